@@ -1,0 +1,1 @@
+"""Narrow adapters over the AWS services."""

@@ -1,0 +1,1 @@
+"""The `snowdock` command: it parses, prints and picks the exit code."""

@@ -1,0 +1,1 @@
+"""snowdock.yaml and its one validated model."""

@@ -1,0 +1,29 @@
+"""The kinds of failure, named for who must act. Each message gives the cause and the fix."""
+
+from __future__ import annotations
+
+
+class SnowdockError(Exception):
+    """A failure with a message that is fit to show as it is."""
+
+
+class UsageError(SnowdockError):
+    """An option or setting is wrong, so no work was started."""
+
+
+class Refused(SnowdockError):
+    """The file is at fault: trying the same bytes with the same settings again cannot help."""
+
+    def __init__(self, cause: str, *, fix: str = "", line: int | None = None, column: str | None = None) -> None:
+        self.cause, self.fix, self.line, self.column = cause, fix, line, column
+        place = ", ".join(filter(None, [line and f"line {line}", column and f'column "{column}"']))
+        self.located_cause = f"{place}: {cause}" if place else cause
+        super().__init__(f"{self.located_cause.rstrip('.')}. {fix}".rstrip())
+
+
+class SetupFault(SnowdockError):
+    """A grant, key or object is missing. Work waits, and goes on by itself once a person has mended it."""
+
+
+class Transient(SnowdockError):
+    """A passing fault: the same call may work in a few seconds."""

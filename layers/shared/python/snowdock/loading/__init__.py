@@ -1,0 +1,1 @@
+"""Table changes, load modes and audit, written once over Snowflake and DuckDB."""

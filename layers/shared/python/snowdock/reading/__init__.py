@@ -1,0 +1,1 @@
+"""Bytes to typed rows. Knows nothing of AWS or Snowflake."""
