@@ -2,15 +2,135 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Literal
+import codecs
+from dataclasses import dataclass, field
+from typing import Literal, get_args
+
+from snowdock.errors import UsageError
+from snowdock.reading.declared import parse_declaration
+from snowdock.reading.limits import MAX_BAD_ROWS, MAX_COLUMNS
+
+Format = Literal["delimited", "json", "workbook", "parquet", "text"]
+DateOrder = Literal["dmy", "mdy"]
+DecimalMark = Literal[".", ","]
+Types = Literal["infer", "text"]
+Schema = Literal["evolve", "frozen"]
+
+CHOICES = {
+    "format": get_args(Format),
+    "date_order": get_args(DateOrder),
+    "decimal_mark": get_args(DecimalMark),
+    "types": get_args(Types),
+    "schema": get_args(Schema),
+}
+_RANGES = {"skip_rows": 10_000, "skip_footer": 1_000, "header_rows": 5, "max_bad_rows": MAX_BAD_ROWS}
+_NAMED_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
+# Python calls these text encodings, but they read plain data such as `+AGE-` or `\n` as something else.
+_NOT_FOR_DATA = {"utf-7", "unicode-escape", "raw-unicode-escape", "idna", "punycode", "undefined"}
 
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
+    format: Format | None = None
+    """What the files hold. Detected by default; `text` loads each file as one row, in the column `content`."""
+    members: str | None = None
+    """A pattern such as `*.csv` for the members of an archive to load. All of them by default."""
+    sheet: str | None = None
+    """The workbook sheet to load, or a pattern such as `*` for several. Needed when more than one has data."""
+    records: str | None = None
+    """The key that holds a JSON document's records, such as `data` or `result.items`."""
     encoding: str | tuple[str, ...] | None = None
-    schema: Literal["evolve", "frozen"] = "evolve"
+    """The text's encoding, or candidates to try in order. Detected by default; a byte-order mark always wins."""
+    separator: str | None = None
+    """What stands between fields: one or more characters, `tab`, or `none` for one column. Detected by default."""
+    quote: str = '"'
+    """The character that encloses a field, or `none`."""
+    escape: str | None = None
+    """The character before a quote inside a quoted field, such as a backslash. By default the quote is doubled."""
+    comment: str | None = None
+    """Lines that start with this are skipped. By default no line is a comment."""
+    widths: tuple[int, ...] = ()
+    """Each field's width in characters, for fixed-width text."""
+    skip_rows: int | None = None
+    """How many lines stand above the header. Detected by default."""
+    header_rows: int | None = None
+    """How many rows the header has; 0 for none. Detected by default."""
+    skip_footer: int | None = None
+    """How many lines follow the last row. Detected by default; 0 makes every last line data."""
+    names: tuple[str, ...] = ()
+    """The columns' names in order, for files without a header or in place of the header's."""
+    types: Types = "infer"
+    """`text` loads every column that is not declared as text."""
+    columns: dict[str, str] = field(default_factory=dict, hash=False)
+    """Declared types by column, such as `zip: text`, `amount: number(12,2)` or `due: date DD/MM/YYYY`."""
+    date_order: DateOrder | None = None
+    """Whether 03/04/2031 is day-first (`dmy`) or month-first (`mdy`). By default each whole column decides."""
+    decimal_mark: DecimalMark | None = None
+    """The mark before a number's fraction. By default each whole column decides."""
+    null_values: tuple[str, ...] = ()
+    """Values that mean null in every column, besides the empty field."""
+    schema: Schema = "evolve"
+    """`frozen` refuses a file with a column that the table lacks."""
     max_bad_rows: int = 0
+    """How many bad rows may go to the rejects table before the file is refused."""
 
     def __post_init__(self) -> None:
         """Raises UsageError, naming the option and the fix."""
+        for name, choices in CHOICES.items():
+            if getattr(self, name) not in (None, *choices):
+                raise UsageError(f"{name}: {getattr(self, name)!r} is not known. Use one of: {' '.join(choices)}")
+        for name, most in _RANGES.items():
+            value = getattr(self, name)
+            if value is not None and not (isinstance(value, int) and 0 <= value <= most):
+                raise UsageError(f"{name}: {value!r} is out of range. Use a whole number from 0 to {most}.")
+        for encoding in self.encodings:
+            _check_encoding(encoding)
+        for column, declaration in self.columns.items():
+            parse_declaration(column, declaration)
+        self._check_dialect()
+
+    def _check_dialect(self) -> None:
+        for name, mark in (("quote", self.quote_mark), ("escape", self.escape)):
+            if mark and (len(mark) != 1 or not mark.isascii() or mark.isspace() or mark.isalnum()):
+                raise UsageError(f"{name}: {mark!r} cannot be used. Give one punctuation mark.")
+        separator = self.field_separator or ""
+        if self.separator == "" or len(separator.encode()) > 4 or set(separator) & {"\r", "\n", "\0", self.escape}:
+            raise UsageError(f"separator: {self.separator!r} cannot be used. Give 1 to 4 characters, tab or none.")
+        if self.quote_mark and self.quote_mark in separator:
+            raise UsageError(f"separator: {self.separator!r} holds the quote. Choose another, or set quote: none.")
+        if self.comment is not None and not self.comment.strip():
+            raise UsageError("comment: it is blank. Give the characters that start a comment line, such as '#'.")
+        if len(self.widths) > MAX_COLUMNS or not all(isinstance(n, int) and n > 0 for n in self.widths):
+            raise UsageError("widths: give each field's width as a positive number, such as 8, 20, 6.")
+        if self.widths and (self.separator or self.format):
+            raise UsageError("widths: fixed-width text has no separator and no other format. Remove one of them.")
+
+    @property
+    def encodings(self) -> tuple[str, ...]:
+        return (self.encoding,) if isinstance(self.encoding, str) else tuple(self.encoding or ())
+
+    @property
+    def field_separator(self) -> str | None:
+        """Empty for one column; None if it is to be detected."""
+        if self.separator is None:
+            return None
+        return "" if self.separator == "none" else _NAMED_SEPARATORS.get(self.separator, self.separator)
+
+    @property
+    def quote_mark(self) -> str:
+        return "" if self.quote == "none" else self.quote
+
+
+def option(name: str, value: object = "") -> str:
+    """An option as a fix names it: in a feed's spelling and as a flag."""
+    flag = "--column" if name == "columns" else "--" + name.replace("_", "-")
+    return f"`{name}: {value}` ({flag} {value})" if value != "" else f"`{name}:` ({flag})"
+
+
+def _check_encoding(name: str) -> None:
+    try:
+        usable = codecs.lookup(name).name not in _NOT_FOR_DATA and "a".encode(name)
+    except (LookupError, ValueError):
+        usable = False
+    if not usable:
+        raise UsageError(f"encoding: {name!r} is not known. Use a name such as utf-8, windows-1252 or shift_jis.")
