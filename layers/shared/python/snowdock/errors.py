@@ -7,7 +7,7 @@ class SnowdockError(Exception):
     """A failure with a message that is fit to show as it is."""
 
 
-class UsageError(SnowdockError):
+class UsageError(SnowdockError, ValueError):
     """An option or setting is wrong, so no work was started."""
 
 
@@ -27,3 +27,11 @@ class SetupFault(SnowdockError):
 
 class Transient(SnowdockError):
     """A passing fault: the same call may work in a few seconds."""
+
+
+class Postponed(Exception):
+    """Nothing is wrong, but it is too early: the same message should come back after `seconds`."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+        super().__init__(f"postponed for {seconds:.0f} s")

@@ -1,0 +1,92 @@
+"""A feed: which files, how to read them, and how to load them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Annotated
+from zoneinfo import ZoneInfo
+
+from pydantic import BeforeValidator, Field
+
+from snowdock.config.paths import Pattern, pattern
+from snowdock.config.values import STRICT, Duration, Identifier, KeyPattern, Name, Slack, Table, Zone, as_list
+from snowdock.config.waiting import Calendar, WaitFor
+from snowdock.errors import UsageError
+from snowdock.loading.rules import LoadRules
+from snowdock.reading.options import ReadOptions
+
+OWN_FOLDER = "snowdock/"
+ARCHIVE_FOLDERS = PROCESSED, REJECTED = ("processed", "rejected")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Feed(ReadOptions, LoadRules):
+    __pydantic_config__ = STRICT
+
+    path: KeyPattern
+    """The keys of the feed's files, with *, ?, **/, {date}, {date:%Y/%m/%d} or {table}."""
+    table: Table | None = None
+    """TABLE or SCHEMA.TABLE. By default the feed's name."""
+    tables: Annotated[tuple[Identifier, ...], BeforeValidator(as_list)] = ()
+    """Tables that exist already, and that {table} may write to."""
+    timezone: Zone | None = None
+    """The time zone of the dates in the path. UTC by default."""
+    load_every: Duration | None = None
+    """Gather files and load them on the clock, so that all tables share one waking of the warehouse."""
+    wait_for: WaitFor | None = None
+    """Hold files until their delivery is complete."""
+    expect: Calendar | None = None
+    """Report a day on which nothing has come by a given time."""
+    lookback_days: Annotated[int, Field(ge=0, le=366)] = 3
+    """How many days of dated folders are compared with the ledger. 0 turns the lookback off."""
+    archive: bool = False
+    """Move each file to processed/ or rejected/, beside it."""
+    then: Annotated[tuple[Name, ...], BeforeValidator(as_list)] = ()
+    """The jobs that start after each load or delivery."""
+    slack: Slack | None = None
+    """Where this feed's messages go, and whether successes do."""
+
+    def __post_init__(self) -> None:
+        ReadOptions.__post_init__(self)
+        LoadRules.__post_init__(self)
+        if self.path.startswith(OWN_FOLDER):
+            raise UsageError(f"path: {OWN_FOLDER} holds snowdock's own output. Choose another folder")
+        if self.pattern.fixed and self.mode is None:
+            raise UsageError(
+                "mode: the path is one fixed name, so each new version could be new rows or a correction."
+                " Set mode to append, replace or merge"
+            )
+        if self.table and self.pattern.names_table:
+            raise UsageError("table: the path has {table}, which names the table. Remove one of the two")
+        if self.tables and not self.pattern.names_table:
+            raise UsageError("tables: this goes with {table} in the path. For one table, use table")
+        if self.load_every is not None and (not self.load_every or timedelta(days=1) % self.load_every):
+            raise UsageError("load_every: it must divide a day evenly, as 5m, 15m, 1h and 6h do")
+        if self.expect and self.wait_for:
+            raise UsageError("expect: this is for a feed without wait_for. Put by and days under wait_for")
+        if self.expect and self.expect.by is None:
+            raise UsageError('expect: say when the files are due, as in by: "06:00"')
+
+    @property
+    def pattern(self) -> Pattern:
+        return pattern(self.path)
+
+    @property
+    def marker(self) -> Pattern | None:
+        return pattern(self.wait_for.marker) if self.wait_for and self.wait_for.marker else None
+
+    @property
+    def calendar(self) -> Calendar | None:
+        calendar = self.wait_for or self.expect
+        return calendar if calendar and calendar.by else None
+
+    @property
+    def zone(self) -> ZoneInfo:
+        calendar = self.wait_for or self.expect
+        return ZoneInfo(self.timezone or (calendar and calendar.timezone) or "UTC")
+
+    @property
+    def archive_patterns(self) -> list[Pattern]:
+        folder = self.path[: self.path.rfind("/") + 1]
+        return [pattern(f"{folder}{name}/*") for name in ARCHIVE_FOLDERS if self.archive]

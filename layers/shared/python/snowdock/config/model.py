@@ -1,0 +1,116 @@
+"""The whole of snowdock.yaml, and the checks that span its sections."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from datetime import timedelta
+from itertools import combinations, permutations
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from snowdock.config.feeds import Feed
+from snowdock.config.jobs import Job
+from snowdock.config.values import Duration, Identifier, Name, Section, Slack, matching
+from snowdock.loading.model import TableName
+
+OWN_SCHEMA = "SNOWDOCK"
+Timeout = Annotated[Duration, Field(ge=timedelta(seconds=3), le=timedelta(minutes=15))]
+
+
+class Snowflake(Section):
+    database: Identifier
+    schema_name: Identifier = Field(alias="schema")
+    """Where tables go, unless a feed's `table` names another schema."""
+    warehouse: Identifier
+
+
+class Tuning(Section):
+    inspector_timeout: Timeout = timedelta(minutes=15)
+    inspector_memory_mb: int = Field(3008, ge=512, le=10240)
+    inspector_disk_mb: int = Field(10240, ge=512, le=10240)
+    loader_timeout: Timeout = timedelta(minutes=15)
+    """Also how long a table waits after its loader was killed."""
+    timeout: Timeout = timedelta(minutes=5)
+    """The timeout of the other functions."""
+    lease_margin: Duration = timedelta(seconds=10)
+    """Added to a dead function's timeout before another takes over its work, for clocks that differ."""
+    gather: Duration = timedelta(seconds=5)
+    """The least time between two loads of one table."""
+    longest_retry: Duration = timedelta(minutes=5)
+    """Retries start after two seconds and double, up to this."""
+    lookback_every: Annotated[Duration, Field(ge=timedelta(minutes=1))] = timedelta(minutes=15)
+    """How often the ledger is swept and recent folders are listed."""
+    slack_window: Annotated[Duration, Field(le=timedelta(minutes=15))] = timedelta(minutes=5)
+    """After three messages of one kind in this time, the rest become one message with a count."""
+
+
+class Config(Section):
+    environment: Annotated[str, matching(r"[a-z][a-z0-9-]{0,19}", "up to 20 small letters, digits and -, as in dev")]
+    """Names the stacks, and the secrets: dev/snowflake, dev/slack_url."""
+    bucket: Annotated[str, matching(r"[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]", "the bucket's bare name")] | None = None
+    """An existing bucket. Leave it out to have one made."""
+    kms_key: Annotated[str, matching(r"arn:[\w-]+:kms:.+:key/.+", "the key's ARN")] | None = None
+    """The KMS key that encrypts the bucket."""
+    snowflake: Snowflake
+    slack: Slack = Slack()
+    feeds: dict[Name, Feed] = {}
+    jobs: dict[Name, Job] = {}
+    tuning: Tuning = Tuning()
+
+    @model_validator(mode="after")
+    def _feeds_agree(self) -> Self:
+        for (name, feed), (other_name, other) in combinations(self.feeds.items(), 2):
+            if feed.pattern.overlaps(other.pattern):
+                raise ValueError(
+                    f"feeds.{other_name}.path: {other.path} overlaps {feed.path} of the feed {name}, so one file"
+                    " could belong to both. Narrow one of them"
+                )
+        for (name, feed), (other_name, other) in permutations(self.feeds.items(), 2):
+            if any(archived.overlaps(other.pattern) for archived in feed.archive_patterns):
+                raise ValueError(
+                    f"feeds.{other_name}.path: {other.path} would match the files that the feed {name} archives."
+                    " Narrow the path, or turn archive off"
+                )
+            if feed.mode == "replace" and (table := self.table_of(name)) and table == self.table_of(other_name):
+                raise ValueError(
+                    f"feeds.{name}.mode: replace would wipe the rows that the feed {other_name} loads into {table}."
+                    " Give each its own table"
+                )
+        for name, feed in self.feeds.items():
+            if (table := self.table_of(name)) and table.schema == OWN_SCHEMA:
+                raise ValueError(f"feeds.{name}.table: the schema {OWN_SCHEMA} holds the audit. Choose another")
+            for job in set(feed.then) - set(self.jobs):
+                raise ValueError(f"feeds.{name}.then: there is no job {job}. The jobs: {', '.join(self.jobs) or 'none'}")
+        return self
+
+    def table_named(self, name: str) -> TableName:
+        schema, _, table = name.upper().rpartition(".")
+        return TableName(schema or self.snowflake.schema_name, table)
+
+    def table_of(self, feed_name: str) -> TableName | None:
+        """None where each file names its own."""
+        feed = self.feeds[feed_name]
+        return None if feed.pattern.names_table else self.table_named(feed.table or feed_name.replace("-", "_"))
+
+    def writes_table(self, table: TableName) -> str | None:
+        """The feed that is known to write this table."""
+        for name, feed in self.feeds.items():
+            if str(table) in map(str, (self.table_of(name), *map(self.table_named, feed.tables))):
+                return name
+        return None
+
+    def watched_prefixes(self) -> list[str]:
+        """The fewest folders that hold every key of interest. [""] is the whole bucket."""
+        return outermost(found.prefix for feed in self.feeds.values() for found in (feed.pattern, feed.marker) if found)
+
+    def to_json(self) -> str:
+        return self.model_dump_json(by_alias=True, exclude_defaults=True)
+
+
+def outermost(prefixes: Iterable[str]) -> list[str]:
+    kept: list[str] = []
+    for prefix in sorted(prefixes):
+        if not kept or not prefix.startswith(kept[-1]):
+            kept.append(prefix)
+    return kept
