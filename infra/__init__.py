@@ -1,1 +1,5 @@
-"""The CDK stacks and constructs."""
+"""The CDK stacks and constructs. `Snowdock` adds them to an app."""
+
+from .deployment import Snowdock
+
+__all__ = ["Snowdock"]

@@ -1,0 +1,8 @@
+"""The CDK app. `cdk deploy --all -c config=prod.yaml` deploys another file than snowdock.yaml."""
+
+from aws_cdk import App
+from snowdock_infra import Snowdock
+
+app = App()
+Snowdock(app, "Snowdock", config=app.node.try_get_context("config") or "snowdock.yaml")
+app.synth()

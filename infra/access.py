@@ -1,0 +1,73 @@
+"""What a function may be allowed to do, each as the fewest actions on the fewest resources."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from aws_cdk import Aws, Stack
+from aws_cdk import aws_events as events
+
+from snowdock.config.model import Config
+
+from .function import Function
+from .names import bucket_name, ledger_name
+from .prefixes import fit_prefixes
+from .reasons import explain
+from .state import HISTORY_INDEX
+
+_READ = ["s3:GetObject", "s3:GetObjectVersion"]
+_COPY_TAGS = ["s3:GetObjectTagging", "s3:GetObjectVersionTagging", "s3:PutObjectTagging"]
+
+
+class Access:
+    def __init__(self, stack: Stack, *, config: Config, bus: events.IEventBus) -> None:
+        self._stack, self._config, self._bus = stack, config, bus
+        self._bucket = f"arn:{Aws.PARTITION}:s3:::{bucket_name(config)}"
+
+    def use_ledger(self, *functions: Function) -> None:
+        table = self._stack.format_arn(service="dynamodb", resource="table", resource_name=ledger_name(self._config))
+        # IAM has no action for a transaction: each of its items is checked as a put, delete or condition check.
+        actions = ["GetItem", "BatchGetItem", "Query", "PutItem", "DeleteItem", "ConditionCheckItem"]
+        for function in functions:
+            function.allow([f"dynamodb:{action}" for action in actions], [table])
+            function.allow(["dynamodb:Query"], [f"{table}/index/{HISTORY_INDEX}"])
+
+    def publish_events(self, *functions: Function) -> None:
+        for function in functions:
+            function.allow(["events:PutEvents"], [self._bus.event_bus_arn])
+
+    def read_secret(self, name: str, *functions: Function) -> None:
+        # Secrets Manager ends each ARN with six random characters.
+        secret = f"secret:{self._config.environment}/{name}-??????"
+        for function in functions:
+            arn = self._stack.format_arn(service="secretsmanager", resource=secret)
+            function.allow(["secretsmanager:GetSecretValue"], [arn])
+
+    def list_bucket(self, *functions: Function) -> None:
+        """This also makes S3 answer 404 for a missing key, instead of 403."""
+        for function in functions:
+            function.allow(["s3:ListBucket", "s3:ListBucketVersions"], [self._bucket])
+
+    def read_objects(self, function: Function, prefixes: Iterable[str], *, reason: str) -> None:
+        self._allow_on_objects(function, _READ, prefixes, reason)
+        self._allow_on_key(function, ["kms:Decrypt"])
+
+    def write_objects(self, function: Function, prefixes: Iterable[str], *, reason: str) -> None:
+        self._allow_on_objects(function, ["s3:PutObject"], prefixes, reason)
+        self._allow_on_key(function, ["kms:GenerateDataKey"])
+
+    def move_objects(self, function: Function, prefixes: Iterable[str], *, reason: str) -> None:
+        actions = [*_READ, *_COPY_TAGS, "s3:PutObject", "s3:AbortMultipartUpload", "s3:DeleteObject"]
+        self._allow_on_objects(function, actions, prefixes, reason)
+        self._allow_on_key(function, ["kms:Decrypt", "kms:GenerateDataKey"])
+
+    def _allow_on_objects(self, function: Function, actions: list[str], prefixes: Iterable[str], reason: str) -> None:
+        # A role's policies hold 10,240 characters in all, and each prefix comes after the bucket's ARN.
+        objects = [f"{self._bucket}/{prefix}*" for prefix in fit_prefixes(prefixes, room=6000, overhead=85)]
+        function.allow(actions, objects)
+        explain(function.role, "IAM5", reason)
+
+    def _allow_on_key(self, function: Function, actions: list[str]) -> None:
+        if self._config.kms_key:
+            through_s3 = {"kms:ViaService": f"s3.{Aws.REGION}.amazonaws.com"}
+            function.allow(actions, [self._config.kms_key], StringEquals=through_s3)

@@ -1,0 +1,19 @@
+"""Where an asset is put together before the CDK hashes and stages it."""
+
+from __future__ import annotations
+
+import shutil
+from pathlib import Path
+
+from aws_cdk import Stage
+from constructs import Construct
+
+
+def asset_folder(owner: Construct) -> Path:
+    """An empty folder of the construct's own, inside cdk.out."""
+    stage = Stage.of(owner)
+    assert stage, "every construct is inside an app"
+    folder = Path(stage.outdir, "snowdock-sources", owner.node.addr).resolve()
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    return folder

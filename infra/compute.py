@@ -1,0 +1,121 @@
+"""The functions, what each may do, and what starts it. Nothing here holds state, so it can be destroyed and remade."""
+
+from __future__ import annotations
+
+from datetime import timedelta
+from typing import Any
+
+from aws_cdk import Aws, CfnOutput, Environment, Stack, triggers
+from aws_cdk import aws_events as events
+from aws_cdk import aws_ssm as ssm
+from constructs import Construct
+
+from snowdock.config.feeds import OWN_FOLDER
+from snowdock.config.model import Config
+
+from .access import Access
+from .function import Common, Function
+from .layers import Layers
+from .monitoring import Monitoring
+from .names import bucket_name, ledger_name, name_of
+from .prefixes import fit_prefixes
+
+
+class ComputeStack(Stack):
+    def __init__(
+        self, scope: Construct, construct_id: str, *, config: Config, env: Environment | None, local: bool
+    ) -> None:
+        name = name_of(config, "compute")
+        super().__init__(scope, construct_id, stack_name=name, env=env, description="snowdock's functions and queues")
+        self.bus = events.EventBus(self, "Bus", event_bus_name=name_of(config, "events"))
+        variables = {
+            "SNOWDOCK_BUCKET": bucket_name(config),
+            "SNOWDOCK_LEDGER": ledger_name(config),
+            "SNOWDOCK_BUS": self.bus.event_bus_name,
+            "SNOWDOCK_QUEUE_PREFIX": f"https://sqs.{Aws.REGION}.{Aws.URL_SUFFIX}/{Aws.ACCOUNT_ID}/{name_of(config, '')}",
+        }
+        # The command line reads the same values from here.
+        parameter = f"/snowdock/{config.environment}"
+        ssm.StringParameter(self, "Variables", parameter_name=parameter, string_value=self.to_json_string(variables))
+
+        layers = Layers(self, "Layers", local=local).versions
+        self._add_functions(Common(config=config, layers=layers, variables=variables))
+        self._grant(config)
+        self._start(config)
+        self.alarm_topic = Monitoring(self, "Monitoring", config=config, functions=self.functions).topic
+
+        CfnOutput(self, "Bucket", value=bucket_name(config))
+        CfnOutput(self, "AlarmTopic", value=self.alarm_topic.topic_arn)
+
+    @property
+    def functions(self) -> list[Function]:
+        return [child for child in self.node.children if isinstance(child, Function)]
+
+    def _add_functions(self, common: Common) -> None:
+        tuning = common.config.tuning
+        self.inspector = Function(
+            self,
+            "inspector",
+            common=common,
+            timeout=tuning.inspector_timeout,
+            memory_mb=tuning.inspector_memory_mb,
+            disk_mb=tuning.inspector_disk_mb,
+        )
+        self.loader = Function(self, "loader", common=common, timeout=tuning.loader_timeout, fifo=True)
+        self.handshake = Function(self, "handshake", common=common, batch_size=10)
+        self.lookback = Function(self, "lookback", common=common)
+        # Slack takes about one message a second, so more notifiers would only be told to wait.
+        self.notifier = Function(self, "notifier", common=common, batch_size=10, memory_mb=512, concurrency=2)
+
+    def _grant(self, config: Config) -> None:
+        inspector, loader, handshake, lookback = self.inspector, self.loader, self.handshake, self.lookback
+        access = Access(self, config=config, bus=self.bus)
+        access.use_ledger(*self.functions)
+        access.publish_events(inspector, loader, handshake, lookback)
+        access.read_secret("snowflake", inspector, loader, lookback)
+        access.read_secret("slack_url", self.notifier)
+
+        access.list_bucket(inspector, handshake, lookback)
+        access.read_objects(inspector, [""], reason="A direct invocation may ask about any file in the bucket.")
+        access.write_objects(inspector, [OWN_FOLDER], reason="Answers are written to snowdock's own folder.")
+        if watched := config.watched_prefixes():
+            access.read_objects(handshake, watched, reason="Senders name the files in a feed's folder.")
+        if archived := [feed.pattern.prefix for feed in config.feeds.values() if feed.archive]:
+            access.list_bucket(loader)
+            access.move_objects(loader, archived, reason="These feeds ask for their files to be archived.")
+
+        for function in (inspector, loader, handshake):
+            function.sends_to(inspector, loader, handshake)
+        self.notifier.sends_to(self.notifier)
+        lookback.sends_to(*self.functions)
+        lookback.allow(
+            ["sqs:ReceiveMessage", "sqs:DeleteMessage"], [function.queue.dead.queue_arn for function in self.functions]
+        )
+
+    def _start(self, config: Config) -> None:
+        self.notifier.queue.subscribe({"source": ["snowdock"], "detail": {"notify": [True]}}, bus=self.bus)
+        if config.feeds:
+            arrivals = self.inspector.queue.subscribe(_arrivals(config))
+            # A new feed's first file must not meet a function that still has the old configuration.
+            arrivals.node.add_dependency(*(function.handler.node.default_child for function in self.functions))
+        if any(feed.wait_for or feed.expect for feed in config.feeds.values()):
+            self.handshake.run_every(timedelta(minutes=1))
+        self.lookback.run_every(config.tuning.lookback_every)
+        # The first sweep after a change of configuration records when each new feed went live.
+        triggers.Trigger(
+            self,
+            "FirstSweep",
+            handler=self.lookback.handler,
+            invocation_type=triggers.InvocationType.EVENT,
+            execute_after=list(self.functions),
+        )
+
+
+def _arrivals(config: Config) -> dict[str, Any]:
+    """One rule for all feeds, so that a deploy changes it in one step. The inspector matches the exact paths."""
+    detail: dict[str, Any] = {"bucket": {"name": [bucket_name(config)]}}
+    # A pattern holds 2,048 characters, of which the rest of this one takes up to 200.
+    prefixes = fit_prefixes(config.watched_prefixes(), room=1800, overhead=len('{"prefix": }, '))
+    if prefixes != [""]:
+        detail["object"] = {"key": [{"prefix": prefix} for prefix in prefixes]}
+    return {"source": ["aws.s3"], "detail-type": ["Object Created"], "detail": detail}

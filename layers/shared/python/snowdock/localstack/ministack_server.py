@@ -1,0 +1,148 @@
+"""Runs ministack, patched where it bends the real services or is needlessly slow.
+
+A script for ministack's own environment, so it imports nothing from snowdock. It reaches into ministack's private
+names, which is safe only because the version is pinned.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import hashlib
+import io
+import json
+import os
+import signal
+import tempfile
+import threading
+import time
+import zipfile
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Any
+
+from hypercorn.asyncio import serve
+from hypercorn.config import Config
+from ministack import app as ministack
+from ministack.core import lambda_runtime
+from ministack.services import cloudformation, eventbridge, lambda_svc, s3, sqs
+
+
+def add_version_ids_to_events() -> None:
+    """S3 names the object's version in its EventBridge events."""
+    version: ContextVar[str | None] = ContextVar("version", default=None)
+    fire, dispatch = s3._fire_s3_event, eventbridge._dispatch_event
+
+    def fire_with_version(*args: Any, **kwargs: Any) -> None:
+        version.set(kwargs.get("version_id"))
+        fire(*args, **kwargs)
+
+    def dispatch_with_version(event: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
+        if event["Source"] == "aws.s3" and version.get():
+            detail = json.loads(event["Detail"])
+            detail["object"]["version-id"] = version.get()
+            event = {**event, "Detail": json.dumps(detail)}
+        return dispatch(event, *args, **kwargs)
+
+    s3._fire_s3_event, eventbridge._dispatch_event = fire_with_version, dispatch_with_version
+
+
+def run_fifo_groups_side_by_side() -> None:
+    """Lambda takes one batch at a time from each FIFO group, not from each queue. The queue keeps a group's order."""
+    # Each invocation is a process, and a laptop has few cores to run them on.
+    most = max(2, os.cpu_count() or 1)
+    concurrency = lambda_svc._sqs_esm_concurrency
+    lambda_svc._sqs_esm_concurrency = lambda mapping, function, config, _queue: min(
+        most, concurrency(mapping, function, config, None)
+    )
+
+
+def poll_promptly() -> None:
+    """Notice a message whose delay has ended, or a schedule that is due, in a fraction of a second."""
+
+    def keep_waking() -> None:
+        while True:
+            time.sleep(0.2)
+            sqs.esm_wake.set()
+
+    eventbridge._SCHEDULER_TICK_INTERVAL = 1
+    threading.Thread(target=keep_waking, daemon=True).start()
+
+
+def share_layers_between_workers() -> None:
+    """Unpack each layer once instead of at every cold start, and give each worker a /tmp of its own."""
+    lock = threading.Lock()
+    spawn = lambda_runtime.Worker._spawn
+
+    def unpacked(layer: Any) -> str:
+        content = lambda_svc._resolve_layer_zip(layer)
+        folder = Path(tempfile.gettempdir(), "opt", hashlib.sha256(content).hexdigest())
+        with lock:
+            if not folder.exists():
+                zipfile.ZipFile(io.BytesIO(content)).extractall(folder)
+        return str(folder)
+
+    def spawn_with_shared_layers(worker: Any) -> None:
+        config = worker.config
+        variables = {
+            **config.get("Environment", {}).get("Variables", {}),
+            "_LAMBDA_LAYERS_DIRS": os.pathsep.join(map(unpacked, config.get("Layers", []))),
+            "TMPDIR": tempfile.mkdtemp(prefix="tmp-"),
+        }
+        worker.config = {**config, "Layers": [], "Environment": {"Variables": variables}}
+        try:
+            spawn(worker)
+        finally:
+            worker.config = config
+
+    lambda_runtime.Worker._spawn = spawn_with_shared_layers
+
+
+def answer_when_stacks_have_settled() -> None:
+    """The CDK sleeps 5 s whenever it sees a stack in progress, so hold its question for the moment that one takes."""
+    handle = cloudformation.handle_request
+
+    async def handle_once_settled(method: str, path: str, headers: Any, body: bytes, query: Any) -> Any:
+        deadline = time.monotonic() + 5
+        while b"Action=DescribeStacks" in body and time.monotonic() < deadline:
+            if not any(stack["StackStatus"].endswith("_IN_PROGRESS") for stack in cloudformation._stacks.values()):
+                break
+            await asyncio.sleep(0.05)
+        return await handle(method, path, headers, body, query)
+
+    cloudformation.handle_request = handle_once_settled
+
+
+def kill_busy_workers() -> int:
+    busy = [worker._proc for pool in list(lambda_runtime._workers.values()) for worker in pool if worker.in_use]
+    running = [process for process in busy if process and process.poll() is None]
+    for process in running:
+        process.kill()
+    return len(running)
+
+
+async def app(scope: dict[str, Any], receive: Any, send: Any) -> None:
+    if scope.get("path") == "/_local/kill-workers":
+        await send({"type": "http.response.start", "status": 200, "headers": []})
+        await send({"type": "http.response.body", "body": str(kill_busy_workers()).encode()})
+    else:
+        await ministack.app(scope, receive, send)
+
+
+def main() -> None:
+    add_version_ids_to_events()
+    run_fifo_groups_side_by_side()
+    poll_promptly()
+    share_layers_between_workers()
+    answer_when_stacks_have_settled()
+
+    # ministack's own entry point would also listen on port 443, and takes half a minute to stop.
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    config = Config()
+    config.bind = [f"{os.environ['BIND_HOST']}:{os.environ['GATEWAY_PORT']}"]
+    config.certfile, config.keyfile = os.environ["MINISTACK_SSL_CERT"], os.environ["MINISTACK_SSL_KEY"]
+    config.keep_alive_timeout = 75
+    asyncio.run(serve(app, config, shutdown_trigger=asyncio.Event().wait))
+
+
+if __name__ == "__main__":
+    main()
