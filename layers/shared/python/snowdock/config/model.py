@@ -11,10 +11,11 @@ from pydantic import Field, model_validator
 
 from snowdock.config.feeds import Feed
 from snowdock.config.jobs import Job
+from snowdock.config.paths import Pattern, pattern
 from snowdock.config.values import Duration, Identifier, Name, Section, Slack, matching
-from snowdock.loading.model import TableName
+from snowdock.loading.model import OWN_SCHEMA, TableName
 
-OWN_SCHEMA = "SNOWDOCK"
+JOB_OWNER = "job:"
 Timeout = Annotated[Duration, Field(ge=timedelta(seconds=3), le=timedelta(minutes=15))]
 
 
@@ -33,6 +34,8 @@ class Tuning(Section):
     """Also how long a table waits after its loader was killed."""
     timeout: Timeout = timedelta(minutes=5)
     """The timeout of the other functions."""
+    concurrency: int = Field(50, ge=2, le=1000)
+    """The most invocations of one function at a time. Use 4 in an account whose Lambda limit is 10."""
     lease_margin: Duration = timedelta(seconds=10)
     """Added to a dead function's timeout before another takes over its work, for clocks that differ."""
     gather: Duration = timedelta(seconds=5)
@@ -78,10 +81,12 @@ class Config(Section):
                     " Give each its own table"
                 )
         for name, feed in self.feeds.items():
-            if (table := self.table_of(name)) and table.schema == OWN_SCHEMA:
-                raise ValueError(f"feeds.{name}.table: the schema {OWN_SCHEMA} holds the audit. Choose another")
+            if (table := self.table_of(name)) and table.schema == OWN_SCHEMA.upper():
+                raise ValueError(f"feeds.{name}.table: the schema {table.schema} holds the audit. Choose another")
             for job in set(feed.then) - set(self.jobs):
-                raise ValueError(f"feeds.{name}.then: there is no job {job}. The jobs: {', '.join(self.jobs) or 'none'}")
+                raise ValueError(
+                    f"feeds.{name}.then: there is no job {job}. The jobs: {', '.join(self.jobs) or 'none'}"
+                )
         return self
 
     def table_named(self, name: str) -> TableName:
@@ -100,9 +105,23 @@ class Config(Section):
                 return name
         return None
 
+    def jobs_after(self, feed_name: str) -> list[str]:
+        return [name for name, job in self.jobs.items() if name in self.feeds[feed_name].then or feed_name in job.after]
+
+    def slack_of(self, feed_name: str = "", job_name: str = "") -> Slack:
+        owner = self.jobs.get(job_name) or self.feeds.get(feed_name)
+        own = owner.slack.model_dump(exclude_none=True) if owner and owner.slack else {}
+        return self.slack.model_copy(update=own)
+
     def watched_prefixes(self) -> list[str]:
         """The fewest folders that hold every key of interest. [""] is the whole bucket."""
-        return outermost(found.prefix for feed in self.feeds.values() for found in (feed.pattern, feed.marker) if found)
+        patterns = [*(feed.pattern for feed in self.feeds.values()), *self.markers().values()]
+        return outermost(found.prefix for found in patterns)
+
+    def markers(self) -> dict[str, Pattern]:
+        """Triggers and manifests, by owner: a feed's name, or JOB_OWNER and a job's name."""
+        owned = {name: feed.marker for name, feed in self.feeds.items() if feed.marker}
+        return owned | {JOB_OWNER + name: pattern(job.trigger) for name, job in self.jobs.items() if job.trigger}
 
     def to_json(self) -> str:
         return self.model_dump_json(by_alias=True, exclude_defaults=True)

@@ -167,6 +167,10 @@ def _share_a_key(ours: tuple[Atom, ...], theirs: tuple[Atom, ...]) -> bool:
             ahead.append((i + 1, j))
         if b and b.repeats:
             ahead.append((i, j + 1))
-        if a and b and any(re.fullmatch(a.allows, c) and re.fullmatch(b.allows, c) for c in a.literal + b.literal + "0"):
+        if (
+            a
+            and b
+            and any(re.fullmatch(a.allows, c) and re.fullmatch(b.allows, c) for c in a.literal + b.literal + "0")
+        ):
             ahead.append((i + (not a.repeats), j + (not b.repeats)))
     return (len(ours), len(theirs)) in seen

@@ -67,11 +67,13 @@ Zone = Annotated[str, AfterValidator(_zone)]
 KeyPattern = Annotated[str, AfterValidator(lambda text: pattern(text).text)]
 Name = Annotated[str, matching(r"[A-Za-z][\w-]{0,63}", "up to 64 letters, digits, _ and -, starting with a letter")]
 Identifier = Annotated[str, matching(_IDENTIFIER, "letters, digits, _ and $"), AfterValidator(str.upper)]
-Table = Annotated[str, matching(rf"({_IDENTIFIER}\.)?{_IDENTIFIER}", "TABLE or SCHEMA.TABLE"), AfterValidator(str.upper)]
+Table = Annotated[
+    str, matching(rf"({_IDENTIFIER}\.)?{_IDENTIFIER}", "TABLE or SCHEMA.TABLE"), AfterValidator(str.upper)
+]
 
 
 class Slack(Section):
     channel: str | None = None
     """A channel for the bot token, or the key of another webhook in the Slack secret."""
-    successes: bool = False
+    successes: bool | None = None
     """Tell of loads and runs that went well, too."""

@@ -1,0 +1,137 @@
+"""S3. Every read, copy and delete names the exact content that it means."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+
+from snowdock.aws.clients import Aws, code_of, sorting_errors
+from snowdock.errors import Refused, SnowdockError
+from snowdock.ports import ObjectGone, S3Object
+
+GONE = ("404", "412", "NoSuchKey", "NoSuchVersion", "NotFound", "PreconditionFailed")
+MARK = "snowdock-load-id"
+KEPT_HEADERS = ("ContentType", "ContentEncoding", "ContentDisposition", "ContentLanguage", "CacheControl")
+DOWNLOAD_PART = 32 * 2**20
+COPY_PART = 2**30  # one request copies at most 5 GB
+THREADS = 8
+
+
+class S3Bucket:
+    def __init__(self, aws: Aws, name: str, copy_part: int = COPY_PART) -> None:
+        self._aws, self.name, self._copy_part = aws, name, copy_part
+
+    def head(self, key: str) -> S3Object | None:
+        found = self._head(key)
+        return found and _object(found | {"Key": key, "Size": found["ContentLength"]})
+
+    def versions(self, key: str) -> Iterator[S3Object]:
+        for page in self._aws.pages("s3", "list_object_versions", Bucket=self.name, Prefix=key):
+            for found in page.get("Versions", ()):
+                if found["Key"] != key:  # the key itself sorts before all that start with it
+                    return
+                yield _object(found)
+
+    def pages(self, prefix: str, after: str = "") -> Iterator[list[S3Object]]:
+        start = {"StartAfter": after} if after else {}
+        for page in self._aws.pages("s3", "list_objects_v2", Bucket=self.name, Prefix=prefix, **start):
+            yield [_object(found) for found in page.get("Contents", ())]
+
+    def download(self, source: S3Object, path: Path) -> None:
+        def fetch(start: int) -> None:
+            span = f"bytes={start}-{start + DOWNLOAD_PART - 1}"
+            body = self._call("get_object", **_exactly(source), Range=span)["Body"]
+            with path.open("r+b") as file, sorting_errors("s3 get_object"):
+                file.seek(start)
+                file.writelines(body.iter_chunks(2**20))
+
+        path.write_bytes(b"")
+        with _needing(source), ThreadPoolExecutor(THREADS) as pool:
+            list(pool.map(fetch, range(0, source.size, DOWNLOAD_PART)))
+
+    def put(self, key: str, body: bytes) -> None:
+        self._call("put_object", Key=key, Body=body)
+
+    def copy(self, source: S3Object, key: str, mark: str) -> bool:
+        if there := self._head(key):
+            return bool(there.get("Metadata", {}).get(MARK) == mark)
+        with _needing(source):
+            found = self._call("head_object", **_exactly(source))
+        headers = {name: found[name] for name in KEPT_HEADERS if name in found}
+        if found.get("SSEKMSKeyId"):
+            headers |= {"ServerSideEncryption": found["ServerSideEncryption"], "SSEKMSKeyId": found["SSEKMSKeyId"]}
+        headers["Metadata"] = found.get("Metadata", {}) | {MARK: mark}
+        origin = {"CopySource": {"Bucket": self.name, **_named(source)}, "CopySourceIfMatch": f'"{source.etag}"'}
+        # A failed condition here could be either object's. It is retried, and the checks above then tell which.
+        if source.size <= self._copy_part:
+            self._call("copy_object", Key=key, IfNoneMatch="*", MetadataDirective="REPLACE", **origin, **headers)
+        else:
+            self._copy_in_parts(source, key, origin, headers)
+        return True
+
+    def delete(self, source: S3Object) -> None:
+        # The same bytes uploaded again have the same ETag, so the condition alone would not spare them.
+        if (current := self.head(source.key)) and current.signature == source.signature:
+            with suppress(ObjectGone), _needing(source):
+                self._call("delete_object", Key=source.key, IfMatch=f'"{source.etag}"')
+
+    def _copy_in_parts(self, source: S3Object, key: str, origin: dict[str, Any], headers: dict[str, Any]) -> None:
+        tags = urlencode({t["Key"]: t["Value"] for t in self._call("get_object_tagging", **_named(source))["TagSet"]})
+        started = self._call("create_multipart_upload", Key=key, **headers, **({"Tagging": tags} if tags else {}))
+        upload = {"Key": key, "UploadId": started["UploadId"]}
+
+        def copy_part(start: int) -> dict[str, object]:
+            number, span = (
+                start // self._copy_part + 1,
+                f"bytes={start}-{min(start + self._copy_part, source.size) - 1}",
+            )
+            done = self._call("upload_part_copy", **upload, **origin, PartNumber=number, CopySourceRange=span)
+            return {"PartNumber": number, "ETag": done["CopyPartResult"]["ETag"]}
+
+        try:
+            with ThreadPoolExecutor(THREADS) as pool:
+                parts = list(pool.map(copy_part, range(0, source.size, self._copy_part)))
+            self._call("complete_multipart_upload", **upload, MultipartUpload={"Parts": parts}, IfNoneMatch="*")
+        except SnowdockError:
+            self._call("abort_multipart_upload", **upload)
+            raise
+
+    def _head(self, key: str) -> Any:
+        try:
+            return self._call("head_object", Key=key)
+        except SnowdockError as error:
+            if code_of(error) in GONE:
+                return None
+            raise
+
+    def _call(self, operation: str, **arguments: Any) -> Any:
+        return self._aws.call("s3", operation, Bucket=self.name, **arguments)
+
+
+@contextmanager
+def _needing(source: S3Object) -> Iterator[None]:
+    try:
+        yield
+    except SnowdockError as error:
+        if code_of(error) in (*GONE, "InvalidRange"):
+            raise ObjectGone(f"{source.key} was overwritten or deleted.") from error
+        if code_of(error) == "InvalidObjectState":
+            raise Refused("it is in an archive storage class", fix="Restore it in S3, then replay it.") from error
+        raise
+
+
+def _named(source: S3Object) -> dict[str, str]:
+    return {"Key": source.key} | ({"VersionId": source.version} if source.version else {})
+
+
+def _exactly(source: S3Object) -> dict[str, str]:
+    return _named(source) | {"IfMatch": f'"{source.etag}"'}
+
+
+def _object(found: Mapping[str, Any]) -> S3Object:
+    modified = found["LastModified"].replace(microsecond=0)
+    return S3Object(found["Key"], found["ETag"].strip('"'), found["Size"], modified, found.get("VersionId"))

@@ -1,0 +1,95 @@
+"""Every AWS request goes through here, so that its errors are sorted in one place."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Lock
+from typing import Any
+
+import boto3
+from botocore import exceptions
+from botocore.config import Config
+
+from snowdock.errors import SetupFault, SnowdockError, Transient
+
+SETTINGS = Config(retries={"mode": "standard", "max_attempts": 4}, connect_timeout=5, max_pool_connections=16)
+NO_CREDENTIALS = (
+    exceptions.NoCredentialsError,
+    exceptions.NoRegionError,
+    exceptions.ProfileNotFound,
+    exceptions.SSOError,
+    exceptions.TokenRetrievalError,
+)
+SETUP_CODES = (
+    "403",
+    "AccessDenied",
+    "AuthorizationError",
+    "DecryptionFailure",
+    "ExpiredToken",
+    "InvalidAccessKeyId",
+    "InvalidClientTokenId",
+    "InvalidRequestException",
+    "KMS.",
+    "NoSuchBucket",
+    "ResourceNotFound",
+    "UnrecognizedClient",
+    "AWS.SimpleQueueService.NonExistentQueue",
+    "QueueDoesNotExist",
+)
+
+
+class Aws:
+    def __init__(self, profile: str | None = None, region: str | None = None) -> None:
+        with sorting_errors("a session"):
+            self._session = boto3.Session(profile_name=profile, region_name=region)
+        self._clients: dict[str, Any] = {}
+        self._lock = Lock()
+
+    @property
+    def region(self) -> str:
+        return str(self._session.region_name)
+
+    def client(self, service: str) -> Any:
+        with self._lock, sorting_errors(service):
+            if service not in self._clients:
+                self._clients[service] = self._session.client(service, config=SETTINGS)  # type: ignore[call-overload]
+            return self._clients[service]
+
+    def call(self, service: str, operation: str, **arguments: Any) -> Any:
+        with sorting_errors(f"{service} {operation}"):
+            return getattr(self.client(service), operation)(**arguments)
+
+    def pages(self, service: str, operation: str, **arguments: Any) -> Iterator[Any]:
+        with sorting_errors(f"{service} {operation}"):
+            yield from self.client(service).get_paginator(operation).paginate(**arguments)
+
+
+@contextmanager
+def sorting_errors(action: str) -> Iterator[None]:
+    try:
+        yield
+    except (exceptions.ClientError, exceptions.BotoCoreError) as error:
+        raise sort_error(action, error) from error
+
+
+def sort_error(action: str, error: Exception) -> SnowdockError:
+    """An error that is not known to need a person counts as passing."""
+    if isinstance(error, NO_CREDENTIALS):
+        return SetupFault(
+            f"AWS is not set up: {error}. Set AWS_PROFILE and AWS_REGION, or pass --profile and --region."
+        )
+    code = _code(error)
+    if code.startswith(SETUP_CODES):
+        return SetupFault(
+            f"AWS refused {action} with {code}. Check that the resource exists and that the role may use it."
+        )
+    return Transient(f"AWS failed at {action} with {code or type(error).__name__}.")
+
+
+def code_of(error: SnowdockError) -> str:
+    return _code(error.__cause__)
+
+
+def _code(error: BaseException | None) -> str:
+    return error.response.get("Error", {}).get("Code", "") if isinstance(error, exceptions.ClientError) else ""

@@ -1,0 +1,115 @@
+"""The only writer of a table: takes its lease, makes sure that the last writer is gone, and loads a batch."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from snowdock.config.feeds import Feed
+from snowdock.digest import digest
+from snowdock.errors import Postponed
+from snowdock.intake.arrivals import Arrival
+from snowdock.intake.batching import next_batch, wait_for_the_clock
+from snowdock.intake.closing import close
+from snowdock.intake.nudges import TableLease, nudge_handshake, nudge_inspector, nudge_launcher, nudge_loader
+from snowdock.intake.outcomes import announce
+from snowdock.ledger.leases import holding
+from snowdock.ledger.records import Change
+from snowdock.loading.audit import record_errors
+from snowdock.loading.load import load_batch
+from snowdock.loading.model import Batch, ErrorRow, Outcome, Status, TableName
+from snowdock.loading.shapes import describe_shape
+from snowdock.loading.staging import unstage
+from snowdock.runtime.problems import PROBLEMS, Problem
+from snowdock.services import Services
+
+FEED_REMOVED = Outcome(
+    Status.FAILED,
+    cause="Its feed was removed from snowdock.yaml before it loaded.",
+    fix="If another feed matches it now, replay it.",
+)
+
+
+def take_turn(services: Services, message: Mapping[str, Any]) -> None:
+    if message.get("problems"):
+        _write_problems(services)
+        return
+    name, table = message["feed"], services.config.table_named(message["table"])
+    feed = services.config.feeds.get(name)
+    lease = TableLease.of(services, table)
+    if (
+        lease.loaded_at
+        and (left := lease.loaded_at + services.config.tuning.gather - services.now()).total_seconds() > 0
+    ):
+        raise Postponed(left.total_seconds())
+    with holding(services, lease):
+        batch, more = next_batch(services, name, table, lease.deaths)
+        if feed and feed.load_every:
+            wait_for_the_clock(services, feed.load_every, batch)
+        if unaudited := [arrival for arrival in batch if not arrival.audited]:
+            _load(services, lease, feed or Feed(path="*"), table, unaudited)
+        ended = [arrival for arrival in batch if arrival.audited]
+        if not close(services, ended) or more:
+            nudge_loader(services, name, table, surely=True)
+        if feed and (ended or services.tries > 1):  # an earlier try may have died just before these nudges
+            if feed.wait_for:
+                nudge_handshake(services, name)
+            nudge_launcher(services, services.config.jobs_after(name))
+
+
+def _load(services: Services, lease: TableLease, feed: Feed, table: TableName, arrivals: list[Arrival]) -> None:
+    if lease.session:
+        # A dead Lambda's COMMIT can still land, and a session opened before it landed might not see it.
+        with services.connect() as warehouse:
+            warehouse.end_session(lease.session)
+    with services.connect() as warehouse:
+        circumstances = digest(feed, describe_shape(warehouse, table, {}))
+        if all(arrival.waiting_on == circumstances and not arrival.outcome for arrival in arrivals):
+            return
+        lease.session = warehouse.session_id
+        services.ledger.save(lease)
+        result = load_batch(warehouse, table, _batch_of(services, arrivals), feed, now=services.now)
+        lease.session, lease.memory, lease.loaded_at = "", result.memory, services.now()
+        services.ledger.save(lease)
+        outcomes = [(arrival, result.outcomes[arrival.load_id]) for arrival in arrivals]
+        kept = (Status.WAITING, Status.HELD)
+        unstage(warehouse, [a.staged for a, outcome in outcomes if a.staged and outcome.status not in kept])
+    _record(services, outcomes, circumstances)
+
+
+def _batch_of(services: Services, arrivals: list[Arrival]) -> Batch:
+    settled = {a.load_id: a.outcome or (None if a.feed in services.config.feeds else FEED_REMOVED) for a in arrivals}
+    return Batch(
+        staged=tuple((a.source, a.staged) for a in arrivals if a.staged and not settled[a.load_id]),
+        settled=tuple((a.source, outcome) for a in arrivals if (outcome := settled[a.load_id])),
+    )
+
+
+def _record(services: Services, outcomes: list[tuple[Arrival, Outcome]], circumstances: str) -> None:
+    announce(services, [(a, now) for a, now in outcomes if now.status is Status.WAITING and now != a.waiting])
+    for arrival, outcome in outcomes:
+        if outcome.status is Status.READ_AGAIN:
+            arrival.staged, arrival.waiting, arrival.waiting_on = None, None, ""
+        elif outcome.status in (Status.WAITING, Status.HELD):
+            arrival.waiting, arrival.waiting_on = outcome, circumstances
+        else:
+            arrival.outcome, arrival.audited, arrival.staged = outcome, True, None
+    # Saved before closing, so that a fault in the archive does not wake the warehouse at each retry.
+    services.ledger.apply(Change(save=[a]) for a, _ in outcomes if not a.audited or _archives(services, a))
+    nudge_inspector(services, [arrival for arrival, _ in outcomes if arrival.unread])
+
+
+def _archives(services: Services, arrival: Arrival) -> bool:
+    return arrival.feed in services.config.feeds and services.config.feeds[arrival.feed].archive
+
+
+def _write_problems(services: Services) -> None:
+    if problems := services.ledger.all(Problem, PROBLEMS):
+        with services.connect() as warehouse:
+            record_errors(warehouse, [_error_row(problem) for problem in problems])
+        services.ledger.delete(*problems)
+
+
+def _error_row(problem: Problem) -> ErrorRow:
+    event = problem.event
+    return ErrorRow(event.id, event.subject, event.job or event.feed, problem.component, event.message, problem.at)

@@ -1,0 +1,62 @@
+"""Lists a feed's recent folders, and sends on what the ledger has not seen.
+
+It compares with the ledger, never with a time: a multipart upload carries the time of its start.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from datetime import date, timedelta
+from typing import Any
+
+from snowdock.config.model import outermost
+from snowdock.config.paths import Pattern
+from snowdock.intake.go_live import live_since
+from snowdock.intake.register import unknown_to_ledger
+from snowdock.intake.routing import marker_owners, route
+from snowdock.intake.sweep import restart_stuck
+from snowdock.ports import Message, S3Object
+from snowdock.services import INSPECTOR, LOOKBACK, Services
+
+JOB_LOOKBACK_DAYS = 3
+
+
+def look_back(services: Services, message: Mapping[str, Any]) -> None:
+    """When time runs short, a new message carries on after the last key."""
+    owner, after = message["owner"], message.get("after", "")
+    feed, marker = services.config.feeds.get(owner), services.config.markers().get(owner)
+    if feed and not after:
+        restart_stuck(services, owner)
+    if not (days := recent_days(services, owner)):
+        return
+    since, spare = live_since(services, owner), services.seconds_left / 4
+    for prefix in prefixes_of([found for found in (feed and feed.pattern, marker) if found], days):
+        for page in services.bucket.pages(prefix, after):
+            missed = _missed(services, owner, [found for found in page if found.modified >= since], days[0])
+            services.queues.send(INSPECTOR, [Message({"key": found.key}) for found in missed])
+            if page and services.seconds_left < spare:
+                services.queues.send(LOOKBACK, [Message({"owner": owner, "after": page[-1].key})])
+                return
+
+
+def recent_days(services: Services, owner: str) -> list[date]:
+    """Oldest first, up to tomorrow: a sender's date can be ahead of the feed's."""
+    feed = services.config.feeds.get(owner)
+    today = services.now().astimezone(feed.zone).date() if feed else services.now().date()
+    back = feed.lookback_days if feed else JOB_LOOKBACK_DAYS
+    return [today + timedelta(offset) for offset in range(-back, 2)] if back else []
+
+
+def prefixes_of(patterns: list[Pattern], days: list[date]) -> list[str]:
+    """In key order, and none inside another."""
+    return outermost(prefix for pattern in patterns for day in days for prefix in pattern.prefixes(day))
+
+
+def _missed(services: Services, owner: str, listed: list[S3Object], first_day: date) -> list[S3Object]:
+    files, markers = [], []
+    for found in listed:
+        if (where := route(services.config, found.key)) is None:
+            markers += [found] * (owner in marker_owners(services.config, found.key))
+        elif where.feed == owner and max(where.day or first_day, found.modified.date()) >= first_day:
+            files.append(found)
+    return unknown_to_ledger(services, files) + unknown_to_ledger(services, markers, owner)

@@ -1,0 +1,1 @@
+"""What every function shares: taking messages, retrying, and telling a person when retries do not help."""
