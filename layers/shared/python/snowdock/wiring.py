@@ -61,6 +61,7 @@ def in_threads(call: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
 
 def log_in(config: Config, secret: Secrets) -> Warehouse:
     from snowdock.loading import snowflake  # slow to import, and most functions never need it
+    from snowdock.loading.warehouse import LoginFailed
 
     def connect(fresh: bool) -> Warehouse:
         login, place = secret("snowflake", fresh=fresh), config.snowflake
@@ -70,7 +71,7 @@ def log_in(config: Config, secret: Secrets) -> Warehouse:
 
     try:
         return connect(fresh=False)
-    except snowflake.LoginFailed:
+    except LoginFailed:
         return connect(fresh=True)  # the key may have been rotated since it was cached
 
 

@@ -28,13 +28,13 @@ class Snowflake(Section):
 
 class Tuning(Section):
     inspector_timeout: Timeout = timedelta(minutes=15)
-    inspector_memory_mb: int = Field(3008, ge=512, le=10240)
-    inspector_disk_mb: int = Field(10240, ge=512, le=10240)
+    inspector_memory_mb: int = Field(default=3008, ge=512, le=10240)
+    inspector_disk_mb: int = Field(default=10240, ge=512, le=10240)
     loader_timeout: Timeout = timedelta(minutes=15)
     """Also how long a table waits after its loader was killed."""
     timeout: Timeout = timedelta(minutes=5)
     """The timeout of the other functions."""
-    concurrency: int = Field(50, ge=2, le=1000)
+    concurrency: int = Field(default=50, ge=2, le=1000)
     """The most invocations of one function at a time. Use 4 in an account whose Lambda limit is 10."""
     lease_margin: Duration = timedelta(seconds=10)
     """Added to a dead function's timeout before another takes over its work, for clocks that differ."""
@@ -57,8 +57,8 @@ class Config(Section):
     """The KMS key that encrypts the bucket."""
     snowflake: Snowflake
     slack: Slack = Slack()
-    feeds: dict[Name, Feed] = {}
-    jobs: dict[Name, Job] = {}
+    feeds: dict[Name, Feed] = Field(default_factory=dict)
+    jobs: dict[Name, Job] = Field(default_factory=dict)
     tuning: Tuning = Tuning()
 
     @model_validator(mode="after")

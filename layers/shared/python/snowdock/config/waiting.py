@@ -21,7 +21,7 @@ def _time_of_day(value: object) -> object:
         return value
     if not re.fullmatch(r"([01]?\d|2[0-3]):[0-5]\d(:[0-5]\d)?", str(value)):
         raise ValueError(f'"{value}" is not a time of day. Use the 24-hour clock, as in "06:00"')
-    return time(*(int(part) for part in str(value).split(":")), tzinfo=None)
+    return time.fromisoformat(re.sub(r"^(\d):", r"0\1:", str(value)))
 
 
 def _weekday(value: object) -> str:
@@ -37,7 +37,7 @@ class Calendar(Section):
     """The days on which files are due."""
     timezone: Zone | None = None
     """The time zone of `by`, if it is not the feed's."""
-    lag_days: int = Field(0, ge=0, le=366)
+    lag_days: int = Field(default=0, ge=0, le=366)
     """How many days the date in the path is behind the day on which the files are due."""
 
     @model_validator(mode="after")
@@ -50,7 +50,7 @@ class Calendar(Section):
 class Expected(Section):
     name: KeyPattern
     """A file's name, or a wildcard."""
-    count: int = Field(1, ge=1)
+    count: int = Field(default=1, ge=1)
     """How many files must match."""
     quiet: Duration | None = None
     """Also wait until no matching file has come for this long."""

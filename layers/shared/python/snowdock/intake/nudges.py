@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Self
 
+from pydantic import Field
+
 from snowdock.columns import Memory
 from snowdock.digest import digest
 from snowdock.intake.arrivals import Arrival
@@ -18,7 +20,7 @@ from snowdock.services import HANDSHAKE, INSPECTOR, LAUNCHER, LOADER, Services
 class TableLease(Lease):
     session: str = ""
     """The last session that may have begun a transaction, until it is known to have ended."""
-    memory: Memory = {}
+    memory: Memory = Field(default_factory=dict)
     loaded_at: datetime | None = None
 
     @classmethod

@@ -68,7 +68,7 @@ def _unseen_uploads(services: Services, where: Route, head: Head, told_of: S3Obj
         return [current] if current and not head.knows(current) else []
     if current and head.knows(current) and head.seen and head.seen.version == current.version:
         return []
-    newer = []
+    newer: list[S3Object] = []
     for version in services.bucket.versions(where.key):
         if head.seen and head.knows(version) and (head.seen.version or "null") == version.version:
             return newer[::-1]

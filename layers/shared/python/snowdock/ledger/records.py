@@ -21,7 +21,7 @@ FORMAT_VERSION = 1
 class Record(BaseModel):
     model_config = ConfigDict(defer_build=True)
 
-    revision: str = Field("", exclude=True, repr=False)
+    revision: str = Field(default="", exclude=True, repr=False)
     """Empty until the record is first saved."""
 
     def address(self) -> Address:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from snowdock.digest import digest
@@ -64,7 +65,7 @@ def report_once(services: Services, topic: str, event: Event, component: str) ->
     if not any(other.topic == topic for other in going_on(services)):
         # Those who race to be first share the id, since they read the same revision of the last episode.
         first = digest(topic, episode.revision or now.date())
-        report(services, Event(**vars(event) | {"id": first}), component)
+        report(services, replace(event, id=first), component)
         episode.since, episode.message = now, event.message
     elif now - episode.last_seen < NOTE_EVERY:
         return

@@ -64,8 +64,12 @@ class Deadlines:
             return min(path_day, date.max - timedelta(400)) + timedelta(self.calendar.lag_days)
         return max(day for day in self.due_days(moment, range(-8, 2)) if self.opens(day) <= moment)
 
-    def spell(self, moment: datetime) -> str:
-        return f"{moment.astimezone(self.zone):%H:%M on %a %Y-%m-%d} ({self.zone.key})"
+    def spell(self, day: date) -> str:
+        return spell_moment(self.on(day), self.zone)
+
+
+def spell_moment(moment: datetime, zone: ZoneInfo) -> str:
+    return f"{moment.astimezone(zone):%H:%M on %a %Y-%m-%d} ({zone.key})"
 
 
 def note_expected(services: Services, arrival: Arrival) -> None:
@@ -75,7 +79,7 @@ def note_expected(services: Services, arrival: Arrival) -> None:
         return
     day = day_record(services, arrival.feed, deadlines.day_for(arrival.day, arrival.sent_at))
     if day.missed and not day.arrived_at:
-        message = f"The files that were due by {deadlines.spell(deadlines.on(day.day))} have come, and are loading."
+        message = f"The files that were due by {deadlines.spell(day.day)} have come, and are loading."
         name = digest(day.feed, day.day, "late")
         services.bus.publish(
             [Event(kind=Happened.DELIVERY_LATE, id=name, feed=day.feed, subject=arrival.file, message=message)]
@@ -104,7 +108,7 @@ def report_empty_days(services: Services, name: str, deadlines: Deadlines, since
             continue
         dated = f" dated {due - timedelta(deadlines.calendar.lag_days)}" if feed.pattern.dated else ""
         wanted = ", ".join(expected.name for expected in feed.wait_for.files) if feed.wait_for else ""
-        message = f"Nothing{dated} had come by {deadlines.spell(deadlines.on(due))}. Missing: {wanted or feed.path}."
+        message = f"Nothing{dated} had come by {deadlines.spell(due)}. Missing: {wanted or feed.path}."
         report_missed(services, name, digest(name, due), str(due), message)
         day.missed = True
         with suppress(Conflict):  # a file came at this very moment

@@ -68,7 +68,8 @@ def first_set(expected: tuple[Expected, ...], members: list[Arrival]) -> list[Ar
 
 
 def _judge_files(feed: Feed, expected: tuple[Expected, ...], members: list[Arrival]) -> Verdict:
-    verdict, listed = Verdict(), set()
+    verdict = Verdict()
+    listed: set[str] = set()
     for wanted in expected:
         matching = [member for member in members if wanted.matches(member.key)]
         good, refused = [m for m in matching if not m.bad], [m for m in matching if m.bad]

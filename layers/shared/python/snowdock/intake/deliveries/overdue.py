@@ -8,7 +8,7 @@ from datetime import datetime
 from snowdock.config.feeds import Feed
 from snowdock.config.waiting import WaitFor
 from snowdock.digest import digest
-from snowdock.intake.deliveries.calendar import Day, Deadlines, day_record, report_missed
+from snowdock.intake.deliveries.calendar import Day, Deadlines, day_record, report_missed, spell_moment
 from snowdock.intake.deliveries.records import Delivery
 from snowdock.services import Services
 
@@ -25,7 +25,7 @@ def due_at(feed: Feed, wait_for: WaitFor, delivery: Delivery) -> datetime:
 
 def day_of(services: Services, delivery: Delivery, moment: datetime) -> Day | None:
     deadlines = Deadlines.of(services.config.feeds[delivery.feed])
-    return deadlines and day_record(services, delivery.feed, deadlines.day_for(delivery.day, moment))
+    return day_record(services, delivery.feed, deadlines.day_for(delivery.day, moment)) if deadlines else None
 
 
 def summarise(missing: list[str]) -> tuple[str, ...]:
@@ -34,8 +34,8 @@ def summarise(missing: list[str]) -> tuple[str, ...]:
 
 
 def report_overdue(services: Services, delivery: Delivery, due: datetime) -> None:
-    zone = services.config.feeds[delivery.feed].zone
-    message = f"It was due by {due.astimezone(zone):%H:%M on %a %Y-%m-%d} ({zone.key}). Missing: {'; '.join(delivery.missing)}."
+    deadline = spell_moment(due, services.config.feeds[delivery.feed].zone)
+    message = f"It was due by {deadline}. Missing: {'; '.join(delivery.missing)}."
     command = f"snowdock release {delivery.feed} {shlex.quote(delivery.id)}" if delivery.files else ""
     name = digest(delivery.feed, delivery.id, delivery.round, delivery.opened_at)
     report_missed(services, delivery.feed, name, delivery.id, message, command)

@@ -1,0 +1,169 @@
+"""In-memory S3, DynamoDB, SQS and EventBridge, behind the ports that the real adapters implement."""
+
+import hashlib
+import itertools
+import json
+from collections import defaultdict
+from dataclasses import asdict, dataclass
+from datetime import datetime, timedelta
+
+from snowdock.ports import MOST_WRITES, Conflict, ObjectGone, S3Object
+
+MOST_RECEIVES = 12
+
+
+@dataclass
+class Stored:
+    about: S3Object
+    body: bytes
+    mark: str = ""
+
+
+class MemoryBucket:
+    name = "landing"
+
+    def __init__(self, now, on_upload, versioned=False):
+        self._now, self._on_upload, self.versioned = now, on_upload, versioned
+        self.objects = {}
+        self._history = defaultdict(list)
+        self._version_numbers = itertools.count(1)
+
+    def store(self, key, body, *, mark="", event=True, started=None):
+        version = f"v{next(self._version_numbers)}" if self.versioned else None
+        modified = (started or self._now()).replace(microsecond=0)
+        about = S3Object(key, hashlib.md5(body).hexdigest(), len(body), modified, version)
+        self.objects[key] = Stored(about, body, mark)
+        self._history[key].append(self.objects[key])
+        found = {"key": key, "size": about.size, "etag": about.etag} | ({"version-id": version} if version else {})
+        message = {"time": self._now().isoformat(), "detail": {"bucket": {"name": self.name}, "object": found}}
+        if event:
+            self._on_upload(message)
+        return message
+
+    def head(self, key):
+        return self.objects[key].about if key in self.objects else None
+
+    def versions(self, key):
+        return [stored.about for stored in reversed(self._history[key])]
+
+    def page(self, prefix, after):
+        keys = sorted(key for key in self.objects if key.startswith(prefix) and key > after)[:1000]
+        return [S3Object(**asdict(self.objects[key].about) | {"version": None}) for key in keys]
+
+    def download(self, source, path):
+        path.write_bytes(self._exactly(source).body)
+
+    def put(self, key, body):
+        self.store(key, body)
+
+    def copy(self, source, key, mark):
+        if key not in self.objects:
+            self.store(key, self._exactly(source).body, mark=mark)
+        return self.objects[key].mark == mark
+
+    def delete(self, source):
+        if (current := self.head(source.key)) and current.signature == source.signature:
+            del self.objects[source.key]
+
+    def _exactly(self, source):
+        if source.version:
+            return next(stored for stored in self._history[source.key] if stored.about.version == source.version)
+        if source.key not in self.objects or self.objects[source.key].about.etag != source.etag:
+            raise ObjectGone(f"{source.key} was overwritten or deleted.")
+        return self.objects[source.key]
+
+
+class MemoryStore:
+    def __init__(self):
+        self.partitions = defaultdict(dict)
+
+    def get(self, addresses):
+        assert len(set(addresses)) == len(addresses)
+        return [item for pk, sk in addresses if (item := self.partitions[pk].get(sk))]
+
+    def query(self, partition, prefix):
+        return [item for sk, item in sorted(self.partitions[partition].items()) if sk.startswith(prefix)]
+
+    def history(self, partition, since, until):
+        items = (item for items in self.partitions.values() for item in items.values() if item.history)
+        listed = [item for item in items if item.history[0] == partition and since <= item.history[1] <= until]
+        return sorted(listed, key=lambda item: item.history, reverse=True)
+
+    def write(self, writes):
+        assert len({write.address for write in writes}) == len(writes) <= MOST_WRITES
+        for write in writes:
+            pk, sk = write.address
+            assert 0 < len(pk.encode()) <= 2048 and 0 < len(sk.encode()) <= 1024
+            assert write.item is None or len(write.item.body) < 400_000
+            there = self.partitions[pk].get(sk)
+            if (there.revision if there else "") != write.expected and (there or write.item):
+                raise Conflict("Another invocation changed the ledger first.")
+        for write in writes:
+            pk, sk = write.address
+            if write.item:
+                self.partitions[pk][sk] = write.item
+            else:
+                self.partitions[pk].pop(sk, None)
+
+
+@dataclass(eq=False)
+class Letter:
+    queue: str
+    body: dict
+    visible_at: datetime
+    group: str = ""
+    receives: int = 0
+
+
+class MemoryQueues:
+    def __init__(self, now):
+        self._now = now
+        self.letters, self.dead = [], []
+        self._recent = {}
+
+    def send(self, queue, messages):
+        for message in messages:
+            fifo = queue.endswith(".fifo")
+            assert bool(message.group) == fifo and not (fifo and message.delay)
+            if message.once and self._recent.get(message.once, self._now()) > self._now():
+                continue
+            self._recent[message.once] = self._now() + timedelta(minutes=5)
+            visible_at = self._now() + timedelta(seconds=min(max(message.delay, 0), 900))
+            self.letters.append(Letter(queue, json.loads(json.dumps(message.body)), visible_at, message.group))
+
+    def revive(self, queue):
+        letters = [letter for letter in self.dead if letter.queue == queue]
+        self.dead = [letter for letter in self.dead if letter.queue != queue]
+        self.letters += [Letter(queue, letter.body, self._now(), letter.group) for letter in letters]
+        return len(letters)
+
+    def count_dead(self, queue):
+        return sum(letter.queue == queue for letter in self.dead)
+
+    def unblocked(self):
+        """On a FIFO queue, only the first letter of each group."""
+        groups = set()
+        for letter in self.letters:
+            if letter.group not in groups:
+                yield letter
+            if letter.group:
+                groups.add(letter.group)
+
+    def receive(self, letter, invisible_for):
+        """False if the letter has gone to the dead-letter queue instead."""
+        letter.receives += 1
+        letter.visible_at = self._now() + invisible_for
+        if letter.receives > MOST_RECEIVES:
+            self.letters.remove(letter)
+            self.dead.append(letter)
+        return letter.receives <= MOST_RECEIVES
+
+
+class MemoryBus:
+    def __init__(self, on_event):
+        self.events, self._on_event = [], on_event
+
+    def publish(self, events):
+        for event in events:
+            self.events.append(event)
+            self._on_event(event)

@@ -1,0 +1,186 @@
+"""The whole stack in one process: the real functions over in-memory AWS and DuckDB, on a clock that tests move."""
+
+import json
+import traceback
+from collections import Counter
+from dataclasses import asdict
+from datetime import UTC, datetime, timedelta
+from functools import partial
+
+import duckdb
+import yaml
+from tests.world.aws import MemoryBucket, MemoryBus, MemoryQueues, MemoryStore
+from tests.world.faults import Faults, Killed, Process
+from tests.world.warehouse import Account, Session
+
+from snowdock.config.file import PlainLoader, parse_config
+from snowdock.errors import SetupFault, SnowdockError
+from snowdock.intake.deliveries.handshake import shake_hands, tick
+from snowdock.intake.loader import take_turn
+from snowdock.intake.lookback import look_back
+from snowdock.intake.sightings import take_sighting
+from snowdock.intake.sweep import sweep
+from snowdock.ledger.records import Ledger
+from snowdock.notifying.notifier import notify
+from snowdock.ports import Message
+from snowdock.runtime.retries import attempt
+from snowdock.services import HANDSHAKE, INSPECTOR, LAUNCHER, LOADER, LOOKBACK, NOTIFIER, Services
+from snowdock.wiring import KeptConnection
+
+MONDAY = datetime(2031, 1, 6, 1, 0, tzinfo=UTC)
+BASE = {"environment": "test", "snowflake": {"database": "RAW", "schema": "LND", "warehouse": "LOAD_XS"}}
+MOST_INVOCATIONS = 100_000
+
+
+class World:
+    def __init__(self, folder, config, *, start=MONDAY, versioned=False, secrets=None, deploy=True):
+        self.now, self.faults, self.secrets = start, Faults(), secrets or {}
+        self.requests, self.invocations, self.bugs = Counter(), Counter(), []
+        self.queues = MemoryQueues(self.clock)
+        self.bucket = MemoryBucket(self.clock, self.send_s3_event, versioned)
+        self.store, self.bus = MemoryStore(), MemoryBus(self._route_event)
+        database = duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 1})
+        self.account = Account(database, folder / "stage", self.clock)
+        self.work = {
+            INSPECTOR: take_sighting,
+            LOADER: take_turn,
+            HANDSHAKE: shake_hands,
+            LOOKBACK: look_back,
+            NOTIFIER: notify,
+            LAUNCHER: lambda services, message: None,
+        }
+        self.schedules = {}
+        if deploy:
+            self.deploy(config)
+
+    def clock(self):
+        return self.now
+
+    def deploy(self, config):
+        self.config = parse_config(BASE | yaml.load(config, PlainLoader))
+        self.schedules[LOOKBACK] = [
+            self.now + self.config.tuning.lookback_every,
+            self.config.tuning.lookback_every,
+            sweep,
+        ]
+        if any(feed.wait_for or feed.expect for feed in self.config.feeds.values()):
+            self.schedules[HANDSHAKE] = [self.now, timedelta(minutes=1), tick]
+        self.invoke(LOOKBACK, sweep)
+        self.run(seconds=2)
+
+    def upload(self, key, body="", **options):
+        return self.bucket.store(key, body.encode() if isinstance(body, str) else body, **options)
+
+    def send_s3_event(self, message):
+        self.queues.send(INSPECTOR, [Message(message)])
+
+    def run(self, **duration):
+        """Lets time pass, by default half a minute."""
+        self.run_until(self.now + timedelta(**duration or {"seconds": 30}))
+
+    def run_until(self, end):
+        for _ in range(MOST_INVOCATIONS):
+            if self.step():
+                continue
+            moments = [letter.visible_at for letter in self.queues.unblocked()]
+            moment = min([*moments, *(schedule[0] for schedule in self.schedules.values())], default=end)
+            if moment > end or self.now == end:
+                self.now = end
+                assert not self.bugs, self.bugs[0]
+                return
+            self.now = max(self.now, moment)
+            for function, schedule in self.schedules.items():
+                if schedule[0] <= self.now:
+                    schedule[0] = self.now + schedule[1]
+                    self.invoke(function, schedule[2])
+        raise AssertionError(f"The stack never comes to rest: {self.invocations}")
+
+    def step(self):
+        """Delivers one message, if one is due."""
+        due = (letter for letter in self.queues.unblocked() if letter.visible_at <= self.now)
+        letters = [letter for letter, _ in zip(due, range(20), strict=False)]
+        if letters:
+            self.deliver(self.faults.pick(letters))
+        return bool(letters)
+
+    def deliver(self, letter):
+        if not self.queues.receive(letter, self._timeout(letter.queue) + timedelta(seconds=30)):
+            return
+        services = self.services(letter.queue, letter.receives)
+        try:
+            delay = attempt(services, letter.queue, partial(self._noting_bugs, self.work[letter.queue]), letter.body)
+        except Killed:
+            return
+        if delay is not None:
+            letter.visible_at = self.now + timedelta(seconds=max(delay, 0.001))
+        elif self.faults.repeats(letter):
+            letter.visible_at = self.now
+        elif letter in self.queues.letters:
+            self.queues.letters.remove(letter)
+
+    def invoke(self, function, work, event=None):
+        try:
+            return work(self.services(function), event or {})
+        except (Killed, SnowdockError):
+            return None
+
+    def services(self, function="command line", tries=1):
+        self.invocations[function] += 1
+        process = Process(function, self.faults, self.requests)
+
+        def connect():
+            return process.call("warehouse.login", Session, self.account, process)
+
+        return Services(
+            config=self.config,
+            bucket=process.through("bucket", self.bucket),
+            ledger=Ledger(process.through("store", self.store)),
+            queues=process.through("queues", self.queues),
+            bus=process.through("bus", self.bus),
+            secret=self._secret,
+            connect=connect,
+            kept_connection=KeptConnection(connect).use,
+            now=self.clock,
+            ends_at=self.now + self._timeout(function),
+            tries=tries,
+        )
+
+    def query(self, sql):
+        return self.account.database.execute(sql).fetchall()
+
+    def rows(self, table, columns="id"):
+        """Sorted. A table that does not exist has none."""
+        try:
+            found = self.query(f"SELECT {columns} FROM lnd.{table} ORDER BY ALL")
+        except duckdb.CatalogException:
+            return []
+        return [row[0] if len(row) == 1 else row for row in found]
+
+    def events(self, kind=None):
+        """Each once, however often it was published."""
+        return list({event.id: event for event in self.bus.events if kind in (None, event.kind)}.values())
+
+    @property
+    def told(self):
+        """The events that Slack is to hear of."""
+        return [event for event in self.events() if event.notify]
+
+    def _noting_bugs(self, work, services, message):
+        try:
+            work(services, message)
+        except (AssertionError, AttributeError, LookupError, NameError, TypeError, ValueError, ImportError) as bug:
+            self.bugs.append("".join(traceback.format_exception(bug)))
+            raise
+
+    def _timeout(self, function):
+        tuning = self.config.tuning
+        return {INSPECTOR: tuning.inspector_timeout, LOADER: tuning.loader_timeout}.get(function, tuning.timeout)
+
+    def _secret(self, name, *, fresh=False):
+        if name not in self.secrets:
+            raise SetupFault(f"The secret test/{name} cannot be read.")
+        return self.secrets[name]
+
+    def _route_event(self, event):
+        if event.notify and "slack_url" in self.secrets:
+            self.queues.send(NOTIFIER, [Message({"detail": json.loads(json.dumps(asdict(event), default=str))})])
