@@ -6,11 +6,12 @@ from collections.abc import Iterable
 
 from aws_cdk import Aws, Stack
 from aws_cdk import aws_events as events
+from aws_cdk import aws_iam as iam
 
 from snowdock.config.model import Config
 
 from .function import Function
-from .names import bucket_name, ledger_name
+from .names import bucket_name, ledger_name, name_of
 from .prefixes import fit_prefixes
 from .reasons import explain
 from .state import HISTORY_INDEX
@@ -43,6 +44,20 @@ class Access:
             arn = self._stack.format_arn(service="secretsmanager", resource=secret)
             function.allow(["secretsmanager:GetSecretValue"], [arn])
 
+    def log_in_to_snowflake(self, *functions: Function) -> iam.Role:
+        """By the secret's key, or by workload identity as the returned role: a Snowflake user trusts only one."""
+        self.read_secret("snowflake", *functions)
+        identity = iam.Role(
+            self._stack,
+            "SnowflakeIdentity",
+            role_name=name_of(self._config, f"snowflake-{Aws.REGION}"),
+            description="Proves to Snowflake who is calling, and may do nothing in AWS",
+            assumed_by=iam.CompositePrincipal(*(iam.ArnPrincipal(function.role.role_arn) for function in functions)),
+        )
+        for function in functions:
+            function.allow(["sts:AssumeRole"], [identity.role_arn])
+        return identity
+
     def list_bucket(self, *functions: Function) -> None:
         """This also makes S3 answer 404 for a missing key, instead of 403."""
         for function in functions:
@@ -65,7 +80,8 @@ class Access:
         # A role's policies hold 10,240 characters in all, and each prefix comes after the bucket's ARN.
         objects = [f"{self._bucket}/{prefix}*" for prefix in fit_prefixes(prefixes, room=6000, overhead=85)]
         function.allow(actions, objects)
-        explain(function.role, "IAM5", reason)
+        for wildcard in objects:
+            explain(function.role, f"IAM5[Resource::{wildcard}]", reason)
 
     def _allow_on_key(self, function: Function, actions: list[str]) -> None:
         if self._config.kms_key:

@@ -28,11 +28,12 @@ class ComputeStack(Stack):
         name = name_of(config, "compute")
         super().__init__(scope, construct_id, stack_name=name, env=env, description="snowdock's functions and queues")
         self.bus = events.EventBus(self, "Bus", event_bus_name=name_of(config, "events"))
+        queues = f"https://sqs.{Aws.REGION}.{Aws.URL_SUFFIX}/{Aws.ACCOUNT_ID}/"
         variables = {
             "SNOWDOCK_BUCKET": bucket_name(config),
             "SNOWDOCK_LEDGER": ledger_name(config),
             "SNOWDOCK_BUS": self.bus.event_bus_name,
-            "SNOWDOCK_QUEUE_PREFIX": f"https://sqs.{Aws.REGION}.{Aws.URL_SUFFIX}/{Aws.ACCOUNT_ID}/{name_of(config, '')}",
+            "SNOWDOCK_QUEUE_PREFIX": queues + name_of(config, ""),
         }
         # The command line reads the same values from here.
         parameter = f"/snowdock/{config.environment}"
@@ -45,6 +46,7 @@ class ComputeStack(Stack):
         self.alarm_topic = Monitoring(self, "Monitoring", config=config, functions=self.functions).topic
 
         CfnOutput(self, "Bucket", value=bucket_name(config))
+        CfnOutput(self, "SnowflakeRole", value=self.snowflake_role.role_arn)
         CfnOutput(self, "AlarmTopic", value=self.alarm_topic.topic_arn)
 
     @property
@@ -72,7 +74,7 @@ class ComputeStack(Stack):
         access = Access(self, config=config, bus=self.bus)
         access.use_ledger(*self.functions)
         access.publish_events(inspector, loader, handshake, lookback)
-        access.read_secret("snowflake", inspector, loader, lookback)
+        self.snowflake_role = access.log_in_to_snowflake(inspector, loader, lookback)
         access.read_secret("slack_url", self.notifier)
 
         access.list_bucket(inspector, handshake, lookback)

@@ -57,7 +57,7 @@ class Function(Construct):
 
         # A killed invocation's message comes back just as its lease ends.
         self.queue = WorkQueue(self, "Queue", name=full_name, fifo=fifo, visibility=timeout + tuning.lease_margin)
-        # A fixed name, because Snowflake's workload identity trusts a role by its ARN.
+        # A fixed name, so that a bucket's or a key's own policy can admit it.
         self.role = iam.Role(
             self, "Role", role_name=f"{full_name}-{Aws.REGION}", assumed_by=iam.ServicePrincipal("lambda.amazonaws.com")
         )
@@ -99,7 +99,7 @@ class Function(Construct):
             batch_size=batch_size,
             report_batch_item_failures=True,
             # Unlike reserved concurrency, this deploys in a new account and never throttles a message to its death.
-            max_concurrency=concurrency or getattr(tuning, "concurrency", 50),
+            max_concurrency=concurrency or tuning.concurrency,
         )
 
     def allow(self, actions: Sequence[str], resources: Sequence[str], **conditions: object) -> None:

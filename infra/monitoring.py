@@ -48,13 +48,13 @@ class Monitoring(Construct):
                 f"{function.name}-dead-letters",
                 function.queue.dead.metric_approximate_number_of_messages_visible(),
                 0,
-                f"The {function.name} gave up on a message. The lookback will send it again; the logs say why it failed.",
+                f"The {function.name} gave up on a message. The lookback sends it again; the logs say why it failed.",
             ),
             self._alarm_above(
                 f"{function.name}-queue-age",
                 function.queue.live.metric_approximate_age_of_oldest_message(),
                 patience.total_seconds(),
-                f"Work has waited over {patience} for the {function.name}. Look for errors or throttles on the dashboard.",
+                f"Work has waited over {patience} for the {function.name}. Check the dashboard's errors and throttles.",
             ),
         ]
 
@@ -79,7 +79,7 @@ class Monitoring(Construct):
                 self,
                 "lookback-silent",
                 alarm_name=name_of(self._config, "lookback-silent"),
-                alarm_description="The lookback has missed three sweeps, so stuck work is not restarted. Read its logs.",
+                alarm_description="The lookback has missed three sweeps, so stuck work stays stuck. Read its logs.",
                 threshold=1,
                 comparison_operator=cloudwatch.ComparisonOperator.LESS_THAN_THRESHOLD,
                 evaluation_periods=3,

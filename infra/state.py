@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import cast
 
-from aws_cdk import Duration, Environment, RemovalPolicy, Stack
+from aws_cdk import Aws, Duration, Environment, RemovalPolicy, Stack
 from aws_cdk import aws_dynamodb as dynamodb
 from aws_cdk import aws_kms as kms
 from aws_cdk import aws_s3 as s3
@@ -57,6 +57,8 @@ class StateStack(Stack):
         bucket = s3.Bucket.from_bucket_name(self, "ExistingBucket", name)
         # The CDK's helper function keeps the bucket's other notifications, and leaves this one on at deletion.
         bucket.enable_event_bridge_notification()
+        logging = f"arn:{Aws.PARTITION}:iam::aws:policy/service-role/AWSLambdaBasicExecutionRole"
+        explain(self, f"IAM4[Policy::{logging}]", "The CDK's helper function writes its logs with this policy.")
         return bucket
 
     def _new_bucket(self, config: Config) -> s3.IBucket:

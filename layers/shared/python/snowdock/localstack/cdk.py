@@ -31,10 +31,10 @@ class Cdk:
         self._run("bootstrap", f"aws://{ACCOUNT}/{REGION}")
 
     def deploy(self) -> None:
-        self._run("deploy", "--app", "cdk.out", "**", "--require-approval", "never", "--method", "direct")
+        self._run("deploy", "--app", "cdk.out", "--all", "--require-approval", "never", "--import-existing-resources")
 
     def destroy(self) -> None:
-        self._run("destroy", "--app", "cdk.out", "**", "--force")
+        self._run("destroy", "--app", "cdk.out", "--all", "--force")
 
     def _run(self, verb: str, *arguments: str) -> None:
         command = [self._command, verb, "--no-notices", "--no-color", *arguments]

@@ -5,14 +5,19 @@ from __future__ import annotations
 import json
 import os
 import sys
-from collections.abc import Callable
-from contextlib import ExitStack
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
 import snowflake.connector
 
 from snowdock.config.file import DEFAULT_PATH, read_config
+from snowdock.errors import UsageError
+from snowdock.loading.audit import AUDIT
+from snowdock.loading.model import OWN_SCHEMA
+from snowdock.loading.setup import setup_statements
 from snowdock.localstack.aws import LocalAws
 from snowdock.localstack.cdk import Cdk, start_synth
 from snowdock.localstack.keys import key_pem, new_key
@@ -66,7 +71,10 @@ class LocalStack:
     def redeploy(self, config_file: Path | str | None = None) -> None:
         """Deploy the configuration as it is now, or another file, over what is running."""
         self._config_file = Path(config_file or self._config_file)
-        self.config = read_config(self._config_file)
+        config = read_config(self._config_file)
+        if config.environment != self.config.environment:
+            raise UsageError("environment: a local stack runs one environment. Start it again to change that.")
+        self.config = config
         self._progress("Building the layers and templates")
         start_synth(self._processes, self._config_file).finish()
         self._deploy()
@@ -81,12 +89,15 @@ class LocalStack:
 
     def _prepare_accounts(self) -> None:
         """What a user does once, before a first deploy."""
-        self.put_secret("snowflake", {**self.snowflake_login, "role": "SNOWDOCK", "private_key": key_pem(new_key())})
+        self.put_secret("snowflake", {**self._snowflake_login, "role": "SNOWDOCK", "private_key": key_pem(new_key())})
         self.put_secret("slack_url", {"url": self.slack.url})
         if self.config.bucket:
             self.aws.client("s3").create_bucket(Bucket=self.config.bucket)
         with self.connect() as connection:
-            connection.cursor().execute("CREATE SCHEMA IF NOT EXISTS SNOWDOCK")
+            for statement in setup_statements(self.config):
+                # The stand-in has no warehouses, roles or users.
+                if statement.startswith(("CREATE DATABASE", "CREATE SCHEMA", "CREATE STAGE")):
+                    connection.cursor().execute(statement)
 
     def put_secret(self, name: str, value: dict[str, Any]) -> None:
         secrets, secret_id = self.aws.client("secretsmanager"), f"{self.config.environment}/{name}"
@@ -98,21 +109,42 @@ class LocalStack:
     def upload(self, key: str, content: bytes) -> None:
         self.aws.client("s3").put_object(Bucket=self.bucket, Key=key, Body=content)
 
+    @contextmanager
+    def losing_s3_events(self) -> Iterator[None]:
+        """Files uploaded in this block raise no event, so only the lookback can find them."""
+        events, rule = self.aws.client("events"), self.name_of("inspector")
+        events.disable_rule(Name=rule)
+        try:
+            yield
+            time.sleep(0.5)  # an event follows its upload by a moment
+        finally:
+            events.enable_rule(Name=rule)
+
     @property
-    def snowflake_login(self) -> dict[str, Any]:
-        """Arguments for the Snowflake connector. Any password will do."""
+    def _snowflake_login(self) -> dict[str, Any]:
         address = {"host": LOOPBACK, "port": self.snowflake_port, "protocol": "http"}
         return {"account": "local", "user": "snowdock", **address, "login_timeout": 5, "network_timeout": 30}
+
+    @property
+    def snowflake_connection(self) -> dict[str, Any]:
+        """Arguments for the Snowflake connector."""
+        place = {"database": self.config.snowflake.database, "schema": self.config.snowflake.schema_name}
+        return {**self._snowflake_login, **place, "password": "local"}
 
     def connect(self) -> snowflake.connector.SnowflakeConnection:
         # The connector would otherwise ask cloud metadata services where it is running.
         os.environ["SNOWFLAKE_DISABLE_PLATFORM_DETECTION"] = "true"
-        place = {"database": self.config.snowflake.database, "schema": self.config.snowflake.schema_name}
-        return snowflake.connector.connect(**self.snowflake_login, **place, password="local")
+        return snowflake.connector.connect(**self.snowflake_connection)
 
     def query(self, sql: str, *parameters: object) -> list[dict[str, Any]]:
         with self.connect() as connection:
             return list(connection.cursor(snowflake.connector.DictCursor).execute(sql, parameters or None) or [])
+
+    def audit(self, feed: str) -> list[dict[str, Any]]:
+        """A feed's audit rows, by file and then by time. None until the first load has made the table."""
+        if not self.query(f"SHOW TABLES LIKE 'AUDIT' IN SCHEMA {self.config.snowflake.database}.{OWN_SCHEMA}"):
+            return []
+        return self.query(f"SELECT * FROM {AUDIT} WHERE feed = %s ORDER BY file, ended_at", feed)
 
     def name_of(self, part: str) -> str:
         """The deployed name of a function or queue."""
