@@ -1,0 +1,46 @@
+"""The base of each kind of step's settings, and the `${name}` that they may hold."""
+
+from __future__ import annotations
+
+import re
+from typing import Annotated
+
+from snowdock.config.values import Section, matching
+
+PLACEHOLDER = re.compile(r"\$\$\{|\$\{([^{}]*)\}")
+"""`${name}`, or `$${`, which stands for a plain `${`."""
+
+SecretName = Annotated[str, matching(r"[\w/+=.@-]{1,200}", "the secret's name without the environment, as in dbt")]
+
+
+class StepSettings(Section):
+    """Says what the step needs, so that the launcher is granted that and no more."""
+
+    def secrets(self) -> set[str]:
+        """Without the `{environment}/`."""
+        return set()
+
+    def reads(self) -> set[str]:
+        """S3 objects, as `s3://bucket/key` or as a key in snowdock's bucket. Each `${name}` becomes a wildcard."""
+        return set()
+
+    def writes(self) -> set[str]:
+        """Written like `reads`."""
+        return set()
+
+
+def placeholders(value: object) -> set[str]:
+    """The variables that a text uses, or any text within a list or mapping."""
+    if isinstance(value, str):
+        return {found[1].lower() for found in PLACEHOLDER.finditer(value) if found[1] is not None}
+    if isinstance(value, dict):
+        value = list(value.values())
+    return set().union(*map(placeholders, value)) if isinstance(value, list | tuple) else set()
+
+
+def split_location(location: str) -> tuple[str | None, str]:
+    """The bucket, if one is named, and the key."""
+    if not location.startswith("s3://"):
+        return None, location
+    bucket, _, key = location.removeprefix("s3://").partition("/")
+    return bucket, key

@@ -1,0 +1,1 @@
+"""Runs what comes after a load: a runner, and a module for each kind of step."""

@@ -1,0 +1,46 @@
+"""A run's variables, and how `${name}` is filled in with them."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from snowdock.config.step_settings import PLACEHOLDER
+from snowdock.errors import UsageError
+
+Value = str | list[str] | None
+"""None is a NULL in a control table's row."""
+
+
+class Variables:
+    """Names ignore case, because Snowflake gives a control table's columns in capitals."""
+
+    def __init__(self, values: Mapping[str, Value]) -> None:
+        self.values = {name.lower(): value for name, value in values.items()}
+
+    def __getitem__(self, name: str) -> Value:
+        if name.lower() not in self.values:
+            raise UsageError(
+                f"The variable {name} has no value. Declare it under variables, or pass it with --var."
+                f" This run has: {', '.join(sorted(self.values))}."
+            )
+        return self.values[name.lower()]
+
+    def text(self, template: str) -> str:
+        """A list becomes JSON, and NULL nothing. A value is never searched for further variables."""
+        return PLACEHOLDER.sub(lambda found: "${" if found[1] is None else as_text(self[found[1]]), template)
+
+    def fill(self, value: Any) -> Any:
+        """Fills each text within a structure. One that is only `${name}` becomes the value itself, list or NULL."""
+        if isinstance(value, str):
+            found: re.Match[str] | None = PLACEHOLDER.fullmatch(value)
+            return self[found[1]] if found and found[1] is not None else self.text(value)
+        if isinstance(value, dict):
+            return {key: self.fill(inner) for key, inner in value.items()}
+        return [self.fill(inner) for inner in value] if isinstance(value, list | tuple) else value
+
+
+def as_text(value: Value) -> str:
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, list) else value or ""
