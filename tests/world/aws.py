@@ -1,10 +1,11 @@
 """In-memory S3, DynamoDB, SQS and EventBridge, behind the ports that the real adapters implement."""
 
 import hashlib
+import heapq
 import itertools
 import json
 from collections import defaultdict
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from snowdock.ports import MOST_WRITES, Conflict, ObjectGone, S3Object
@@ -47,8 +48,8 @@ class MemoryBucket:
         return [stored.about for stored in reversed(self._history[key])]
 
     def page(self, prefix, after):
-        keys = sorted(key for key in self.objects if key.startswith(prefix) and key > after)[:1000]
-        return [S3Object(**asdict(self.objects[key].about) | {"version": None}) for key in keys]
+        keys = heapq.nsmallest(1000, (key for key in self.objects if key > after and key.startswith(prefix)))
+        return [replace(self.objects[key].about, version=None) for key in keys]
 
     def download(self, source, path):
         path.write_bytes(self._exactly(source).body)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Lock
@@ -42,7 +43,7 @@ SETUP_CODES = (
 class Aws:
     def __init__(self, profile: str | None = None, region: str | None = None) -> None:
         with sorting_errors("a session"):
-            self._session = boto3.Session(profile_name=profile, region_name=region)
+            self._session = boto3.Session(profile_name=profile, region_name=region or os.environ.get("AWS_REGION"))
         self._clients: dict[str, Any] = {}
         self._lock = Lock()
 

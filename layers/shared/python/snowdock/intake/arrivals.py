@@ -46,7 +46,7 @@ class Arrival(Record):
     arrived_at: datetime
     force: bool = False
     direct: bool = False
-    """It does not wait for the feed's handshake."""
+    """There is nothing to load, so it does not wait for the feed's handshake."""
 
     unfinished_reads: int = 0
     reads: int = 0

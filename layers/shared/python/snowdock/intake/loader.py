@@ -11,6 +11,7 @@ from snowdock.errors import Postponed
 from snowdock.intake.arrivals import Arrival
 from snowdock.intake.batching import next_batch, wait_for_the_clock
 from snowdock.intake.closing import close
+from snowdock.intake.load_times import LoadTime
 from snowdock.intake.nudges import TableLease, nudge_handshake, nudge_inspector, nudge_launcher, nudge_loader
 from snowdock.intake.outcomes import announce
 from snowdock.ledger.leases import holding
@@ -66,11 +67,12 @@ def _load(services: Services, lease: TableLease, feed: Feed, table: TableName, a
         circumstances = digest(feed, describe_shape(warehouse, table, {}))
         if all(arrival.waiting_on == circumstances and not arrival.outcome for arrival in arrivals):
             return
-        lease.session = warehouse.session_id
+        lease.session, started_at = warehouse.session_id, services.now()
         services.ledger.save(lease)
         result = load_batch(warehouse, table, _batch_of(services, arrivals), feed, now=services.now)
         lease.session, lease.memory, lease.loaded_at = "", result.memory, services.now()
-        services.ledger.save(lease)
+        used = LoadTime(table=str(table), turn=lease.turn, started_at=started_at, ended_at=services.now())
+        services.ledger.save(lease, used)
         outcomes = [(arrival, result.outcomes[arrival.load_id]) for arrival in arrivals]
         kept = (Status.WAITING, Status.HELD)
         unstage(warehouse, [a.staged for a, outcome in outcomes if a.staged and outcome.status not in kept])

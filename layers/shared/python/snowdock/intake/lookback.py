@@ -48,7 +48,9 @@ def recent_days(services: Services, owner: str) -> list[date]:
 
 
 def prefixes_of(patterns: list[Pattern], days: list[date]) -> list[str]:
-    """In key order, and none inside another."""
+    """In key order, and none inside another. With no days, those of all time."""
+    if not days:
+        return outermost(pattern.prefix for pattern in patterns)
     return outermost(prefix for pattern in patterns for day in days for prefix in pattern.prefixes(day))
 
 

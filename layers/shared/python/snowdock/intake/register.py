@@ -26,13 +26,13 @@ GONE = Outcome(
 )
 
 
-def register(services: Services, where: Route, told_of: S3Object | None = None, *, direct: bool = False) -> None:
+def register(services: Services, where: Route, told_of: S3Object | None = None, *, delivery: str = "") -> None:
     """`told_of` is the upload as its event described it."""
     # The ledger is read before S3, so that an invocation with an older view of S3 loses the race to save.
     head = services.ledger.current(Head(file=file_name(services.bucket.name, where.key)))
     for upload in _unseen_uploads(services, where, head, told_of):
         sent_at = max(upload.modified, head.seen.modified) if head.seen else upload.modified
-        arrival = _next_arrival(services, where, head, upload, sent_at, direct=direct)
+        arrival = _next_arrival(services, where, head, upload, sent_at, delivery=delivery)
         head.seen = upload
         services.ledger.save(head, arrival)
     if told_of and told_of.etag not in head.etags:

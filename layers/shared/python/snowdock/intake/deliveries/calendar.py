@@ -31,6 +31,27 @@ class Day(Record):
         return f"days#{self.feed}", self.day.isoformat()
 
 
+class Miss(Record):
+    """A missed deadline, kept for people to look back on."""
+
+    feed: str
+    id: str
+    subject: str
+    message: str
+    at: datetime
+
+    def address(self) -> Address:
+        return f"misses#{self.feed}", self.id
+
+    def history_address(self) -> Address:
+        return f"misses#{self.feed}", self.at.isoformat()
+
+
+def misses(services: Services, feed: str, since: datetime) -> list[Miss]:
+    """Newest first."""
+    return list(services.ledger.history(Miss, f"misses#{feed}", since.isoformat()))
+
+
 @dataclass(frozen=True)
 class Deadlines:
     calendar: Calendar
@@ -121,4 +142,6 @@ def report_missed(services: Services, feed: str, name: str, subject: str, messag
         kind=Happened.DEADLINE_MISSED, id=name, feed=feed, subject=subject, message=message, fix=fix, command=command
     )
     report(services, event, "handshake")
+    with suppress(Conflict):
+        services.ledger.save(Miss(feed=feed, id=name, subject=subject, message=message, at=services.now()))
     services.count("DeadlinesMissed", 1)

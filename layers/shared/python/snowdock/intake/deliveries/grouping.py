@@ -10,7 +10,14 @@ from snowdock.config.waiting import WaitFor
 from snowdock.intake.arrivals import Arrival
 from snowdock.intake.deliveries.completeness import cutoff
 from snowdock.intake.deliveries.manifest import Entry, manifest_entries
-from snowdock.intake.deliveries.records import Delivery, Marker, closed_address, open_deliveries, pending_markers
+from snowdock.intake.deliveries.records import (
+    Delivery,
+    Marker,
+    ReleaseRequest,
+    closed_address,
+    open_deliveries,
+    pending_markers,
+)
 from snowdock.ledger.records import Change
 from snowdock.services import Services
 
@@ -54,6 +61,13 @@ class Deliveries:
                 delivery.opened_at, delivery.missed = self._services.now(), False
             delivery.marker, delivery.listed = marker, False
             self._services.ledger.apply([Change(save=[delivery], delete=[marker])])
+
+    def force(self, requests: list[ReleaseRequest]) -> None:
+        for request in requests:
+            wanted = [self.open[request.delivery]] if request.delivery in self.open else []
+            for delivery in wanted:
+                delivery.forced = True
+            self._services.ledger.apply([Change(save=wanted, delete=[request])])
 
     def group(self, held: list[Arrival]) -> dict[str, list[Arrival]]:
         """Opens, or opens again, whichever delivery a file needs."""

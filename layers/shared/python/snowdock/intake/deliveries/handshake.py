@@ -14,7 +14,7 @@ from snowdock.intake.deliveries.completeness import cutoff, first_set, judge, la
 from snowdock.intake.deliveries.grouping import Deliveries
 from snowdock.intake.deliveries.listing import register_unseen
 from snowdock.intake.deliveries.overdue import day_of, due_at, report_overdue, summarise
-from snowdock.intake.deliveries.records import Delivery
+from snowdock.intake.deliveries.records import Delivery, release_requests
 from snowdock.intake.deliveries.release import OVERTAKEN, conclude, nudge_loaders, release
 from snowdock.intake.nudges import FeedLease, nudge_handshake, nudge_launcher
 from snowdock.ledger.leases import holding
@@ -72,8 +72,10 @@ class Turn:
         self.deliveries.adopt_markers()
         for delivery in self.deliveries.open.values():
             self._list_once(delivery)
+        requests = release_requests(self.services.ledger, self.name)  # before the files, so that none is left out
         held = [arrival for arrival in open_arrivals(self.services.ledger, self.name) if not arrival.direct]
         members = self.deliveries.group(held)
+        self.deliveries.force(requests)
         for delivery in list(self.deliveries.open.values()):
             before = delivery.model_copy()
             if self._advance(delivery, members.get(delivery.id, [])) and delivery != before:

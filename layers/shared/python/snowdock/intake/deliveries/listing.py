@@ -42,5 +42,4 @@ def _prefixes(services: Services, delivery: Delivery) -> list[str]:
     if delivery.scoped and delivery.id.endswith("/"):
         return [delivery.id]
     days = [delivery.day] if delivery.scoped and delivery.day else recent_days(services, delivery.feed)
-    pattern = services.config.feeds[delivery.feed].pattern
-    return prefixes_of([pattern], days) or [pattern.prefix]
+    return prefixes_of([services.config.feeds[delivery.feed].pattern], days)

@@ -58,6 +58,16 @@ class Delivery(Record):
         return list(ledger.all(Member, members_partition(self.feed, self.id))) if self.releases else []
 
 
+class ReleaseRequest(Record):
+    """A person wants a delivery loaded as it stands."""
+
+    feed: str
+    delivery: str
+
+    def address(self) -> Address:
+        return f"release-requests#{self.feed}", digest(self.delivery)
+
+
 def closed_address(feed: str, delivery: str) -> Address:
     return f"delivered#{feed}", digest(delivery)
 
@@ -70,3 +80,7 @@ def open_deliveries(ledger: Ledger, feed: str) -> list[Delivery]:
 def pending_markers(ledger: Ledger, owner: str) -> list[Marker]:
     """Oldest first."""
     return ledger.all(Marker, f"markers#{owner}")
+
+
+def release_requests(ledger: Ledger, feed: str) -> list[ReleaseRequest]:
+    return ledger.all(ReleaseRequest, f"release-requests#{feed}")

@@ -1,0 +1,45 @@
+"""snowdock backfill"""
+
+from __future__ import annotations
+
+import sys
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+import click
+
+from snowdock.cli.deployed import DAY, deployed, json_option, say, say_json
+
+if TYPE_CHECKING:
+    from snowdock.services import Services
+
+
+@click.command("backfill")
+@click.argument("feed")
+@click.option("--from", "first", type=DAY, required=True, help="The first day.")
+@click.option("--to", "last", type=DAY, required=True, help="The last day.")
+@click.option("--dry-run", is_flag=True, help="Show the count and size, and load nothing.")
+@json_option
+@deployed
+def command(services: Services, feed: str, first: datetime, last: datetime, dry_run: bool, as_json: bool) -> None:
+    """Load a range of FEED's files, those from before the feed existed included.
+
+    A file's day is the date in its path, or else that of its upload. Files that snowdock has seen are left alone, so
+    it is safe to run again.
+    """
+    from snowdock.operating.backfill import backfill, plan_backfill
+
+    plan = plan_backfill(services, feed, first.date(), last.date())
+    if not as_json:
+        say(
+            f"{len(plan.files):,} files to load, {plan.bytes / 1e6:,.1f} MB. {plan.known:,} more have been seen already."
+        )
+    if plan.files and not dry_run:
+        with click.progressbar(length=len(plan.files), label="Sending", show_pos=True, file=sys.stderr) as bar:
+            backfill(services, plan, bar.update)
+        if not as_json:
+            say(f"They are loading. `snowdock status --feed {feed}` follows them.")
+    if as_json:
+        say_json(
+            {"files": [file.key for file in plan.files], "bytes": plan.bytes, "known": plan.known, "sent": not dry_run}
+        )

@@ -1,0 +1,92 @@
+"""snowdock history"""
+
+from __future__ import annotations
+
+from datetime import datetime
+from itertools import islice
+from typing import TYPE_CHECKING
+
+import click
+
+from snowdock.cli.deployed import DAY, deployed, json_option, say, say_json, say_table
+
+if TYPE_CHECKING:
+    from snowdock.operating.history import FileEntry
+    from snowdock.services import Services
+
+STATUSES = "reading held staged waiting loaded unchanged duplicate superseded refused failed"
+
+
+@click.command("history")
+@click.option("--feed", help="Only this feed.")
+@click.option("--file", help="Tell the whole story of this key or s3:// URL.")
+@click.option("--status", type=click.Choice(STATUSES.split(), case_sensitive=False), help="Only files in this state.")
+@click.option("--date", "day", type=DAY, help="Only files that arrived on this day (UTC).")
+@click.option("--since", type=DAY, help="From this day.")
+@click.option("--until", type=DAY, help="Up to and including this day.")
+@click.option("--limit", type=click.IntRange(1), default=50, show_default=True, help="The most files to show.")
+@json_option
+@deployed
+def command(
+    services: Services,
+    feed: str | None,
+    file: str | None,
+    status: str | None,
+    day: datetime | None,
+    since: datetime | None,
+    until: datetime | None,
+    limit: int,
+    as_json: bool,
+) -> None:
+    """List what became of each file, newest first.
+
+    It reads the ledger, so it never wakes the warehouse.
+    """
+    from snowdock.operating.history import history
+
+    first, last = (moment.date() if (moment := day or given) else None for given in (since, until))
+    entries = list(islice(history(services, feed=feed, since=first, until=last, status=status, file=file), limit))
+    if as_json:
+        say_json(entries)
+    elif not entries:
+        say(_why_unknown(services, file) if file else "No file fits.")
+    elif file:
+        for entry in reversed(entries):
+            _tell(entry)
+    else:
+        rows = (
+            (f"{e.arrived_at:%Y-%m-%d %H:%M:%S}", e.feed, e.status, f"{e.rows:,}", e.key, e.cause[:100])
+            for e in entries
+        )
+        say_table(("Arrived (UTC)", "Feed", "Status", "Rows", "File", "Cause"), rows)
+
+
+def _why_unknown(services: Services, file: str) -> str:
+    from snowdock.intake.routing import route
+    from snowdock.operating.history import key_of
+
+    key = key_of(services, file)
+    if route(services.config, key) is None:
+        return f"{key} matches no feed. The paths: {', '.join(feed.path for feed in services.config.feeds.values())}."
+    if services.bucket.head(key) is None:
+        return f"{key} has never arrived, and is not in the bucket."
+    return f"Nothing fits. If {key} is older than its feed, `snowdock replay --file` or `snowdock backfill` loads it."
+
+
+def _tell(entry: FileEntry) -> None:
+    say(f"{entry.key}, load {entry.load_id}", bold=True)
+    ending = f"loaded {entry.rows:,} rows into {entry.table}" if entry.status == "loaded" else entry.status
+    steps = [
+        (entry.sent_at, f"uploaded, {entry.bytes:,} bytes"),
+        (entry.arrived_at, f"seen by the feed {entry.feed}"),
+        (entry.read_at, f"read as {entry.encoding}" if entry.encoding else "read"),
+        (entry.ended_at, ending + f", with the delivery {entry.delivery}" * bool(entry.delivery)),
+    ]
+    for moment, step in steps:
+        if moment:
+            say(f"  {moment:%Y-%m-%d %H:%M:%S} UTC  {step}")
+    now = "" if entry.ended_at else f"It is {entry.status}."
+    for line in filter(
+        None, (now, entry.cause, entry.fix, *entry.notices, entry.moved_to and f"Now at {entry.moved_to}")
+    ):
+        say(f"  {line}")

@@ -1,0 +1,31 @@
+"""snowdock release"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+from snowdock.cli.deployed import deployed, json_option, say, say_json
+
+if TYPE_CHECKING:
+    from snowdock.services import Services
+
+
+@click.command("release")
+@click.argument("feed")
+@click.argument("delivery")
+@json_option
+@deployed
+def command(services: Services, feed: str, delivery: str, as_json: bool) -> None:
+    """Load a held DELIVERY of FEED as it stands, without what it is missing.
+
+    `snowdock status` lists the held deliveries. Under `mode: replace`, the table then holds only what has come.
+    """
+    from snowdock.operating.release import release
+
+    released = release(services, feed, delivery)
+    if as_json:
+        say_json({"delivery": released.id, "files": released.files, "missing": released.missing})
+    else:
+        say(f"Releasing {released.files:,} files without: {'; '.join(released.missing) or 'nothing'}.")

@@ -1,0 +1,50 @@
+"""snowdock replay"""
+
+from __future__ import annotations
+
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+import click
+
+from snowdock.cli.deployed import DAY, deployed, json_option, say, say_json
+
+if TYPE_CHECKING:
+    from snowdock.services import Services
+
+
+@click.command("replay")
+@click.option("--file", "files", multiple=True, help="A key or s3:// URL. Repeat it for several.")
+@click.option("--feed", help="Only this feed's files.")
+@click.option("--since", type=DAY, help="Files that arrived from this day on. By default the last 14 days.")
+@click.option("--force", is_flag=True, help="Reload files that have loaded, in place of their earlier rows.")
+@click.option("--dry-run", is_flag=True, help="Show what would be sent, and send nothing.")
+@json_option
+@deployed
+def command(
+    services: Services,
+    files: tuple[str, ...],
+    feed: str | None,
+    since: datetime | None,
+    force: bool,
+    dry_run: bool,
+    as_json: bool,
+) -> None:
+    """Send refused, failed, waiting and dead-lettered files through again.
+
+    They are read with the configuration that is deployed, so deploy a fix first.
+    """
+    from snowdock.operating.replay import replay
+
+    done = replay(services, feed=feed, files=files, since=since.date() if since else None, force=force, dry_run=dry_run)
+    verb = "Would send" if dry_run else "Sent"
+    if as_json:
+        say_json(done)
+    else:
+        for key in done.sent:
+            say(f"{verb} {key}")
+        for key, reason in done.skipped.items():
+            say(f"Left {key}: {reason}.", fg="yellow")
+        say(f"{verb} {len(done.sent):,} files and {done.dead_letters:,} dead letters. `snowdock history` follows them.")
+    if files and done.skipped:
+        raise SystemExit(1)

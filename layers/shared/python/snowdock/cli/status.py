@@ -1,0 +1,72 @@
+"""snowdock status"""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import click
+
+from snowdock.cli.deployed import deployed, json_option, say, say_json
+
+if TYPE_CHECKING:
+    from snowdock.operating.status import FeedStatus
+    from snowdock.services import Services
+
+FILES_SHOWN = 5
+
+
+@click.command("status")
+@click.option("--feed", help="Only this feed.")
+@json_option
+@deployed
+def command(services: Services, feed: str | None, as_json: bool) -> None:
+    """Show what has loaded, what is waiting and for what, and what has failed.
+
+    It reads the ledger, so it never wakes the warehouse.
+    """
+    from snowdock.operating.status import status
+
+    found = status(services, feed)
+    if as_json:
+        say_json(found)
+        return
+    for fault in found.faults:
+        say(fault, fg="red")
+    for each in found.feeds:
+        say(each.feed, bold=True)
+        for line, colour in _lines(each):
+            say(f"  {line}", fg=colour)
+    dead = ", ".join(f"{count:,} of {queue}" for queue, count in found.dead_letters.items())
+    say(f"Dead letters: {dead}. The next sweep or `snowdock replay` sends them again." if dead else "No dead letters.")
+    minutes = found.warehouse_seconds_today / 60
+    say(f"Loads today (UTC): {found.loads_today:,}. They kept the warehouse awake for about {minutes:,.0f} min.")
+
+
+def _lines(feed: FeedStatus) -> Iterator[tuple[str, str | None]]:
+    if (last := feed.last_load) and last.ended_at:
+        yield f"Last load: {last.ended_at:%Y-%m-%d %H:%M} UTC, {last.key}, {last.rows:,} rows into {last.table}", None
+    else:
+        yield "Nothing has loaded yet.", None
+    if feed.under_way:
+        yield "Under way: " + ", ".join(f"{count:,} {state}" for state, count in feed.under_way.items()), None
+    for delivery in feed.deliveries:
+        due = (
+            f", {'late since' if delivery.late else 'due'} {delivery.due_at:%Y-%m-%d %H:%M} UTC"
+            if delivery.due_at
+            else ""
+        )
+        line = f"Delivery {delivery.id} holds {delivery.files:,} files{due}. Missing: {'; '.join(delivery.missing)}"
+        yield line, "red" if delivery.late else "yellow"
+    for miss in feed.missed:
+        yield f"Missed deadline ({miss.subject}): {miss.message}", "yellow"
+    stopped = [*feed.waiting, *feed.failed]
+    for file in stopped[:FILES_SHOWN]:
+        yield f"{file.status.capitalize()}: {file.key}: {file.cause}", "red"
+        yield f"  {file.fix} Then: snowdock replay --file {shlex.quote(file.key)}", None
+    if len(stopped) > FILES_SHOWN:
+        yield f"And {len(stopped) - FILES_SHOWN:,} more: snowdock history --feed {feed.feed} --status refused", "red"
+    if feed.older_files:
+        count = f"{'At least ' * feed.older_files_is_lower_bound}{feed.older_files:,}"
+        yield f"{count} files are older than the feed and have not loaded: snowdock backfill {feed.feed} --help", None
