@@ -23,7 +23,7 @@ from typing import Any
 from hypercorn.asyncio import serve
 from hypercorn.config import Config
 from ministack import app as ministack
-from ministack.core import lambda_runtime
+from ministack.core import iam_actions, lambda_runtime
 from ministack.services import cloudformation, eventbridge, lambda_svc, s3, sqs
 
 
@@ -44,6 +44,17 @@ def add_version_ids_to_events() -> None:
         return dispatch(event, *args, **kwargs)
 
     s3._fire_s3_event, eventbridge._dispatch_event = fire_with_version, dispatch_with_version
+
+
+def authorize_sqs_batches_as_single_calls() -> None:
+    """IAM has no sqs:SendMessageBatch: sqs:SendMessage allows it, and likewise for the other batch calls."""
+    extract = iam_actions.extract_iam_action
+
+    def extract_single(service: str, *request: Any) -> Any:
+        action = extract(service, *request)
+        return action.removesuffix("Batch") if action and service == "sqs" else action
+
+    iam_actions.extract_iam_action = extract_single
 
 
 def run_fifo_groups_side_by_side() -> None:
@@ -130,6 +141,7 @@ async def app(scope: dict[str, Any], receive: Any, send: Any) -> None:
 
 def main() -> None:
     add_version_ids_to_events()
+    authorize_sqs_batches_as_single_calls()
     run_fifo_groups_side_by_side()
     poll_promptly()
     share_layers_between_workers()
