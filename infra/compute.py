@@ -5,7 +5,7 @@ from __future__ import annotations
 from datetime import timedelta
 from typing import Any
 
-from aws_cdk import Aws, CfnOutput, Environment, Stack, triggers
+from aws_cdk import Annotations, Aws, CfnOutput, Environment, Stack, triggers
 from aws_cdk import aws_events as events
 from aws_cdk import aws_ssm as ssm
 from constructs import Construct
@@ -73,7 +73,7 @@ class ComputeStack(Stack):
         inspector, loader, handshake, lookback = self.inspector, self.loader, self.handshake, self.lookback
         access = Access(self, config=config, bus=self.bus)
         access.use_ledger(*self.functions)
-        access.publish_events(inspector, loader, handshake, lookback)
+        access.publish_events(*self.functions)
         self.snowflake_role = access.log_in_to_snowflake(inspector, loader, lookback)
         access.read_secret("slack_url", self.notifier)
 
@@ -88,7 +88,7 @@ class ComputeStack(Stack):
 
         for function in (inspector, loader, handshake):
             function.sends_to(inspector, loader, handshake)
-        self.notifier.sends_to(self.notifier)
+        self.notifier.sends_to(self.notifier, loader)
         lookback.sends_to(*self.functions)
         lookback.allow(
             ["sqs:ReceiveMessage", "sqs:DeleteMessage"], [function.queue.dead.queue_arn for function in self.functions]
@@ -110,6 +110,9 @@ class ComputeStack(Stack):
             handler=self.lookback.handler,
             invocation_type=triggers.InvocationType.EVENT,
             execute_after=list(self.functions),
+        )
+        Annotations.of(self.lookback.handler).acknowledge_warning(
+            "@aws-cdk/aws-lambda:addPermissionsToVersionOrAlias", "The schedule invokes the function, not a version."
         )
 
 

@@ -82,11 +82,12 @@ class LocalAws:
             )
         return self._clients[service]
 
-    def kill_workers(self) -> int:
-        """SIGKILL each Lambda invocation that is running now, and say how many there were."""
+    def kill_workers(self, function: str) -> int:
+        """SIGKILL each running invocation of the function with this full name, and say how many there were."""
         with requests.Session() as http:
             http.trust_env = False
-            return int(http.post(f"{self._url}/_local/kill-workers", verify=str(self._certificate), timeout=30).text)
+            reply = http.post(f"{self._url}/_local/kill-workers?{function}", verify=str(self._certificate), timeout=30)
+        return int(reply.text)
 
 
 def _server_python() -> str:

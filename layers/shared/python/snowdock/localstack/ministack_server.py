@@ -123,8 +123,9 @@ def answer_when_stacks_have_settled() -> None:
     cloudformation.handle_request = handle_once_settled
 
 
-def kill_busy_workers() -> int:
-    busy = [worker._proc for pool in list(lambda_runtime._workers.values()) for worker in pool if worker.in_use]
+def kill_busy_workers(function: str) -> int:
+    workers = [worker for pool in list(lambda_runtime._workers.values()) for worker in pool]
+    busy = [worker._proc for worker in workers if worker.in_use and worker.func_name == function]
     running = [process for process in busy if process and process.poll() is None]
     for process in running:
         process.kill()
@@ -133,8 +134,9 @@ def kill_busy_workers() -> int:
 
 async def app(scope: dict[str, Any], receive: Any, send: Any) -> None:
     if scope.get("path") == "/_local/kill-workers":
+        killed = kill_busy_workers(scope["query_string"].decode())
         await send({"type": "http.response.start", "status": 200, "headers": []})
-        await send({"type": "http.response.body", "body": str(kill_busy_workers()).encode()})
+        await send({"type": "http.response.body", "body": str(killed).encode()})
     else:
         await ministack.app(scope, receive, send)
 

@@ -23,6 +23,7 @@ from snowdock.localstack.cdk import Cdk, start_synth
 from snowdock.localstack.keys import key_pem, new_key
 from snowdock.localstack.processes import LOOPBACK, ProcessGroup, free_port, wait_for
 from snowdock.localstack.slack import FakeSlack
+from snowdock.localstack.snowflake_control import SnowflakeControl
 
 _MESSAGE_COUNTS = [f"ApproximateNumberOfMessages{kind}" for kind in ("", "NotVisible", "Delayed")]
 
@@ -55,15 +56,15 @@ class LocalStack:
     def _start(self) -> None:
         self._progress("Starting stand-ins for AWS, Snowflake and Slack")
         synth = start_synth(self._processes, self._config_file)
-        self.snowflake_port = free_port()
-        command = [sys.executable, "-m", "snowdock.localstack.snowflake", "--port", str(self.snowflake_port)]
+        self.snowflake = SnowflakeControl(free_port())
+        command = [sys.executable, "-m", "snowdock.localstack.snowflake", "--port", str(self.snowflake.port)]
         snowflake_server = self._processes.start("fakesnow", command)
         self.aws = LocalAws(self._processes)
         self.cdk = Cdk(self._processes, self.aws)
 
         self._progress("Running cdk bootstrap")
         self.cdk.bootstrap()
-        snowflake_server.wait_for_port(self.snowflake_port)
+        snowflake_server.wait_for_port(self.snowflake.port)
         self._progress("Building the layers and templates")
         synth.finish()
         self._deploy()
@@ -122,7 +123,7 @@ class LocalStack:
 
     @property
     def _snowflake_login(self) -> dict[str, Any]:
-        address = {"host": LOOPBACK, "port": self.snowflake_port, "protocol": "http"}
+        address = {"host": LOOPBACK, "port": self.snowflake.port, "protocol": "http"}
         return {"account": "local", "user": "snowdock", **address, "login_timeout": 5, "network_timeout": 30}
 
     @property
@@ -153,6 +154,10 @@ class LocalStack:
     def invoke(self, function: str, event: object) -> Any:
         reply = self.aws.client("lambda").invoke(FunctionName=self.name_of(function), Payload=json.dumps(event))
         return json.load(reply["Payload"])
+
+    def kill_workers(self, function: str) -> int:
+        """SIGKILL each running invocation of a function, and say how many there were."""
+        return self.aws.kill_workers(self.name_of(function))
 
     def logs(self, function: str) -> list[str]:
         """The lines that a function's finished invocations have logged."""
