@@ -49,7 +49,7 @@ class World:
             NOTIFIER: notify,
             LAUNCHER: lambda services, message: None,
         }
-        self.schedules = {}
+        self.schedules, self.aws = {}, None
         if deploy:
             self.deploy(config)
 
@@ -138,6 +138,7 @@ class World:
             queues=process.through("queues", self.queues),
             bus=process.through("bus", self.bus),
             secret=self._secret,
+            aws=self.aws,
             connect=connect,
             kept_connection=KeptConnection(connect).use,
             now=self.clock,

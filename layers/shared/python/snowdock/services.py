@@ -13,6 +13,7 @@ from snowdock.ledger.records import Ledger
 from snowdock.ports import Bucket, Bus, Queues
 
 if TYPE_CHECKING:
+    from snowdock.aws.clients import Aws
     from snowdock.loading.warehouse import Warehouse
 
 INSPECTOR, LOADER, HANDSHAKE, LOOKBACK, LAUNCHER, NOTIFIER = (
@@ -39,6 +40,8 @@ class Services:
     queues: Queues
     bus: Bus
     secret: Secrets
+    aws: Aws
+    """For the steps of jobs, which call on other people's functions, queues and buckets."""
     connect: Callable[[], Warehouse]
     """A new session, which sees every commit so far."""
     kept_connection: Callable[[], AbstractContextManager[Warehouse]]
@@ -51,6 +54,8 @@ class Services:
     """When Lambda kills this invocation."""
     tries: int = 1
     """How many times the message at hand has been delivered."""
+    request_id: str = ""
+    """Lambda's name for a direct invocation, which stays the same when it repeats an asynchronous one."""
 
     @property
     def seconds_left(self) -> float:

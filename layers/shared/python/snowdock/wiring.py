@@ -34,6 +34,7 @@ def wire(config: Config, settings: Mapping[str, str], aws: Aws | None = None) ->
         queues=SqsQueues(aws, settings["SNOWDOCK_QUEUE_PREFIX"]),
         bus=EventBus(aws, settings["SNOWDOCK_BUS"]),
         secret=secret,
+        aws=aws,
         connect=lambda: log_in(config, secret),
         kept_connection=KeptConnection(lambda: log_in(config, secret)).use,
         each=in_threads,

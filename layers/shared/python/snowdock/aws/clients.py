@@ -61,6 +61,14 @@ class Aws:
         with sorting_errors(f"{service} {operation}"):
             return getattr(self.client(service), operation)(**arguments)
 
+    def call_once(self, service: str, operation: str, seconds: float, /, **arguments: Any) -> Any:
+        """For a request that must not act twice: boto3 would send it again after a lost reply."""
+        settings = SETTINGS.merge(Config(retries={"total_max_attempts": 1}, read_timeout=seconds, tcp_keepalive=True))
+        with sorting_errors(f"{service} {operation}"):
+            with self._lock:
+                client = self._session.client(service, config=settings)  # type: ignore[call-overload]
+            return getattr(client, operation)(**arguments)
+
     def pages(self, service: str, operation: str, **arguments: Any) -> Iterator[Any]:
         with sorting_errors(f"{service} {operation}"):
             yield from self.client(service).get_paginator(operation).paginate(**arguments)

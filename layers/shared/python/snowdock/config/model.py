@@ -12,6 +12,7 @@ from pydantic import Field, model_validator
 from snowdock.config.feeds import Feed
 from snowdock.config.jobs import Job
 from snowdock.config.paths import Pattern, pattern
+from snowdock.config.step_settings import split_location
 from snowdock.config.values import Duration, Identifier, Name, Section, Slack, matching
 from snowdock.loading.model import OWN_SCHEMA, TableName
 
@@ -26,12 +27,22 @@ class Snowflake(Section):
     warehouse: Identifier
 
 
+class Vpc(Section):
+    subnets: tuple[Annotated[str, matching(r"subnet-[0-9a-f]+", "a subnet's id")], ...] = Field(min_length=1)
+    """Private subnets that reach AWS and Snowflake, through NAT or endpoints."""
+    security_groups: tuple[Annotated[str, matching(r"sg-[0-9a-f]+", "a group's id")], ...] = Field(min_length=1)
+    all_functions: bool = False
+    """By default only the launcher is placed in the VPC."""
+
+
 class Tuning(Section):
     inspector_timeout: Timeout = timedelta(minutes=15)
     inspector_memory_mb: int = Field(default=3008, ge=512, le=10240)
     inspector_disk_mb: int = Field(default=10240, ge=512, le=10240)
     loader_timeout: Timeout = timedelta(minutes=15)
     """Also how long a table waits after its loader was killed."""
+    launcher_timeout: Timeout = timedelta(minutes=15)
+    """Bounds the steps that work in the launcher itself, such as copy_table. Also how long a job waits after a crash."""
     timeout: Timeout = timedelta(minutes=5)
     """The timeout of the other functions."""
     concurrency: int = Field(default=50, ge=2, le=1000)
@@ -56,6 +67,8 @@ class Config(Section):
     kms_key: Annotated[str, matching(r"arn:[\w-]+:kms:.+:key/.+", "the key's ARN")] | None = None
     """The KMS key that encrypts the bucket."""
     snowflake: Snowflake
+    vpc: Vpc | None = None
+    """For jobs that reach a private server."""
     slack: Slack = Slack()
     feeds: dict[Name, Feed] = Field(default_factory=dict)
     jobs: dict[Name, Job] = Field(default_factory=dict)
@@ -88,6 +101,31 @@ class Config(Section):
                     f"feeds.{name}.then: there is no job {job}. The jobs: {', '.join(self.jobs) or 'none'}"
                 )
         return self
+
+    @model_validator(mode="after")
+    def _jobs_agree(self) -> Self:
+        for name, job in self.jobs.items():
+            for unknown in set(job.after) - set(self.feeds):
+                raise ValueError(
+                    f"jobs.{name}.after: there is no feed {unknown}. The feeds: {', '.join(self.feeds) or 'none'}"
+                )
+            for script in (step.sql.script for step in job.all_steps if step.sql and step.sql.script):
+                if feed := self.feed_around(script):
+                    raise ValueError(
+                        f"jobs.{name}.steps: {script} is under the folder of the feed {feed}, where its senders can"
+                        " write, so they could run SQL of their own. Keep scripts in another folder or bucket"
+                    )
+        return self
+
+    def feed_around(self, location: str) -> str | None:
+        """A feed whose folder holds this object, or could for some value of its variables."""
+        bucket, key = split_location(location)
+        made = not self.bucket and (bucket or "").startswith(f"snowdock-{self.environment}-")
+        fixed, variable, _ = key.partition("${")
+        for name, feed in self.feeds.items() if made or bucket in (None, self.bucket) else ():
+            if fixed.startswith(feed.pattern.prefix) or (variable and feed.pattern.prefix.startswith(fixed)):
+                return name
+        return None
 
     def table_named(self, name: str) -> TableName:
         schema, _, table = name.upper().rpartition(".")

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from typing import Annotated
+
+from pydantic import AfterValidator, BeforeValidator
 
 from snowdock.config.values import Section, matching
 
@@ -11,6 +14,14 @@ PLACEHOLDER = re.compile(r"\$\$\{|\$\{([^{}]*)\}")
 """`${name}`, or `$${`, which stands for a plain `${`."""
 
 SecretName = Annotated[str, matching(r"[\w/+=.@-]{1,200}", "the secret's name without the environment, as in dbt")]
+VariableName = Annotated[str, matching(r"[A-Za-z_]\w{0,63}", "letters, digits and _"), AfterValidator(str.lower)]
+Text = Annotated[
+    str,
+    BeforeValidator(lambda v: str(v).lower() if isinstance(v, bool) else v, json_schema_input_type=str | float | bool),
+]
+Location = Annotated[
+    str, matching(r"(s3://[a-z0-9.-]{3,63}/|(?!s3:))[^/].*", "a key, or s3://bucket/key with no variable in the bucket")
+]
 
 
 class StepSettings(Section):
@@ -27,6 +38,11 @@ class StepSettings(Section):
     def writes(self) -> set[str]:
         """Written like `reads`."""
         return set()
+
+
+def shorthand(key: str) -> Callable[[object], object]:
+    """Lets a text stand for a section with only this key."""
+    return lambda value: {key: value} if isinstance(value, str) else value
 
 
 def placeholders(value: object) -> set[str]:

@@ -5,8 +5,9 @@ from __future__ import annotations
 from datetime import timedelta
 from typing import Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
+from snowdock.config import service_steps
 from snowdock.config.step_settings import StepSettings
 from snowdock.config.values import Duration, Name, Section
 
@@ -18,6 +19,14 @@ class Step(Section):
     """How long the step may take. After that its remote run is cancelled, and the step fails."""
 
     # One line for each kind. Its code is the module of the same name in jobs/steps.
+    sql: service_steps.SqlStep | None = None
+    matillion: service_steps.Matillion | None = None
+    dbt: service_steps.Dbt | None = None
+    airflow: service_steps.AirflowStep | None = None
+    lambda_: service_steps.LambdaStep | None = Field(default=None, alias="lambda")
+    http: service_steps.HttpStep | None = None
+    slack: service_steps.SlackStep | None = None
+    write_marker: service_steps.WriteMarkerStep | None = None
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:

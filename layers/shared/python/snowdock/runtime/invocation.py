@@ -50,7 +50,7 @@ def lambda_handler(handler_file: str, queue: str, *, on_message: Work, on_call: 
         logger.append_keys(function=component, request_id=context.aws_request_id)
         services = wired()
         left = timedelta(milliseconds=context.get_remaining_time_in_millis())
-        services = replace(services, ends_at=services.now() + left)
+        services = replace(services, ends_at=services.now() + left, request_id=context.aws_request_id)
         try:
             if on_call and "Records" not in event:
                 return on_call(services, event)
