@@ -29,7 +29,7 @@ from snowdock.wiring import KeptConnection
 
 MONDAY = datetime(2031, 1, 6, 1, 0, tzinfo=UTC)
 BASE = {"environment": "test", "snowflake": {"database": "RAW", "schema": "LND", "warehouse": "LOAD_XS"}}
-MOST_INVOCATIONS = 100_000
+MOST_INVOCATIONS = 30_000
 
 
 class World:

@@ -31,9 +31,7 @@ def command(services: Services, feed: str, first: datetime, last: datetime, dry_
 
     plan = plan_backfill(services, feed, first.date(), last.date())
     if not as_json:
-        say(
-            f"{len(plan.files):,} files to load, {plan.bytes / 1e6:,.1f} MB. {plan.known:,} more have been seen already."
-        )
+        say(f"{len(plan.files):,} files to load, {plan.bytes / 1e6:,.1f} MB. {plan.known:,} more are known already.")
     if plan.files and not dry_run:
         with click.progressbar(length=len(plan.files), label="Sending", show_pos=True, file=sys.stderr) as bar:
             backfill(services, plan, bar.update)

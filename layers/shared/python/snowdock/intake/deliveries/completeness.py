@@ -52,7 +52,32 @@ def judge(
     return Verdict([lack for key, entry in entries.items() if (lack := _lack(feed, entry, latest.get(key)))])
 
 
-def first_set(expected: tuple[Expected, ...], members: list[Arrival]) -> list[Arrival]:
+def taken(
+    wait_for: WaitFor, delivery: Delivery, held: list[Arrival], closed: list[Arrival], entries: Mapping[str, Entry]
+) -> list[Arrival]:
+    """Those of the held files that the delivery takes. The others wait for a later one."""
+    if delivery.forced:
+        return held
+    if wait_for.manifest and delivery.marker and not delivery.marker.problem:
+        return [arrival for arrival in held if arrival.key in entries or arrival.delivery]
+    if wait_for.files and not delivery.scoped and delivery.round == 1:
+        first = {member.load_id for member in _first_set(wait_for.files, [*closed, *held])}
+        return [arrival for arrival in held if arrival.load_id in first or arrival.delivery]
+    return held
+
+
+def overtaken(delivery: Delivery, held: list[Arrival], entries: Mapping[str, Entry]) -> set[str]:
+    """The load ids of uploads that must not load, because later ones have taken their place."""
+    latest = latest_by_key(held)
+    earlier = [a for a in held if delivery.earlier_cutoff and a.sent_at <= delivery.earlier_cutoff]
+    # If a new trigger comes and the refused file is still uncorrected, the new files are a whole new export.
+    if len(earlier) < len(held) and any(arrival.bad and latest[arrival.key] is arrival for arrival in earlier):
+        return {arrival.load_id for arrival in earlier}
+    corrected = [arrival for arrival in held if latest[arrival.key] is not arrival and arrival.key in entries]
+    return {arrival.load_id for arrival in corrected if entries[arrival.key].disagreement(arrival)}
+
+
+def _first_set(expected: tuple[Expected, ...], members: list[Arrival]) -> list[Arrival]:
     """Without dates, the first listed file after a full set starts the next delivery."""
     if any(wanted.quiet for wanted in expected):
         return members

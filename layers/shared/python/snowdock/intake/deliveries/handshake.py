@@ -10,7 +10,7 @@ from snowdock.config.waiting import WaitFor
 from snowdock.digest import digest
 from snowdock.intake.arrivals import Arrival, open_arrivals
 from snowdock.intake.deliveries.calendar import Deadlines, note_arrived, report_empty_days
-from snowdock.intake.deliveries.completeness import cutoff, first_set, judge, latest_by_key
+from snowdock.intake.deliveries.completeness import cutoff, judge, latest_by_key, overtaken, taken
 from snowdock.intake.deliveries.grouping import Deliveries
 from snowdock.intake.deliveries.listing import register_unseen
 from snowdock.intake.deliveries.overdue import day_of, due_at, report_overdue, summarise
@@ -87,7 +87,7 @@ class Turn:
     def _list_once(self, delivery: Delivery) -> None:
         """The events of a trigger's files may be later than its own, so S3 is asked what was there."""
         end = cutoff(self.wait_for, delivery)
-        if end and end < self.services.now() and not delivery.listed:
+        if end and end <= self.services.now() and not delivery.listed:
             register_unseen(self.services, delivery, end)
             delivery.listed = True
             self.services.ledger.save(delivery)
@@ -110,8 +110,8 @@ class Turn:
 
     def _collect(self, delivery: Delivery, held: list[Arrival], closed: list[Arrival]) -> bool:
         now, entries = self.services.now(), self.deliveries.entries(delivery)
-        going = self._going(delivery, held, closed)
-        dropped = self._dropped(delivery, going)
+        going = taken(self.wait_for, delivery, held, closed, entries)
+        dropped = overtaken(delivery, going, entries)
         members = [*closed, *(arrival for arrival in going if arrival.load_id not in dropped)]
         verdict = judge(self.feed, self.wait_for, delivery, members, entries)
         if held and not going and not verdict.missing:
@@ -135,24 +135,6 @@ class Turn:
             release(self.services, delivery, going, closed)
             self.left_over |= bool(delivery.release) and len(going) < len(held)
         return True
-
-    def _going(self, delivery: Delivery, held: list[Arrival], closed: list[Arrival]) -> list[Arrival]:
-        """Those of the held files that this delivery takes."""
-        if delivery.forced:
-            return held
-        if self.wait_for.manifest and delivery.marker and not delivery.marker.problem:
-            return [arrival for arrival in held if arrival.key in self.deliveries.entries(delivery) or arrival.delivery]
-        if self.wait_for.files and not delivery.scoped and delivery.round == 1:
-            first = {member.load_id for member in first_set(self.wait_for.files, [*closed, *held])}
-            return [arrival for arrival in held if arrival.load_id in first or arrival.delivery]
-        return held
-
-    def _dropped(self, delivery: Delivery, held: list[Arrival]) -> set[str]:
-        """If a new trigger comes and the refused file is still uncorrected, the new files are a whole new export."""
-        earlier = [a for a in held if delivery.earlier_cutoff and a.sent_at <= delivery.earlier_cutoff]
-        latest = latest_by_key(held)
-        stale = len(earlier) < len(held) and any(arrival.bad and latest[arrival.key] is arrival for arrival in earlier)
-        return {arrival.load_id for arrival in earlier} if stale else set()
 
     def _watch_deadline(self, delivery: Delivery) -> None:
         delivery.due_at = due_at(self.feed, self.wait_for, delivery)
