@@ -8,6 +8,9 @@ from enum import StrEnum
 
 from snowdock.columns import Column, Memory
 
+OWN_SCHEMA = "snowdock"
+"""Holds the stage and the audit, errors and rejects tables."""
+
 
 @dataclass(frozen=True)
 class TableName:
@@ -51,11 +54,24 @@ class Staged:
     parts: tuple[StagedPart, ...]
     read_against: str = ""
     """A digest of the table's shape as the reader was told it."""
+    frozen: bool = False
+    """Read under `schema: frozen`, so it may make a table but not add to one."""
     rejects: StagedPart | None = None
     encoding: str | None = None
     decisions: dict[str, object] = field(default_factory=dict)
     notices: tuple[str, ...] = ()
     memory: Memory = field(default_factory=dict)
+
+    @property
+    def rows(self) -> int:
+        return sum(part.rows for part in self.parts)
+
+    @property
+    def part_names(self) -> list[str]:
+        return [part.name for part in (*self.parts, self.rejects) if part]
+
+
+Arrival = tuple[Source, Staged]
 
 
 class Status(StrEnum):
@@ -67,6 +83,11 @@ class Status(StrEnum):
     FAILED = "failed"  # not the file's fault, but trying again did not help
     WAITING = "waiting"  # not final: loads once a person has set a mode or run the SQL in the fix
     READ_AGAIN = "read_again"  # not final: the table has changed since the file was read
+    HELD = "held"  # not final: stays staged until another file of its delivery, or of its name, can load
+
+    @property
+    def final(self) -> bool:
+        return self not in (Status.WAITING, Status.READ_AGAIN, Status.HELD)
 
 
 @dataclass(frozen=True)
@@ -79,12 +100,16 @@ class Outcome:
     notices: tuple[str, ...] = ()
     component: str = "loader"
 
+    @property
+    def message(self) -> str:
+        return f"{self.cause.rstrip('.')}. {self.fix}".rstrip() if self.cause else ""
+
 
 @dataclass(frozen=True)
 class Batch:
     """All that one load of one table is given."""
 
-    staged: tuple[tuple[Source, Staged], ...] = ()
+    staged: tuple[Arrival, ...] = ()
     settled: tuple[tuple[Source, Outcome], ...] = ()
     """Files that ended before the load. They only get their audit row, and an error row if they failed."""
 
@@ -95,3 +120,15 @@ class BatchResult:
     """By load id, for every file of the batch."""
     memory: Memory
     """The table's whole memory after the load."""
+
+
+@dataclass(frozen=True)
+class ErrorRow:
+    """One row of the errors table. Recording the same `error_id` again changes nothing."""
+
+    error_id: str
+    run_or_load_id: str
+    feed_or_job: str
+    component: str
+    message: str
+    failed_at: datetime

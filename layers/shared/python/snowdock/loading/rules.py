@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
+
+from snowdock.errors import UsageError
 
 Mode = Literal["append", "replace", "replace-file", "merge"]
+MODES = get_args(Mode)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,7 +21,25 @@ class LoadRules:
 
     def __post_init__(self) -> None:
         """Raises UsageError, naming the option and the fix."""
+        if self.mode is not None and self.mode not in MODES:
+            raise UsageError(f"mode: {self.mode!r} is not one of {', '.join(MODES)}.")
+        if self.duplicates not in ("load", "skip"):
+            raise UsageError(f"duplicates: {self.duplicates!r} is neither load nor skip.")
+        if self.mode == "merge" and not (self.key_columns and all(self.key_columns)):
+            raise UsageError("key: mode merge needs the column, or columns, that identify a row.")
+        for option, given, modes in (
+            ("key", self.key, ["merge"]),
+            ("order_by", self.order_by, ["merge"]),
+            ("allow_empty", self.allow_empty, ["replace"]),
+            ("duplicates", self.duplicates == "skip", ["append", None]),
+        ):
+            if given and self.mode not in modes:
+                raise UsageError(f"{option}: applies only to mode {modes[0]}. Set that mode, or leave {option} out.")
 
     @property
     def key_columns(self) -> tuple[str, ...]:
-        return (self.key,) if isinstance(self.key, str) else self.key
+        return (self.key,) if isinstance(self.key, str) else tuple(self.key)
+
+    @property
+    def appends(self) -> bool:
+        return self.mode in (None, "append")

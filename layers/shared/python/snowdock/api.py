@@ -1,0 +1,145 @@
+"""`snowdock.load`: the inspector's and the loader's work on local files, in one process."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from snowdock.errors import Refused, SnowdockError, UsageError
+from snowdock.loading.local_files import LocalLoad, Progress, feed_owns
+from snowdock.loading.model import OWN_SCHEMA, Status, TableName
+from snowdock.loading.modes import DONE
+from snowdock.loading.rules import LoadRules
+from snowdock.loading.warehouse import Warehouse
+from snowdock.reading.options import ReadOptions
+
+PathLike = str | os.PathLike[str]
+STAGE_FOLDER = "_manual"  # no environment's name starts with an underscore
+
+
+@dataclass(frozen=True)
+class FileResult:
+    file: str
+    table: str
+    load_id: str
+    status: Status
+    rows: int
+    rejected_rows: int
+    message: str
+    """Why the file's rows were not loaded, and what to do."""
+    notices: tuple[str, ...]
+
+    @property
+    def done(self) -> bool:
+        """The file is loaded, or had no need to be."""
+        return self.status in DONE
+
+
+class NotLoaded(Refused):
+    """At least one file was turned away. `results` tells of every file, those that did load included."""
+
+    def __init__(self, results: list[FileResult]) -> None:
+        self.results = results
+        first, *others = (result for result in results if not result.done)
+        more = f"{len(others)} more did not load either." if others else ""
+        super().__init__(f"{first.file}: {first.message}", fix=more)
+
+
+def load(
+    files: PathLike | Iterable[PathLike],
+    *,
+    table: str,
+    db: PathLike | None = None,
+    connection: str | None = None,
+    force: bool = False,
+    together: bool = False,
+    progress: Progress = lambda done, total: None,
+    **settings: Any,
+) -> list[FileResult]:
+    """Loads files into a table of the DuckDB file `db`, or of a `connection` in Snowflake's connections.toml.
+
+    `settings` are a feed's options for reading and loading, such as `mode`, `key` and `encoding`. The last file is the
+    newest. A file that is turned away does not stop the others, unless `together`; NotLoaded is raised at the end.
+    """
+    options, rules = _split(settings)
+    paths = _paths([files] if isinstance(files, str | os.PathLike) else files)
+    try:
+        with TemporaryDirectory(prefix="snowdock-") as scratch:
+            warehouse, name = _open(table, db, connection, Path(scratch))
+            with warehouse:
+                loading = LocalLoad(warehouse, name, options, rules, Path(scratch), progress)
+                ended = loading.run(paths, force=force, together=together)
+    except OSError as error:
+        raise SnowdockError(f"The load stopped: {error}. Set TMPDIR if temporary files need more room.") from error
+    results = [
+        FileResult(s.file, str(name), s.load_id, o.status, o.rows, o.rejected_rows, o.message, o.notices)
+        for s, o in ended
+    ]
+    if not all(result.done for result in results):
+        raise NotLoaded(results)
+    return results
+
+
+def _split(settings: dict[str, Any]) -> tuple[ReadOptions, LoadRules]:
+    reading, loading = ({field.name for field in fields(kind)} for kind in (ReadOptions, LoadRules))
+    if unknown := sorted(settings.keys() - reading - loading):
+        raise UsageError(f"{unknown[0]}: unknown option. The options: {', '.join(sorted(reading | loading))}.")
+    return (
+        ReadOptions(**{name: settings[name] for name in reading & settings.keys()}),
+        LoadRules(**{name: settings[name] for name in loading & settings.keys()}),
+    )
+
+
+def _paths(files: Iterable[PathLike]) -> list[Path]:
+    """A file has one name however it is reached, and counts once, at its last mention."""
+    paths = [Path(os.path.realpath(file)) for file in files]
+    if not paths:
+        raise UsageError("There is no file to load.")
+    for path in paths:
+        if not os.access(path, os.R_OK) or not path.is_file():
+            problem = "is not a readable file" if os.access(path, os.F_OK) else "does not exist"
+            raise UsageError(f"{path} {problem}.")
+    return list(dict.fromkeys(reversed(paths)))[::-1]
+
+
+def _table_name(text: str, default_schema: str | None) -> TableName:
+    *schema, name = text.split(".")
+    if len(schema) > 1 or not all(part.strip() and part.isprintable() and '"' not in part for part in (*schema, name)):
+        raise UsageError(f"table: {text!r} is not a table's name. Write TABLE or SCHEMA.TABLE, without quotes.")
+    if not (in_schema := schema[0] if schema else default_schema):
+        raise UsageError("table: the connection names no schema. Add one to it, or write SCHEMA.TABLE.")
+    if in_schema.lower() == OWN_SCHEMA:
+        raise UsageError(f"table: the schema {OWN_SCHEMA} holds the audit. Choose another.")
+    return TableName(in_schema, name)
+
+
+def _open(table: str, db: PathLike | None, connection: str | None, scratch: Path) -> tuple[Warehouse, TableName]:
+    # Each driver takes a while to import, so only the one in use is.
+    if connection and not db:
+        return _open_snowflake(table, connection)
+    if connection or not db:
+        raise UsageError("Give either db, a DuckDB file, or connection, a name in Snowflake's connections.toml.")
+    from snowdock.loading import duckdb
+
+    name = _table_name(table, "main")
+    return duckdb.connect(Path(db), stage=scratch / "stage"), name
+
+
+def _open_snowflake(table: str, connection: str) -> tuple[Warehouse, TableName]:
+    from snowdock.config.file import DEFAULT_PATH, read_config
+    from snowdock.loading import snowflake
+    from snowdock.loading.snowflake_login import named_login
+
+    config = read_config() if DEFAULT_PATH.exists() else None
+    login = (config.snowflake.model_dump(by_alias=True) if config else {}) | named_login(connection)
+    if not (database := login.get("database")):
+        raise UsageError(f"connection: [{connection}] names no database. Add one to it.")
+    name = _table_name(table, login.get("schema"))
+    if config and config.snowflake.database.upper() == database.upper() and (feed := config.writes_table(name)):
+        raise feed_owns(feed, name)
+    session = snowflake.connect(login, database=database, warehouse=login.get("warehouse"), stage_folder=STAGE_FOLDER)
+    return session, name

@@ -1,0 +1,118 @@
+"""What differs between two warehouses' SQL. Values go in and text comes out; nothing here runs a statement."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import ClassVar
+
+from snowdock.columns import Column, ColumnType, Kind
+from snowdock.loading.model import TableName
+from snowdock.loading.table import NO_TYPE_YET, StoredColumn, Table
+
+Value = str | int | float | datetime | None
+
+MOST_ITEMS = 1000  # COPY's limit on FILES
+MOST_BYTES = 800_000  # leaves room for the rest of a statement under Snowflake's 1 MB
+
+
+def packed(items: Iterable[str]) -> Iterator[list[str]]:
+    """Splits pieces of SQL into lists that each fit one statement."""
+    pack: list[str] = []
+    size = 0
+    for item in items:
+        length = len(item.encode()) + 2
+        if pack and (len(pack) == MOST_ITEMS or size + length > MOST_BYTES):
+            yield pack
+            pack, size = [], 0
+        pack.append(item)
+        size += length
+    if pack:
+        yield pack
+
+
+@dataclass(frozen=True)
+class Dialect(ABC):
+    database: str
+    row_in_part: ClassVar[str]
+    """A staged row's position in its part, from 1."""
+    part_name: ClassVar[str]
+
+    @abstractmethod
+    def fold(self, name: str) -> str:
+        """A name in the case that this warehouse stores, so that users can write it without quotes."""
+
+    @abstractmethod
+    def storage(self, needed: ColumnType, *, exact: bool) -> str:
+        """The SQL type for such values. Unless `exact`, it has room to spare."""
+
+    @abstractmethod
+    def read_type(self, sql_type: str) -> ColumnType:
+        """What a column of this SQL type holds. A type with no kind of its own is offered text."""
+
+    @abstractmethod
+    def staged_value(self, name: str, target: StoredColumn) -> str:
+        """A column of a staged part, converted for its target."""
+
+    @abstractmethod
+    def copy_group(self, columns: Sequence[Column]) -> Hashable:
+        """Parts for which this is equal can be copied by one statement."""
+
+    @abstractmethod
+    def create_table(self, table: Table) -> str: ...
+
+    @abstractmethod
+    def add_columns(self, table: TableName, columns: Sequence[StoredColumn]) -> str: ...
+
+    @abstractmethod
+    def temporary(self, name: str) -> str:
+        """The full name for a table that only this session sees."""
+
+    def quote(self, stored_name: str) -> str:
+        return '"{}"'.format(stored_name.replace('"', '""'))
+
+    def text(self, value: str) -> str:
+        # A file's name can hold a NUL or a lone surrogate, and a statement can carry neither.
+        sendable = value.replace("\0", "\ufffd").encode(errors="backslashreplace").decode()
+        return "'{}'".format(sendable.replace("'", "''"))
+
+    def literal(self, value: Value) -> str:
+        if isinstance(value, datetime):
+            value = value.astimezone(UTC).isoformat(" ")
+        if value is None:
+            return "NULL"
+        return self.text(value) if isinstance(value, str) else str(value)
+
+    def lists(self, values: Iterable[str]) -> Iterator[str]:
+        """The values as `IN` lists, as few as will fit."""
+        return (f"({', '.join(pack)})" for pack in packed(map(self.text, sorted(set(values)))))
+
+    def qualified(self, *names: str) -> str:
+        return ".".join(self.quote(self.fold(name)) for name in (self.database, *names))
+
+    def table(self, table: TableName) -> str:
+        return self.qualified(table.schema, table.name)
+
+    def column(self, name: str, needed: ColumnType, *, exact: bool = False) -> StoredColumn:
+        """The column that snowdock would make for such values."""
+        sql_type = self.storage(needed, exact=exact)
+        comment = NO_TYPE_YET if needed.kind is Kind.UNTYPED else ""
+        return StoredColumn(self.fold(name), sql_type, self.read_type(sql_type), comment=comment)
+
+    def definition(self, column: StoredColumn) -> str:
+        return f"{self.quote(column.stored_name)} {column.sql_type}"
+
+    def comment(self, table: TableName, column: StoredColumn) -> str:
+        return f"COMMENT ON COLUMN {self.table(table)}.{self.quote(column.stored_name)} IS {self.text(column.comment)}"
+
+    def alter_type(self, table: TableName, column: StoredColumn) -> str:
+        name = self.quote(column.stored_name)
+        return f"ALTER TABLE {self.table(table)} ALTER COLUMN {name} SET DATA TYPE {column.sql_type}"
+
+    def insert(self, table: Table, rows: Iterable[dict[str, Value]]) -> Iterator[str]:
+        """Statements that add rows to one of snowdock's own tables."""
+        names = ", ".join(self.quote(column.stored_name) for column in table.columns.values())
+        tuples = (f"({', '.join(self.literal(row.get(name)) for name in table.columns)})" for row in rows)
+        return (f"INSERT INTO {self.table(table.name)} ({names}) VALUES {', '.join(pack)}" for pack in packed(tuples))

@@ -1,0 +1,106 @@
+"""DuckDB's SQL."""
+
+from __future__ import annotations
+
+import glob
+import re
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from pathlib import Path
+
+from snowdock.columns import MAX_DIGITS, Column, ColumnType, Kind
+from snowdock.loading.dialect import Dialect
+from snowdock.loading.model import TableName
+from snowdock.loading.table import StoredColumn, Table
+
+FAST_DIGITS = 18  # what 64 bits hold; wider decimals are several times slower
+
+TYPES = {
+    "VARCHAR": ColumnType(Kind.TEXT),
+    "BOOLEAN": ColumnType(Kind.BOOLEAN),
+    "DOUBLE": ColumnType(Kind.FLOAT),
+    "FLOAT": ColumnType(Kind.FLOAT),
+    "DATE": ColumnType(Kind.DATE),
+    "TIME": ColumnType(Kind.TIME, scale=6),
+    "TIME_NS": ColumnType(Kind.TIME, scale=9),
+    "TIMESTAMP": ColumnType(Kind.TIMESTAMP, scale=6),
+    "TIMESTAMP_NS": ColumnType(Kind.TIMESTAMP, scale=9),
+    "TIMESTAMP_MS": ColumnType(Kind.TIMESTAMP, scale=3),
+    "TIMESTAMP_S": ColumnType(Kind.TIMESTAMP),
+    "TIMESTAMP WITH TIME ZONE": ColumnType(Kind.INSTANT, scale=6),
+    "TIMESTAMPTZ_NS": ColumnType(Kind.INSTANT, scale=9),
+    "BLOB": ColumnType(Kind.BINARY),
+    "JSON": ColumnType(Kind.VARIANT),
+    "VARIANT": ColumnType(Kind.VARIANT),
+}
+"""Of the types that hold a value, snowdock makes the first."""
+INTEGER_DIGITS = {"TINYINT": 3, "SMALLINT": 5, "INTEGER": 10, "BIGINT": FAST_DIGITS, "HUGEINT": MAX_DIGITS}
+
+
+class DuckDBDialect(Dialect):
+    row_in_part = "part.file_row_number + 1"
+    part_name = "part._staged_part"
+
+    def fold(self, name: str) -> str:
+        return name.lower()
+
+    def storage(self, needed: ColumnType, *, exact: bool) -> str:
+        if needed.kind is Kind.NUMBER:
+            roomy = FAST_DIGITS if needed.precision <= FAST_DIGITS else MAX_DIGITS
+            digits = needed.precision if exact else roomy
+            return "BIGINT" if (digits, needed.scale) == (FAST_DIGITS, 0) else f"DECIMAL({digits},{needed.scale})"
+        fitting = (name for name, held in TYPES.items() if held.kind is needed.kind and held.scale >= needed.scale)
+        return next(fitting, "VARCHAR")
+
+    def read_type(self, sql_type: str) -> ColumnType:
+        if decimal := re.fullmatch(r"DECIMAL\((\d+), ?(\d+)\)", sql_type):
+            return ColumnType(Kind.NUMBER, int(decimal[1]), int(decimal[2]))
+        if digits := INTEGER_DIGITS.get(sql_type.removeprefix("U")):
+            return ColumnType(Kind.NUMBER, digits)
+        nested = sql_type.endswith("]") or sql_type.startswith(("STRUCT", "MAP"))
+        return TYPES.get(sql_type, ColumnType(Kind.VARIANT if nested else Kind.TEXT))
+
+    def staged_value(self, name: str, target: StoredColumn) -> str:
+        parsed = "::JSON" if target.type.kind is Kind.VARIANT else ""
+        return f"part.{self.quote(name)}{parsed}::{target.sql_type}"
+
+    def copy_group(self, columns: Sequence[Column]) -> Hashable:
+        # read_parquet casts every file to the first one's types, and would round.
+        return frozenset((column.name, column.type) for column in columns)
+
+    def create_table(self, table: Table) -> str:
+        definitions = ", ".join(map(self.definition, table.columns.values()))
+        statements = [
+            f"CREATE SCHEMA IF NOT EXISTS {self.qualified(table.name.schema)}",
+            f"CREATE TABLE {self.table(table.name)} ({definitions})",
+        ]
+        return self._with_comments(statements, table.name, table.columns.values())
+
+    def add_columns(self, table: TableName, columns: Sequence[StoredColumn]) -> str:
+        statements = [f"ALTER TABLE {self.table(table)} ADD COLUMN {self.definition(column)}" for column in columns]
+        return self._with_comments(statements, table, columns)
+
+    def retype(self, table: TableName, columns: Sequence[StoredColumn]) -> str:
+        return "; ".join(f"{self.alter_type(table, column)}; {self.comment(table, column)}" for column in columns)
+
+    def temporary(self, name: str) -> str:
+        return f"temp.main.{self.quote(name)}"
+
+    def describe(self, table: TableName) -> str:
+        return (
+            "SELECT column_name, data_type, is_nullable, column_default, comment, is_generated FROM duckdb_columns()"
+            f" WHERE database_name = {self.text(self.database)} AND lower(schema_name) = lower({self.text(table.schema)})"
+            f" AND lower(table_name) = lower({self.text(table.name)}) ORDER BY column_index"
+        )
+
+    def copy(self, target: str, values: Mapping[str, str], paths: Iterable[Path]) -> str:
+        files = ", ".join(self.text(glob.escape(str(path))) for path in paths)
+        parts = f"read_parquet([{files}], filename = '_staged_part', hive_partitioning = false)"
+        if self.quote("file_row_number") in values:
+            # The file has a column of its own by the name under which DuckDB offers row numbers.
+            numbered = "row_number() OVER (PARTITION BY _staged_part ORDER BY ordinality) AS _staged_row"
+            parts = f"(SELECT *, {numbered} FROM {parts} WITH ORDINALITY)"
+            values = {name: value.replace(self.row_in_part, "part._staged_row") for name, value in values.items()}
+        return f"INSERT INTO {target} ({', '.join(values)}) SELECT {', '.join(values.values())} FROM {parts} AS part"
+
+    def _with_comments(self, statements: list[str], table: TableName, columns: Iterable[StoredColumn]) -> str:
+        return "; ".join(statements + [self.comment(table, column) for column in columns if column.comment])

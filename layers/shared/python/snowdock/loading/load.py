@@ -1,0 +1,173 @@
+"""Loads a batch of staged files into one table: decide, alter, then commit rows and audit together."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from snowdock.errors import SetupFault
+from snowdock.loading import audit
+from snowdock.loading.altering import alter, change_notices
+from snowdock.loading.fitting import fit
+from snowdock.loading.history import TableState, read_head, read_history, read_outcomes
+from snowdock.loading.model import Arrival, Batch, BatchResult, Outcome, Status, TableName
+from snowdock.loading.modes import Decision, contents, decide, held_mates
+from snowdock.loading.rules import LoadRules
+from snowdock.loading.table import StoredColumn
+from snowdock.loading.warehouse import BadData, PartMissing, Warehouse
+from snowdock.loading.writing import Writer
+
+MOST_SEARCHES = 8
+"""Finding a bad file among a thousand takes ten trial loads. After this many, the rest are left to the next load."""
+
+
+def _utc_now() -> datetime:
+    return datetime.now(UTC)
+
+
+def load_batch(
+    warehouse: Warehouse, table: TableName, batch: Batch, rules: LoadRules, *, now: Callable[[], datetime] = _utc_now
+) -> BatchResult:
+    """Gives each file an outcome. Giving the same batch again changes nothing.
+
+    The caller must be the table's only writer, on a session opened after the last writer's ended. On Transient or
+    SetupFault, either everything or nothing was committed, and the next try finds out which.
+    """
+    return _Load(warehouse, table, batch, rules, now).run()
+
+
+class _Load:
+    def __init__(
+        self, warehouse: Warehouse, table: TableName, batch: Batch, rules: LoadRules, now: Callable[[], datetime]
+    ) -> None:
+        self.warehouse, self.rules, self.now = warehouse, rules, now
+        self.files = sorted(batch.staged, key=lambda file: (file[0].order, file[0].load_id))
+        self.sources = [source for source, _ in (*self.files, *batch.settled)]
+        self.table = warehouse.describe(table)
+        self.head = read_head(warehouse, self.table)
+        self.load_number = self.head.load_number + 1
+        self.recorded = read_outcomes(warehouse, (source.load_id for source in self.sources))
+        self.final = {load_id: outcome for load_id, outcome in self.recorded.items() if outcome.status.final}
+        self.history = read_history(warehouse, self.table, self.head.state, [source for source, _ in self.files])
+        self.known = {source.load_id: outcome for source, outcome in batch.settled} | self.final
+        """The files whose outcome is no longer open. Each round that does not commit adds to them."""
+        self.fitted: set[str] = set()
+        self.causes: dict[str, str] = {}
+        self.blocked: dict[StoredColumn, Outcome] = {}
+        self.searches = 0
+
+    def run(self) -> BatchResult:
+        # Setting one file aside can change the fate of others: its mates, its later versions, an older export.
+        while True:
+            decision = decide(self.files, self.known, self.history, self.rules)
+            if set_aside := held_mates(self.files, decision.outcomes) or self._make_room(decision.loads):
+                self.known |= set_aside
+                continue
+            try:
+                return self._write(decision, commit=True)
+            except PartMissing as error:
+                self.known |= self._without_parts(decision.loads, error)
+            except BadData as error:
+                self.known |= self._with_bad_data(decision, error)
+
+    def _make_room(self, loads: Sequence[Arrival]) -> dict[str, Outcome]:
+        """Alters the table for the files that fit, and returns the others.
+
+        It is altered even if they are then held for a mate, so that reading the mate again settles their difference.
+        """
+        new = [file for file in loads if file[0].load_id not in self.fitted]
+        while True:
+            result = fit(self.warehouse.sql, self.table, new, self.rules, self.blocked)
+            if not (blocked := alter(self.warehouse, self.table, result.table)):
+                break
+            self.blocked |= blocked
+        self.table, self.causes = result.table, result.causes | self.causes
+        self.fitted |= {source.load_id for source, _ in new} - result.turned_away.keys()
+        return result.turned_away
+
+    def _write(self, decision: Decision, *, commit: bool) -> BatchResult:
+        state, ended_at = self._state_after(decision), self.now()
+        outcomes = self._with_change_notices(decision) | self.final
+        statements = self._records(outcomes, state, ended_at)
+        if not statements:
+            return BatchResult(outcomes, self.head.state.memory)
+        writer = Writer(self.warehouse, self.table, self.rules, self.load_number, ended_at)
+        if decision.loads:
+            writer.prepare()
+        with self.warehouse.transaction(commit=commit):
+            for statement in statements:
+                self.warehouse.execute(statement)
+            if decision.loads:
+                writer.write(decision.loads, decision.reloaded)
+                writer.keep_rejects([file for file in decision.loads if file[0].load_id not in self.final])
+        return BatchResult(outcomes, state.memory)
+
+    def _state_after(self, decision: Decision) -> TableState:
+        state = replace(self.head.state, newest=decision.newest)
+        if not decision.loads:
+            return state
+        replaces, sources = self.rules.mode == "replace", [source for source, _ in decision.loads]
+        return replace(
+            state,
+            memory={**state.memory, **{k: v for _, staged in decision.loads for k, v in staged.memory.items()}},
+            columns={column.name: str(column.type) for column in self.table.data_columns},
+            replaced_in=self.load_number if replaces else state.replaced_in,
+            holds=contents(sources) if replaces else "",
+            feed=sources[-1].feed,
+        )
+
+    def _with_change_notices(self, decision: Decision) -> dict[str, Outcome]:
+        outcomes = dict(decision.outcomes)
+        loaded = [source.load_id for source, _ in decision.loads if source.load_id not in self.final]
+        for column, notice in change_notices(self.table, self.head.state.columns).items() if loaded else ():
+            load_id = self.causes[column] if self.causes.get(column) in loaded else loaded[0]
+            outcomes[load_id] = replace(outcomes[load_id], notices=(*outcomes[load_id].notices, notice))
+        return outcomes
+
+    def _records(self, outcomes: dict[str, Outcome], state: TableState, ended_at: datetime) -> list[str]:
+        """The INSERTs for the audit and error rows that are still owed. A file that waits gets one of each."""
+        sql, staged = self.warehouse.sql, {source.load_id: staged for source, staged in self.files}
+        load = {"table_name": str(self.table.name), "table_id": self.table.id, "load_number": self.load_number}
+        rows, errors = [], []
+        for source in self.sources:
+            outcome, recorded = outcomes[source.load_id], self.recorded.get(source.load_id)
+            if outcome.status in (Status.READ_AGAIN, Status.HELD) or (recorded and recorded.status is outcome.status):
+                continue
+            rows.append(audit.audit_row(source, staged.get(source.load_id), outcome, ended_at) | load)
+            if outcome.status in audit.FAILURES:
+                errors.append(audit.file_error(source, outcome, ended_at))
+        if rows and state != self.head.state:
+            rows[-1]["table_state"] = state.as_json()
+        return [*sql.insert(audit.own_table(sql, audit.AUDIT), rows), *audit.insert_errors(sql, errors)]
+
+    def _without_parts(self, loads: Sequence[Arrival], error: PartMissing) -> dict[str, Outcome]:
+        present = self.warehouse.staged_parts().keys()
+        gone = [source for source, staged in loads if not present >= set(staged.part_names)]
+        outcome = Outcome(Status.READ_AGAIN, cause=f"a staged part could not be read: {error}")
+        return {source.load_id: outcome for source in gone or [source for source, _ in loads]}
+
+    def _with_bad_data(self, decision: Decision, error: BadData) -> dict[str, Outcome]:
+        """Finds the first file that the warehouse turns down, by trial loads that are rolled back."""
+        if not decision.loads:
+            raise SetupFault(f"The audit table turned down a row. {error}") from error
+        self.searches += 1
+        if self.searches > MOST_SEARCHES:
+            later = Outcome(Status.READ_AGAIN, cause="many files of its batch were turned down")
+            return {source.load_id: later for source, _ in decision.loads}
+
+        def fails_through(index: int) -> bool:
+            nonlocal error
+            try:
+                self._write(replace(decision, loads=decision.loads[: index + 1]), commit=False)
+            except BadData as failure:
+                error = failure
+                return True
+            except PartMissing:
+                pass
+            return False
+
+        source, _ = decision.loads[bisect_left(range(len(decision.loads) - 1), True, key=fails_through)]
+        cause = f"{self.table.name} turned down one of its values: {error}"
+        return {source.load_id: Outcome(Status.REFUSED, cause=cause, fix="Correct the file, or the table's column.")}

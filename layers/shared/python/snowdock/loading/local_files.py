@@ -1,0 +1,137 @@
+"""Takes local files through reading, staging and loading, as the deployed functions take objects from S3."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import uuid
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from snowdock.columns import Memory, Shape
+from snowdock.errors import Refused, SnowdockError, Transient
+from snowdock.loading.history import Head, read_head, read_history
+from snowdock.loading.load import load_batch
+from snowdock.loading.model import Batch, Outcome, Source, Staged, Status, TableName
+from snowdock.loading.modes import UNCHANGED, is_unchanged
+from snowdock.loading.rules import LoadRules
+from snowdock.loading.shapes import describe_shape
+from snowdock.loading.staging import prepare, unstage
+from snowdock.loading.table import Table
+from snowdock.loading.warehouse import Warehouse
+from snowdock.reading.options import ReadOptions
+
+Progress = Callable[[int, int], None]
+"""Is told how many files have been read, and of how many."""
+
+
+def feed_owns(feed: str, table: TableName) -> SnowdockError:
+    return SnowdockError(
+        f"The feed {feed} writes {table}, and a table can have only one writer."
+        " Put the file in the feed's folder, or load it into another table."
+    )
+
+
+@dataclass(frozen=True)
+class _File:
+    path: Path
+    source: Source
+    stamp: tuple[int, int]
+    """Its size and time before it was hashed."""
+
+
+def _stamp(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns
+
+
+@dataclass(frozen=True)
+class LocalLoad:
+    warehouse: Warehouse
+    table: TableName
+    options: ReadOptions
+    rules: LoadRules
+    scratch: Path
+    progress: Progress
+
+    def run(self, paths: Sequence[Path], *, force: bool, together: bool) -> list[tuple[Source, Outcome]]:
+        table = self.warehouse.describe(self.table)
+        head = read_head(self.warehouse, table)
+        if head.state.feed:
+            raise feed_owns(head.state.feed, self.table)
+        delivery = uuid.uuid4().hex if together else ""
+        # Counted, not timed, so that no clock can make an earlier load the newer. Any feed's file sorts after these.
+        orders = (f"\t{head.load_number + 1:012}.{position:09}" for position in range(len(paths)))
+        files = [_identify(path, order, delivery, force) for path, order in zip(paths, orders, strict=True)]
+        staged: dict[str, Staged] = {}
+        outcomes = self._unchanged(table, head, files)
+        try:
+            self._load_in_rounds(files, outcomes, staged, head.state.memory)
+        finally:
+            with suppress(SnowdockError):
+                unstage(self.warehouse, staged.values())
+        return [(file.source, outcomes[file.source.load_id]) for file in files]
+
+    def _unchanged(self, table: Table, head: Head, files: Sequence[_File]) -> dict[str, Outcome]:
+        """The files that need not even be read."""
+        sources = [] if self.rules.mode == "replace" else [file.source for file in files]
+        versions = read_history(self.warehouse, table, head.state, sources).versions
+        return {s.load_id: UNCHANGED for s in sources if is_unchanged(s, versions.get(s.file, ()), self.rules)}
+
+    def _load_in_rounds(
+        self, files: Sequence[_File], outcomes: dict[str, Outcome], staged: dict[str, Staged], memory: Memory
+    ) -> None:
+        """A round ends with the files that an earlier one of them changed the table for; the next reads them again."""
+        unread = [file for file in files if file.source.load_id not in outcomes]
+        settled = [(file.source, UNCHANGED) for file in files if file.source.load_id in outcomes]
+        held: list[Source] = []
+        last_round = None
+        while unread or settled:
+            shape = describe_shape(self.warehouse, self.table, memory)
+            if last_round == (shape, unread):
+                raise Transient(outcomes[unread[0].source.load_id].message)
+            last_round, ready = (shape, unread), held
+            unstage(self.warehouse, [staged.pop(f.source.load_id) for f in unread if f.source.load_id in staged])
+            for done, file in enumerate(unread):
+                self.progress(done, len(unread))
+                try:
+                    staged[file.source.load_id] = self._prepare(file, shape)
+                    ready.append(file.source)
+                except Refused as refusal:
+                    outcome = Outcome(
+                        Status.REFUSED, cause=refusal.located_cause, fix=refusal.fix, component="inspector"
+                    )
+                    settled.append((file.source, outcome))
+            self.progress(len(unread), len(unread))
+            if stopped := [source for source, outcome in settled if source.delivery and outcome is not UNCHANGED]:
+                waits = Outcome(Status.HELD, cause=f"its delivery waits for {stopped[0].file}")
+                outcomes |= {source.load_id: waits for source in ready}
+                ready = []
+            batch = Batch(tuple((source, staged[source.load_id]) for source in ready), tuple(settled))
+            result = load_batch(self.warehouse, self.table, batch, self.rules)
+            outcomes |= result.outcomes
+            memory, settled = result.memory, []
+            unread = [file for file in files if outcomes[file.source.load_id].status is Status.READ_AGAIN]
+            held = [source for source in ready if outcomes[source.load_id].status is Status.HELD]
+            if any(s.delivery and outcomes[s.load_id].status in (Status.REFUSED, Status.WAITING) for s in ready):
+                return
+
+    def _prepare(self, file: _File, shape: Shape) -> Staged:
+        with TemporaryDirectory(dir=self.scratch) as scratch:
+            staged = prepare(self.warehouse, file.source, file.path, Path(scratch), self.options, self.rules, shape)
+        if _stamp(file.path) != file.stamp:
+            unstage(self.warehouse, [staged])
+            raise Refused("the file changed while it was read", fix="Load it again once it is complete.")
+        return staged
+
+
+def _identify(path: Path, order: str, delivery: str, force: bool) -> _File:
+    started_at, stamp = datetime.now(UTC), _stamp(path)
+    with path.open("rb") as stream:
+        sha256 = hashlib.file_digest(stream, "sha256").hexdigest()
+    name = os.fsencode(path).decode(errors="backslashreplace")
+    return _File(path, Source(uuid.uuid4().hex, "", name, sha256, order, started_at, delivery, force), stamp)

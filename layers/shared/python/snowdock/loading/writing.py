@@ -1,0 +1,106 @@
+"""Moves staged rows into a table, inside the caller's transaction."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from snowdock.columns import LOAD_ID, LOADED_AT, SOURCE_FILE, SOURCE_ROW
+from snowdock.errors import Transient
+from snowdock.loading.audit import FORMAT_VERSION, REJECTS, own_table
+from snowdock.loading.dialect import MOST_ITEMS, Value
+from snowdock.loading.merging import create_incoming, incoming_columns, merges
+from snowdock.loading.model import Arrival, Staged, StagedPart
+from snowdock.loading.modes import overwritten_names
+from snowdock.loading.rules import LoadRules
+from snowdock.loading.staging import source_row
+from snowdock.loading.table import Table
+from snowdock.loading.warehouse import Warehouse
+
+
+@dataclass(frozen=True)
+class Writer:
+    warehouse: Warehouse
+    table: Table
+    rules: LoadRules
+    load_number: int
+    loaded_at: datetime
+
+    @property
+    def _incoming(self) -> str:
+        return self.warehouse.sql.temporary(f"incoming_{self.warehouse.session_id}")
+
+    def prepare(self) -> None:
+        """The DDL that `write` needs, which would commit its transaction."""
+        if self.rules.mode == "merge":
+            self.warehouse.execute(create_incoming(self.warehouse.sql, self._incoming, self.table))
+
+    def write(self, files: Sequence[Arrival], reloaded: Sequence[str]) -> None:
+        """Needs the files' audit rows to have been written."""
+        sql = self.warehouse.sql
+        if self.rules.mode == "merge":
+            self._copy_rows(self._incoming, incoming_columns(sql, self.table), files)
+            for statement in merges(sql, self._incoming, self.table, files, self.rules, self.load_number):
+                self.warehouse.execute(statement)
+        else:
+            for statement in self._deletes(files, reloaded):
+                self.warehouse.execute(statement)
+            self._copy_rows(sql.table(self.table.name), self.table, files)
+
+    def keep_rejects(self, files: Sequence[Arrival]) -> None:
+        sql = self.warehouse.sql
+        rejects = own_table(sql, REJECTS)
+        staged_as = {"load_id": LOAD_ID, "file": SOURCE_FILE}
+        fixed: dict[str, Value] = {
+            "table_name": str(self.table.name),
+            "rejected_at": self.loaded_at,
+            "format_version": FORMAT_VERSION,
+        }
+        values = {
+            sql.quote(column.stored_name): f"{sql.literal(fixed[name])}::{column.sql_type}"
+            if name in fixed
+            else sql.staged_value(staged_as.get(name, name), column)
+            for name, column in rejects.columns.items()
+        }
+        self._copy(sql.table(REJECTS), values, [staged.rejects for _, staged in files if staged.rejects])
+
+    def _deletes(self, files: Sequence[Arrival], reloaded: Sequence[str]) -> Iterator[str]:
+        sql = self.warehouse.sql
+        delete = f"DELETE FROM {sql.table(self.table.name)}"
+        if self.rules.mode == "replace":
+            yield delete
+        for column, values in ((SOURCE_FILE, overwritten_names(files, self.rules)), (LOAD_ID, reloaded)):
+            for listed in sql.lists(values):
+                yield f"{delete} WHERE {sql.quote(self.table.columns[column].stored_name)} IN {listed}"
+
+    def _copy_rows(self, target: str, table: Table, files: Sequence[Arrival]) -> None:
+        groups: dict[Hashable, list[Staged]] = defaultdict(list)
+        for _, staged in files:
+            if staged.parts:
+                groups[self.warehouse.sql.copy_group(staged.columns)].append(staged)
+        for group in groups.values():
+            self._copy(target, self._values(table, group[0]), [part for staged in group for part in staged.parts])
+
+    def _values(self, table: Table, staged: Staged) -> dict[str, str]:
+        """The SQL for each column that the file fills. Lineage is written only where the table has a place for it."""
+        sql = self.warehouse.sql
+        derived = {SOURCE_ROW: f"({source_row(sql)})", LOADED_AT: sql.literal(self.loaded_at)}
+        names = [column.name for column in staged.columns]
+        names += [name for name in (SOURCE_FILE, LOAD_ID, *derived) if name in table.columns]
+        return {
+            sql.quote(column.stored_name): f"{derived[column.name]}::{column.sql_type}"
+            if column.name in derived
+            else sql.staged_value(column.name, column)
+            for column in (table.columns[name] for name in names)
+        }
+
+    def _copy(self, target: str, values: Mapping[str, str], parts: Sequence[StagedPart]) -> None:
+        for start in range(0, len(parts), MOST_ITEMS):
+            some = parts[start : start + MOST_ITEMS]
+            copied, staged = self.warehouse.copy(target, values, [p.name for p in some]), sum(p.rows for p in some)
+            if copied != staged:
+                raise Transient(
+                    f"{copied} rows reached {self.table.name} where {staged} were staged, so none were kept."
+                )

@@ -1,0 +1,160 @@
+"""The stand-in's sessions, transactions and locks, and what it knows of tables beyond their rows."""
+
+from __future__ import annotations
+
+import re
+import threading
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import count
+
+import duckdb
+from fakesnow.conn import FakeSnowflakeConnection
+from snowflake.connector.errors import ProgrammingError
+from sqlglot import exp
+
+TableKey = tuple[str, str, str]
+LOCK_TIMEOUT_SECONDS = 5
+_ids = count(186_000_000_000_001)
+
+
+def failure(errno: int, message: str) -> ProgrammingError:
+    return ProgrammingError(msg=message, errno=errno, sqlstate="42000", done_format_msg=True, send_telemetry=False)
+
+
+@dataclass(frozen=True)
+class Reply:
+    columns: Sequence[str] = ("status",)
+    rows: Sequence[Sequence[str | int | None]] = (("Statement executed successfully.",),)
+
+
+@dataclass
+class Fault:
+    pattern: str
+    errno: int
+    times: int
+    after_running: bool
+
+
+@dataclass
+class TableFacts:
+    kind: str = "TABLE"
+    comment: str = ""
+    retention: int = 1
+    change_tracking: bool = False
+    types: dict[str, str] = field(default_factory=dict)
+    """As declared, where DuckDB keeps less: a text's length, a time's digits."""
+    clauses: list[str] = field(default_factory=list)
+    """Policies, tags and keys, which show in GET_DDL and do nothing else."""
+    grants: list[tuple[str, str]] = field(default_factory=list)
+    copied: set[str] = field(default_factory=set)
+
+
+class Session:
+    def __init__(self, connection: FakeSnowflakeConnection) -> None:
+        self.id = next(_ids)
+        self.connection, self.duck = connection, connection._duck_conn
+        # fakesnow's own handling of AUTOCOMMIT is left off; transactions are begun and ended here.
+        self.autocommit, connection._autocommit = connection._autocommit, True
+        self.transaction: int | None = None
+        self.locks: set[TableKey] = set()
+        self.temporary_tables: set[str] = set()
+        self.ended = False
+
+    def key(self, table: exp.Table) -> TableKey:
+        *place, name = (part.name if part.args.get("quoted") else part.name.upper() for part in table.parts)
+        defaults = [self.connection.database or "", self.connection.schema or ""]
+        database, schema = defaults[: 2 - len(place)] + place
+        return database, schema, name
+
+    def begin(self) -> None:
+        if self.transaction is None:
+            self.duck.begin()
+            self.transaction = next(_ids)
+
+    def finish(self, *, commit: bool) -> None:
+        if self.transaction is None:
+            return
+        self.transaction, self.locks = None, set()
+        ACCOUNT.turn.notify_all()
+        try:
+            if commit:
+                # Snowflake would keep the statements that worked. DuckDB cannot, and must not seem to have.
+                self.duck.execute("SELECT 1; COMMIT").fetchall()
+        finally:
+            with suppress(duckdb.TransactionException):
+                self.duck.rollback()
+
+    def lock(self, table: TableKey) -> None:
+        """UPDATE, DELETE and MERGE wait for each other's transactions, table by table."""
+
+        def free() -> bool:
+            return not any(table in other.locks for other in ACCOUNT.sessions.values() if other is not self)
+
+        if not ACCOUNT.turn.wait_for(free, LOCK_TIMEOUT_SECONDS) or self.transaction is None:
+            raise failure(625, f"Statement has waited too long for a lock on table {table[2]}.")
+        self.locks.add(table)
+
+    def end(self) -> None:
+        self.finish(commit=False)
+        while self.temporary_tables:
+            self.duck.execute(f"DROP TABLE IF EXISTS {self.temporary_tables.pop()}").fetchall()
+        self.ended = True
+
+
+class Account:
+    def __init__(self) -> None:
+        self.turn = threading.Condition()
+        """Held for each statement. Transactions interleave, but a statement is atomic, however it is carried out."""
+        self.sessions: dict[FakeSnowflakeConnection, Session] = {}
+        self.tables: dict[TableKey, TableFacts] = defaultdict(TableFacts)
+        self.statements: list[tuple[str, bool]] = []
+        self.faults: list[Fault] = []
+        self.logins = 0
+        self.refuses_logins = False
+        self.offline_until = 0.0
+
+    def open_session(self, connection: FakeSnowflakeConnection) -> Session:
+        with self.turn:
+            self.logins += 1
+            self.sessions[connection] = Session(connection)
+            return self.sessions[connection]
+
+    def close_session(self, connection: FakeSnowflakeConnection) -> None:
+        with self.turn:
+            if session := self.sessions.pop(connection, None):
+                session.end()
+                connection.close()
+
+    def strike(self, statement: str, *, after_running: bool) -> None:
+        for fault in self.faults:
+            if fault.times and fault.after_running == after_running and re.search(fault.pattern, statement):
+                fault.times -= 1
+                raise failure(fault.errno, "The stand-in was told to fail this statement.")
+
+
+ACCOUNT = Account()
+
+
+def show_transactions(_session: Session) -> Reply:
+    running = [(s.transaction, s.id, "running") for s in ACCOUNT.sessions.values() if s.transaction]
+    return Reply(("id", "session", "state"), running)
+
+
+def abort(_session: Session, what: str, number: str) -> Reply:
+    for session in ACCOUNT.sessions.values():
+        if what.upper() == "SESSION" and session.id == int(number) and not session.ended:
+            session.end()
+            return Reply()
+        if what.upper() == "TRANSACTION" and session.transaction == int(number):
+            session.finish(commit=False)
+            return Reply()
+    raise failure(2003, f"{what.title()} {number} does not exist or not authorized.")
+
+
+def set_autocommit(session: Session, value: str) -> Reply:
+    session.finish(commit=True)
+    session.autocommit = value.upper() == "TRUE"
+    return Reply()

@@ -1,0 +1,87 @@
+"""Each warehouse test runs on DuckDB and the stand-in, and on the account that SNOWDOCK_TEST_CONNECTION names.
+
+That connection needs a database and a schema to make tables in, prepared by `snowdock setup`.
+"""
+
+import os
+import sys
+import uuid
+from contextlib import contextmanager
+
+import pytest
+from tests.loading.dock import Dock
+
+from snowdock.config.file import parse_config
+from snowdock.loading import duckdb, snowflake
+from snowdock.loading.setup import setup_statements
+from snowdock.loading.snowflake_login import named_login
+from snowdock.localstack.keys import key_pem, new_key
+from snowdock.localstack.processes import LOOPBACK, ProcessGroup, free_port
+from snowdock.localstack.snowflake_control import SnowflakeControl
+
+REAL = os.environ.get("SNOWDOCK_TEST_CONNECTION")
+SNOWFLAKES = ["stand-in", *(["account"] if REAL else [])]
+
+
+@pytest.fixture(scope="session")
+def login():
+    """A login to a stand-in that has been set up as the docs say."""
+    with ProcessGroup() as processes:
+        port = free_port()
+        command = [sys.executable, "-m", "snowdock.localstack.snowflake", "--port", str(port)]
+        processes.start("fakesnow", command).wait_for_port(port)
+        login = {"account": "local", "user": "tester", "host": LOOPBACK, "port": port, "protocol": "http"}
+        login |= {"password": "any", "login_timeout": 2, "network_timeout": 60}
+        config = parse_config(
+            {"environment": "dev", "snowflake": {"database": "RAW", "schema": "LND", "warehouse": "W"}}
+        )
+        with snowflake.connect(login, database="RAW", warehouse="W", stage_folder="dev") as admin:
+            for statement in setup_statements(config):
+                admin.execute(statement)
+        yield login
+
+
+@pytest.fixture
+def key_login(login):
+    return {name: value for name, value in login.items() if name != "password"} | {"private_key": key_pem(new_key())}
+
+
+@pytest.fixture
+def control(login):
+    return SnowflakeControl(login["port"])
+
+
+@contextmanager
+def open_dock(request, kind, tmp_path):
+    if kind == "duckdb":
+        dock = Dock(lambda: duckdb.connect(tmp_path / "warehouse.duckdb"), "lnd", tmp_path)
+    else:
+        place = {"database": "RAW", "schema": "LND", "warehouse": "W"}
+        login = named_login(REAL) if kind == "account" else request.getfixturevalue("login") | place
+        where = {"database": login["database"], "warehouse": login["warehouse"], "stage_folder": f"_{uuid.uuid4().hex}"}
+        dock = Dock(lambda: snowflake.connect(login, **where), login["schema"], tmp_path)
+    with dock.warehouse:
+        yield dock
+    if kind == "account":
+        with dock.connect() as warehouse:
+            warehouse.execute(f"DROP TABLE IF EXISTS {dock.name}")
+            warehouse.remove(list(warehouse.staged_parts()))
+
+
+@pytest.fixture(params=["duckdb", *SNOWFLAKES])
+def dock(request, tmp_path):
+    with open_dock(request, request.param, tmp_path) as dock:
+        yield dock
+
+
+@pytest.fixture(params=SNOWFLAKES)
+def snowflake_dock(request, tmp_path):
+    with open_dock(request, request.param, tmp_path) as dock:
+        yield dock
+
+
+@pytest.fixture
+def stand_in(request, tmp_path):
+    """For tests that watch or upset the server."""
+    with open_dock(request, "stand-in", tmp_path) as dock:
+        yield dock

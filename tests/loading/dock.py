@@ -1,0 +1,93 @@
+"""One table in some warehouse, with short ways to send it files and to look at the result."""
+
+import hashlib
+import uuid
+from datetime import UTC, datetime
+from itertools import count
+
+from snowdock.loading.audit import AUDIT
+from snowdock.loading.history import read_head
+from snowdock.loading.load import load_batch
+from snowdock.loading.model import Batch, Source, Status, TableName
+from snowdock.loading.rules import LoadRules
+from snowdock.loading.shapes import describe_shape
+from snowdock.loading.staging import prepare
+from snowdock.reading.options import ReadOptions
+
+
+class Dock:
+    def __init__(self, connect, schema, scratch):
+        self.connect, self.scratch = connect, scratch
+        self.table = TableName(schema, f"t_{uuid.uuid4().hex[:12]}")
+        self.warehouse = connect()
+        self.name = self.warehouse.sql.table(self.table)
+        self.rules = LoadRules()
+        self.memory = read_head(self.warehouse, self.warehouse.describe(self.table)).state.memory
+        self._clock = count(100)
+        self._texts = {}
+
+    def use(self, **rules):
+        self.rules = LoadRules(**rules)
+
+    def source(self, text, name=None, order=None, delivery="", force=False):
+        order = next(self._clock) if order is None else order
+        sha256 = hashlib.sha256(text.encode()).hexdigest()
+        file = f"s3://inbox/{name or f'file{order}.csv'}"
+        return Source(uuid.uuid4().hex, "feed", file, sha256, f"{order:06}", datetime.now(UTC), delivery, force)
+
+    def stage(self, text, name=None, *, order=None, delivery="", force=False, **options):
+        source = self.source(text, name, order, delivery, force)
+        self._texts[source.load_id] = text, ReadOptions(**options)
+        return self.read(source)
+
+    def read(self, source):
+        text, options = self._texts[source.load_id]
+        folder = self.scratch / uuid.uuid4().hex
+        (folder / "out").mkdir(parents=True)
+        (folder / "in").write_text(text, encoding="utf-8")
+        return source, prepare(self.warehouse, source, folder / "in", folder / "out", options, self.rules, self.shape())
+
+    def shape(self):
+        return describe_shape(self.warehouse, self.table, self.memory)
+
+    def load(self, *files, settled=()):
+        result = load_batch(self.warehouse, self.table, Batch(files, settled), self.rules)
+        self.memory = result.memory
+        return [result.outcomes[source.load_id] for source, _ in (*files, *settled)]
+
+    def statuses(self, *files):
+        return [outcome.status for outcome in self.load(*files)]
+
+    def send(self, text, name=None, **how):
+        [outcome] = self.load(self.stage(text, name, **how))
+        return outcome
+
+    def fill(self, *texts):
+        for text in texts:
+            assert self.send(text).status is Status.LOADED
+
+    def run(self, statement):
+        """Runs SQL as another user would, with {t} for the table."""
+        with self.connect() as other:
+            rows = other.execute(statement.replace("{t}", self.name))
+            if statement.startswith(("INSERT", "UPDATE", "DELETE")) and self.on_snowflake:
+                other.execute("COMMIT")
+        return [tuple(row.values()) for row in rows]
+
+    def rows(self, columns):
+        return self.run(f"SELECT {columns} FROM {{t}} ORDER BY {columns}")
+
+    def audit(self, columns="status", table=AUDIT):
+        order = "load_number, file_order" if table == AUDIT else columns
+        name = self.warehouse.sql.table(table)
+        return self.run(f"SELECT {columns} FROM {name} WHERE table_name = '{self.table}' ORDER BY {order}")
+
+    def kinds(self):
+        return {column.name: column.type.kind for column in self.shape().columns}
+
+    def column_names(self):
+        return list(self.warehouse.describe(self.table).columns)
+
+    @property
+    def on_snowflake(self):
+        return type(self.warehouse).__name__ == "SnowflakeWarehouse"

@@ -1,0 +1,162 @@
+from datetime import date, datetime
+from decimal import Decimal
+
+import pytest
+
+from snowdock.columns import LINEAGE, Kind
+from snowdock.errors import Refused
+from snowdock.loading.model import Status
+from snowdock.loading.staging import unstage
+
+LOADED, READ_AGAIN, WAITING = Status.LOADED, Status.READ_AGAIN, Status.WAITING
+
+
+def test_columns_match_by_name_and_new_ones_are_added_with_a_notice(dock):
+    dock.fill("id,colour\n1,red\n")
+    plain, wider = dock.load(dock.stage("colour,id\nblue,2\n"), dock.stage("size,id\nL,3\n"))
+    assert (plain.notices, wider.notices) == ((), (f'Column "size" was added to {dock.table}.',))
+    assert dock.rows("id, colour, size") == [(1, "red", None), (2, "blue", None), (3, None, "L")]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "values"),
+    [
+        ("12", "0.125", [12, Decimal("0.125")]),
+        ("1.5", "0.1234567890123", [Decimal("1.5"), Decimal("0.1234567890123")]),
+        ("2030-05-06", "2030-05-07 08:09:10", [datetime(2030, 5, 6), datetime(2030, 5, 7, 8, 9, 10)]),
+        ("7310", "0731", ["7310", "0731"]),
+    ],
+)
+def test_a_column_widens_when_it_must_and_says_so(dock, first, second, values):
+    dock.fill(f"id,v,z\n1,{first},x\n")
+    [notice] = dock.send(f"id,v,z\n2,{second},x\n").notices
+    assert notice.startswith(f'Column "v" of {dock.table} changed from')
+    assert [v for _, v in dock.rows("id, v")] == values
+    assert dock.column_names() == ["id", "v", "z", *LINEAGE]
+    assert dock.send(f"id,v,z\n1,{first},x\n", "file100.csv").status is Status.UNCHANGED
+
+
+def test_narrower_values_change_nothing(dock):
+    dock.fill("n,at\n1.25,2030-01-01 10:00:00\n")
+    assert dock.send("n,at\n3,2030-01-02\n").notices == ()
+    assert dock.rows("n") == [(Decimal("1.25"),), (3,)]
+
+
+def test_files_of_one_batch_with_different_scales_are_not_rounded(dock):
+    values = ["1", "2.5", "3.123456789", "123456789012345678901234"]
+    assert dock.statuses(*(dock.stage(f"v\n{value}\n") for value in values)) == [LOADED] * 4
+    assert dock.rows("v") == [(Decimal(value),) for value in values]
+
+
+@pytest.mark.parametrize(("value", "kind"), [("2030-03-04", Kind.DATE), ("word", Kind.TEXT), ("1.5", Kind.NUMBER)])
+def test_an_empty_column_takes_its_type_from_its_first_value(dock, value, kind):
+    dock.fill("id,v\n1,\n")
+    assert dock.kinds()["v"] is Kind.UNTYPED
+    assert dock.send(f"id,v\n2,{value}\n").notices == ()
+    assert dock.kinds()["v"] is kind
+
+
+def test_a_change_is_announced_even_if_the_load_that_made_it_failed(dock):
+    dock.fill("id\n1\n")
+    source, staged = dock.stage("id,extra\n2,x\n")
+    unstage(dock.warehouse, [staged])
+    assert dock.statuses((source, staged)) == [READ_AGAIN]
+    assert "extra" in dock.load(dock.read(source))[0].notices[0]
+
+
+def test_a_file_read_before_its_column_became_text_is_read_again_and_keeps_its_spelling(dock):
+    words, numbers = dock.stage("id,v\n1,tbc\n"), dock.stage("id,v\n2,2.50\n3,2.5\n")
+    assert dock.statuses(words, numbers) == [LOADED, READ_AGAIN]
+    dock.load(dock.read(numbers[0]))
+    assert dock.rows("v") == [("2.5",), ("2.50",), ("tbc",)]
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [("id,amount\n2,1O.00\n", {}), ("town,river\nYork,Ouse\n", {}), ("id,amount,x\n2,1,y\n", {"schema": "frozen"})],
+)
+def test_a_file_cannot_slip_past_the_reader_by_sharing_the_tables_first_batch(dock, text, options):
+    good, bad = dock.stage("id,amount\n1,9.99\n"), dock.stage(text, **options)
+    assert dock.statuses(good, bad) == [LOADED, READ_AGAIN]
+    with pytest.raises(Refused):
+        dock.read(bad[0])
+    assert dock.kinds() == {"id": Kind.NUMBER, "amount": Kind.NUMBER}
+
+
+def test_the_date_order_is_remembered_in_the_audit(dock):
+    dock.fill("id,due\n1,28/02/2030\n")
+    dock.memory = {}
+    dock.load()
+    dock.fill("id,due\n2,01/03/2030\n")
+    assert dock.rows("due") == [(date(2030, 2, 28),), (date(2030, 3, 1),)]
+
+
+def test_declaring_a_type_changes_the_column_on_purpose(dock):
+    dock.fill("id,v\n1,25\n")
+    assert dock.send("id,v\n2,none\n", columns={"v": "text"}).status is LOADED
+    assert dock.rows("v") == [("25",), ("none",)]
+
+
+@pytest.mark.parametrize(
+    ("held", "held_as", "declared", "value"),
+    [
+        ("1.239", "text", "number(9,2)", "1"),
+        ("soon", "text", "number(9,2)", "1"),
+        ("03/04/2030", "text", "date", "2030-01-01"),
+        ("2030-01-01 09:30:00", "timestamp", "date", "2030-01-01"),
+        ("true", "boolean", "date", "2030-01-01"),
+        ("9" * 38, "number(38,0)", "number(12,2)", "1.25"),
+    ],
+)
+def test_a_change_that_would_lose_values_waits_while_other_files_load(dock, held, held_as, declared, value):
+    dock.send(f"id,v\n1,{held}\n", columns={"v": held_as})
+    before = dock.rows("id, v")
+    assert dock.statuses(dock.stage(f"id,v\n2,{value}\n", columns={"v": declared}), dock.stage("id\n3\n")) == [
+        WAITING,
+        LOADED,
+    ]
+    assert dock.rows("id, v") == [*before, (3, None)]
+
+
+def test_a_users_table_is_filled_by_loose_names_and_never_altered(dock):
+    dock.fill("id\n1\n")
+    dock.run("DROP TABLE {t}")
+    dock.run("CREATE TABLE {t} (OrderNo INT, NET_PRICE DECIMAL(9,2), origin VARCHAR DEFAULT 'shop', _source_row INT)")
+    assert dock.send("order_no,NetPrice\n5,1.50\n").status is LOADED
+    assert dock.rows("orderno, net_price, origin, _source_row") == [(5, Decimal("1.5"), "shop", 1)]
+    for text in ("order_no,net_price\n6,1.505\n", "order_no,coupon\n6,x\n"):
+        with pytest.raises(Refused):
+            dock.stage(text)
+    assert dock.column_names() == ["orderno", "net_price", "origin", "_source_row"]
+
+
+@pytest.mark.parametrize("rules", [{"mode": "replace-file"}, {"mode": "merge", "key": "order_no"}])
+def test_a_mode_that_needs_lineage_gives_the_alter_and_loads_once_it_is_run(dock, rules):
+    dock.fill("id\n1\n")
+    dock.run("DROP TABLE {t}")
+    dock.run("CREATE TABLE {t} (OrderNo INT, v VARCHAR)")
+    dock.use(**rules)
+    source, staged = dock.stage("order_no,v\n1,a\n", "a.csv")
+    [outcome] = dock.load((source, staged))
+    assert outcome.status is WAITING
+    dock.run(outcome.fix.removeprefix("Run: ").removesuffix(";"))
+    assert dock.statuses((source, staged)) == [LOADED]
+    dock.send("order_no,v\n1,b\n", "a.csv")
+    assert dock.rows("orderno, v") == [(1, "b")]
+
+
+def test_a_copy_that_the_user_put_in_the_tables_place_does_not_take_its_files_again(dock):
+    dock.send("id\n1\n", "a.csv")
+    dock.run("CREATE OR REPLACE TABLE {t} AS SELECT * FROM {t}")
+    assert dock.shape().contract
+    assert dock.send("id\n1\n", "a.csv").status is Status.UNCHANGED
+
+
+def test_files_that_the_warehouse_turns_down_do_not_stop_the_others(dock):
+    dock.fill("id\n1\n")
+    dock.run("DROP TABLE {t}")
+    dock.run("CREATE TABLE {t} (id INT, v VARCHAR DEFAULT 'x' NOT NULL)")
+    files = [dock.stage(f"id,v\n{n},{'' if n in (2, 5) else 'a'}\n", delivery="d" * (n > 4)) for n in range(7)]
+    assert dock.statuses(*files) == [LOADED, LOADED, Status.REFUSED, LOADED, LOADED, Status.REFUSED, Status.HELD]
+    assert dock.rows("id") == [(0,), (1,), (3,), (4,)]
+    assert dock.statuses(*files[5:]) == [Status.REFUSED, Status.HELD]

@@ -1,0 +1,147 @@
+import pytest
+
+from snowdock.errors import Refused, UsageError
+from snowdock.loading.model import Status
+from snowdock.loading.rules import LoadRules
+from snowdock.loading.staging import unstage
+
+LOADED, UNCHANGED, SUPERSEDED, HELD = Status.LOADED, Status.UNCHANGED, Status.SUPERSEDED, Status.HELD
+
+
+def test_replace_file_corrects_only_that_files_rows(dock):
+    dock.use(mode="replace-file")
+    dock.send("id\n1\n2\n", "a.csv")
+    dock.send("id\n7\n", "b.csv")
+    assert dock.statuses(dock.stage("id\n3\n", "a.csv"), dock.stage("id\n4\n", "a.csv")) == [SUPERSEDED, LOADED]
+    assert dock.rows("id") == [(4,), (7,)]
+    dock.send("id\n", "b.csv")
+    assert dock.rows("id") == [(4,)]
+
+
+@pytest.mark.parametrize("rules", [{"mode": "replace-file"}, {"mode": "replace"}, {"mode": "merge", "key": "id"}])
+def test_a_late_version_yields_to_a_newer_one_that_was_unchanged(dock, rules):
+    dock.use(**rules)
+    dock.send("id,v\n1,kept\n", "a.csv", order=1)
+    assert dock.send("id,v\n1,kept\n", "a.csv", order=3).status is UNCHANGED
+    dock.send("id,v\n1,stale\n", "a.csv", order=2)
+    assert dock.rows("v") == [("kept",)]
+
+
+def test_replace_keeps_the_newest_file_whatever_order_they_load_in(dock):
+    dock.use(mode="replace")
+    assert dock.statuses(dock.stage("id\n5\n", order=5), dock.stage("id\n4\n", order=4)) == [LOADED, SUPERSEDED]
+    assert dock.send("id\n3\n", order=3, force=True).status is SUPERSEDED
+    assert dock.rows("id") == [(5,)]
+
+
+def test_replace_goes_back_to_a_file_that_comes_again(dock):
+    dock.use(mode="replace")
+    for name, number in (("a.csv", 1), ("b.csv", 2), ("a.csv", 1)):
+        assert dock.send(f"id\n{number}\n", name).status is LOADED
+    assert dock.rows("id") == [(1,)]
+
+
+def test_a_change_of_mode_sees_what_the_table_really_holds(dock):
+    dock.send("id\n1\n", "a.csv")
+    dock.send("id\n2\n", "b.csv")
+    dock.use(mode="replace")
+    assert dock.send("id\n2\n", "b.csv").status is LOADED
+    dock.use(mode="append")
+    assert dock.send("id\n1\n", "a.csv").status is LOADED
+    assert dock.rows("id") == [(1,), (2,)]
+
+
+def test_an_empty_export_replaces_nothing_unless_allowed(dock):
+    dock.use(mode="replace")
+    assert dock.statuses(dock.stage("id\n1\n"), dock.stage("id\n")) == [LOADED, Status.REFUSED]
+    assert dock.rows("id") == [(1,)]
+    dock.use(mode="replace", allow_empty=True)
+    assert dock.send("id\n").status is LOADED
+    assert dock.rows("id") == []
+
+
+def test_a_delivery_replaces_the_table_with_all_of_its_files(dock):
+    dock.use(mode="replace")
+
+    def deliver(delivery, **contents):
+        return dock.statuses(*(dock.stage(f"id\n{n}\n", name, delivery=delivery) for name, n in contents.items()))
+
+    assert deliver("mon", east=1, west=2) == [LOADED, LOADED]
+    assert deliver("tue", east=1, west=2) == [UNCHANGED, UNCHANGED]
+    assert deliver("wed", east=1, west=3) == [LOADED, LOADED]
+    assert dock.rows("id") == [(1,), (3,)]
+
+
+def test_a_late_part_keeps_the_rows_of_mates_that_are_recorded_already(dock):
+    dock.use(mode="replace")
+    early = dock.stage("id\n1\n", delivery="mon")
+    dock.load(early)
+    assert dock.statuses(early, dock.stage("id\n2\n", delivery="mon")) == [LOADED, LOADED]
+    assert dock.rows("id") == [(1,), (2,)]
+    assert len(dock.audit()) == 2
+
+
+def test_a_delivery_loads_whole_or_not_at_all(dock):
+    first, second = (dock.stage(f"id\n{n}\n", delivery="mon") for n in (1, 2))
+    unstage(dock.warehouse, [second[1]])
+    assert dock.statuses(first, second, dock.stage("id\n9\n")) == [HELD, Status.READ_AGAIN, LOADED]
+    assert dock.rows("id") == [(9,)]
+    assert dock.statuses(first, dock.read(second[0])) == [LOADED, LOADED]
+
+
+def test_mates_that_disagree_on_a_type_still_come_to_load(dock):
+    files = [dock.stage(f"id,code\n1,{code}\n", delivery="mon") for code in ("4100", "0042")]
+    for _ in range(3):
+        statuses = dock.statuses(*files)
+        files = [dock.read(f[0]) if s is Status.READ_AGAIN else f for f, s in zip(files, statuses, strict=True)]
+    assert statuses == [LOADED, LOADED]
+    assert dock.rows("code") == [("0042",), ("4100",)]
+
+
+def test_merge_takes_the_last_row_of_the_newest_file(dock):
+    dock.use(mode="merge", key=("Depot", "Item No"))
+    header = "depot,item_no,state\n"
+    dock.load(dock.stage(header + "x,1,a\nx,1,b\ny,1,a\n", order=2), dock.stage(header + "y,1,c\n", order=3))
+    dock.send(header + "x,1,old\nx,2,only\n", order=1)
+    assert dock.rows("depot, item_no, state, _source_row") == [("x", 1, "b", 2), ("x", 2, "only", 2), ("y", 1, "c", 1)]
+
+
+def test_merge_by_a_column_prefers_its_greatest_value_and_then_the_newer_row(dock):
+    dock.use(mode="merge", key="id", order_by="rev")
+    dock.send("id,rev,v\n1,10,a\n1,9,b\n2,1,a\n3,,a\n4,5,a\n", order=2)
+    dock.send("id,rev,v\n1,2,c\n2,1,c\n3,1,c\n4,,c\n", order=3)
+    dock.send("id,rev,v\n2,1,d\n4,6,d\n", order=1)
+    assert dock.rows("id, v") == [(1, "a"), (2, "c"), (3, "c"), (4, "d")]
+
+
+def test_merge_keeps_a_column_that_the_file_lacks_and_clears_one_that_it_leaves_empty(dock):
+    dock.use(mode="merge", key="id")
+    dock.load(dock.stage("id,a,b\n1,p,q\n"), dock.stage("id,b\n1,r\n"), dock.stage("id,a\n1,s\n"))
+    assert dock.rows("id, a, b") == [(1, "s", "r")]
+    dock.fill("id,a\n1,\n")
+    assert dock.rows("id, a, b") == [(1, None, "r")]
+
+
+def test_merge_refuses_a_null_key_and_a_missing_order(dock):
+    dock.use(mode="merge", key="id", order_by="rev")
+    with pytest.raises(Refused, match="line 3"):
+        dock.stage("id,rev\n1,1\n,2\n")
+    outcome = dock.send("id,v\n1,1\n")
+    assert (outcome.status, '"rev"' in outcome.cause) == (Status.REFUSED, True)
+
+
+@pytest.mark.parametrize(
+    ("rules", "option"),
+    [
+        ({"mode": "upsert"}, "mode"),
+        ({"mode": "merge"}, "key"),
+        ({"key": "id"}, "key"),
+        ({"mode": "append", "order_by": "x"}, "order_by"),
+        ({"allow_empty": True}, "allow_empty"),
+        ({"duplicates": "drop"}, "duplicates"),
+        ({"mode": "replace", "duplicates": "skip"}, "duplicates"),
+    ],
+)
+def test_rules_that_make_no_sense_name_their_option(rules, option):
+    with pytest.raises(UsageError, match=f"^{option}: "):
+        LoadRules(**rules)

@@ -1,0 +1,182 @@
+"""What only Snowflake does: rebuilds, logins, error codes and the cost of a load."""
+
+from dataclasses import replace
+from decimal import Decimal
+
+import pytest
+from cryptography.hazmat.primitives import serialization
+from snowflake.connector import errors
+
+from snowdock.errors import SetupFault, Transient
+from snowdock.loading import snowflake
+from snowdock.loading.model import Status
+from snowdock.loading.snowflake_errors import sort_error
+from snowdock.loading.staging import unstage
+from snowdock.loading.warehouse import BadData, LoginFailed, Missing, PartMissing
+from snowdock.localstack.keys import new_key
+
+
+def connect(login):
+    return snowflake.connect(login, database="RAW", warehouse="W", stage_folder="dev")
+
+
+def test_a_rebuild_keeps_order_comments_constraints_grants_and_the_users_columns(snowflake_dock):
+    dock = snowflake_dock
+    dock.fill("id,v\n1,2\n")
+    dock.run("ALTER TABLE {t} ADD COLUMN checked_by VARCHAR(20) COMMENT 'it''s ours'")
+    dock.run("UPDATE {t} SET checked_by = 'finance'")
+    dock.run("ALTER TABLE {t} ALTER COLUMN id SET NOT NULL")
+    dock.run("GRANT SELECT ON TABLE {t} TO ROLE PUBLIC")
+    before = dock.warehouse.describe(dock.table).columns
+    dock.fill("id,v\n2,0.5\n")
+    after = dock.warehouse.describe(dock.table).columns
+    assert list(after) == list(before)
+    assert [name for name in after if after[name] != before[name]] == ["v"]
+    assert (after["id"].not_null, after["checked_by"].comment) == (True, "it's ours")
+    assert dock.rows("id, v, checked_by") == [(1, 2, "finance"), (2, Decimal("0.5"), None)]
+    assert any("PUBLIC" in grant for grant in dock.run("SHOW GRANTS ON TABLE {t}"))
+
+
+def test_a_decimal_has_room_so_that_more_digits_need_no_rebuild(stand_in, control):
+    stand_in.fill("v\n1.5\n")
+    seen = len(control.statements())
+    stand_in.fill("v\n123456789012.12345\n")
+    assert not [sql for sql in control.statements()[seen:] if sql.startswith(("CREATE", "ALTER"))]
+
+
+@pytest.mark.parametrize(
+    ("statement", "loss"),
+    [
+        ("CREATE STREAM changes ON TABLE {t}", "streams"),
+        ("ALTER TABLE {t} ADD ROW ACCESS POLICY by_region ON (id)", "row access policy"),
+        ("ALTER TABLE {t} MODIFY COLUMN id SET MASKING POLICY hidden", "masking policy"),
+    ],
+)
+def test_a_rebuild_that_would_break_something_waits_with_sql_that_works(stand_in, statement, loss):
+    dock = stand_in
+    dock.fill("id,unique,v\n1,a,2\n")
+    dock.run(statement)
+    file = dock.stage("id,v\n2,0.5\n")
+    waiting, other = dock.load(file, dock.stage("id,v\n3,4\n"))
+    assert (waiting.status, other.status) == (Status.WAITING, Status.LOADED)
+    assert waiting.cause.endswith(loss)
+    for step in waiting.fix.partition(": ")[2].split(";")[:-1]:
+        dock.run(step.strip())
+    assert dock.statuses(file) == [Status.LOADED]
+    assert dock.rows("id, v") == [(1, 2), (2, Decimal("0.5")), (3, 4)]
+
+
+def test_reading_and_staging_never_wake_the_warehouse(stand_in, control):
+    stand_in.fill("id\n1\n")
+    seen = len(control.statements(waking=True))
+    _, staged = stand_in.stage("id\n2\n")
+    unstage(stand_in.warehouse, [staged])
+    assert control.statements(waking=True)[seen:] == []
+
+
+def test_statements_grow_only_with_each_thousand_files(stand_in, control, tmp_path):
+    dock = stand_in
+    dock.fill("id\n0\n")
+    _, staged = dock.stage("id\n1\n")
+
+    def statements_for(count):
+        # One staged part stands for all: uploading a thousand would only make the test slow.
+        files = [(dock.source(f"{count} {n}", f"{'long/' * 40}{count}-{n}"), staged) for n in range(count)]
+        seen = len(control.statements())
+        assert set(dock.statuses(*files)) == {Status.LOADED}
+        return [sql.split()[0] for sql in control.statements()[seen:]]
+
+    few, many = statements_for(2), statements_for(1001)
+    assert (few.count("COPY"), many.count("COPY"), many.count("COMMIT")) == (1, 2, 1)
+    assert len(many) <= 2 * len(few)
+    assert dock.run("SELECT COUNT(*) FROM {t}") == [(1004,)]
+
+
+def test_a_lost_reply_to_commit_doubles_nothing(stand_in, control):
+    file = stand_in.stage("id\n1\n")
+    control.fail("^COMMIT", 604, after_running=True)
+    with pytest.raises(Transient):
+        stand_in.load(file)
+    assert stand_in.statuses(file) == [Status.LOADED]
+    assert stand_in.rows("id") == [(1,)]
+
+
+def test_a_missing_grant_is_not_blamed_on_the_file_and_a_replace_leaves_the_rows(stand_in, control):
+    stand_in.use(mode="replace")
+    stand_in.fill("id\n1\n")
+    file = stand_in.stage("id\n2\n")
+    control.fail("^COPY", 3001)
+    with pytest.raises(SetupFault, match="snowdock setup"):
+        stand_in.load(file)
+    assert (stand_in.rows("id"), stand_in.audit()) == ([(1,)], [("loaded",)])
+    assert stand_in.statuses(file) == [Status.LOADED]
+
+
+def test_a_transaction_is_aborted_where_its_session_cannot_be(stand_in, control):
+    stand_in.fill("id\n1\n")
+    with stand_in.connect() as dead:
+        dead.execute(f"DELETE FROM {stand_in.name}")
+        control.fail("ABORT_SESSION", 3001)
+        stand_in.warehouse.end_session(dead.session_id)
+        dead.execute("COMMIT")
+    assert stand_in.rows("id") == [(1,)]
+
+
+def test_a_copy_that_skips_a_part_commits_nothing(stand_in):
+    class Unforced(type(stand_in.warehouse.sql)):
+        def copy(self, *arguments):
+            return super().copy(*arguments).replace("FORCE = TRUE", "")
+
+    source, staged = stand_in.stage("id\n1\n")
+    stand_in.load((source, staged))
+    stand_in.warehouse.sql = Unforced(**vars(stand_in.warehouse.sql))
+    with pytest.raises(Transient, match="loaded 0 of 1"):
+        stand_in.load((replace(source, load_id="again", file="other"), staged))
+    assert len(stand_in.audit()) == 1
+
+
+def test_a_key_logs_in_however_its_line_ends_were_pasted(key_login):
+    for line_end in ("\n", "\r\n", "\\n", " "):
+        with connect(key_login | {"private_key": key_login["private_key"].replace("\n", line_end)}) as warehouse:
+            assert warehouse.session_id.isdigit()
+
+
+def test_an_encrypted_key_needs_its_passphrase(key_login):
+    lock = serialization.BestAvailableEncryption(b"open sesame")
+    pem = new_key().private_bytes(serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, lock).decode()
+    connect(key_login | {"private_key": pem, "private_key_passphrase": "open sesame"}).close()
+    with pytest.raises(LoginFailed, match="private_key_passphrase"):
+        connect(key_login | {"private_key": pem})
+
+
+def test_a_refused_login_is_told_from_an_outage(login, control):
+    with pytest.raises(LoginFailed, match="User is empty"):
+        connect(login | {"user": ""})
+    control.refuse_logins()
+    try:
+        with pytest.raises(LoginFailed, match="JWT"):
+            connect(login)
+        control.go_offline(30)
+        with pytest.raises(Transient):
+            connect(login)
+    finally:
+        control.refuse_logins(False)
+        control.go_offline(0)
+
+
+@pytest.mark.parametrize(
+    ("error", "kind"),
+    [
+        *((errors.ProgrammingError(errno=code), Transient) for code in (603, 604, 608, 625, 630, 390111, 390114)),
+        *((errors.ProgrammingError(errno=code), SetupFault) for code in (606, 3001, 90073, 1003, 7777)),
+        (errors.ProgrammingError(errno=2003), Missing),
+        (errors.ProgrammingError(errno=100112), PartMissing),
+        (errors.ProgrammingError(errno=100038), BadData),
+        (errors.IntegrityError(errno=100072), BadData),
+        (errors.OperationalError(errno=250003), Transient),
+        (errors.DatabaseError(errno=250002), Transient),
+        (errors.ServiceUnavailableError(), Transient),
+    ],
+)
+def test_errors_are_sorted_by_who_must_act(error, kind):
+    assert type(sort_error(error)) is kind
