@@ -52,7 +52,9 @@ def parse_declaration(column: str, text: object) -> Declared:
     if kind is Kind.TEXT:
         return Declared(ColumnType(kind, int(size or 0)))
     if kind in TEMPORAL and kind is not Kind.DATE:
-        return Declared(ColumnType(kind, scale=6 if size is None else min(int(size), 9)), _pattern(column, kind, written))
+        return Declared(
+            ColumnType(kind, scale=6 if size is None else min(int(size), 9)), _pattern(column, kind, written)
+        )
     return Declared(ColumnType(kind), _pattern(column, kind, written))
 
 

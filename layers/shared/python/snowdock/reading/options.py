@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 from snowdock.errors import UsageError
-from snowdock.reading.declared import parse_declaration
+from snowdock.reading.declared import Declared, parse_declaration
 from snowdock.reading.limits import MAX_BAD_ROWS, MAX_COLUMNS
 
 Format = Literal["delimited", "json", "workbook", "parquet", "text"]
@@ -108,6 +108,10 @@ class ReadOptions:
     @property
     def encodings(self) -> tuple[str, ...]:
         return (self.encoding,) if isinstance(self.encoding, str) else tuple(self.encoding or ())
+
+    @property
+    def declared(self) -> dict[str, Declared]:
+        return {column: parse_declaration(column, text) for column, text in self.columns.items()}
 
     @property
     def field_separator(self) -> str | None:

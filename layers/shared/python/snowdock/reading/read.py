@@ -1,55 +1,103 @@
-"""Reads one file into typed Parquet."""
+"""Reads one file into typed Parquet: unpack, decode, find the table, type, write."""
 
 from __future__ import annotations
 
-import csv
-import gzip
-import io
-import re
+import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import chardet
-import duckdb
-
-from snowdock.columns import Column, ColumnType, Kind, Shape
-from snowdock.errors import Refused
-from snowdock.reading.names import name_columns
+from snowdock.columns import Shape
+from snowdock.reading import engine
+from snowdock.reading.job import Job
 from snowdock.reading.options import ReadOptions
-from snowdock.reading.result import Part, Reading
+from snowdock.reading.result import Part, Reading, Reason
+from snowdock.reading.tables.formats import find_tables
+from snowdock.reading.tables.grid import Grid
+from snowdock.reading.unpack import unpack
+from snowdock.reading.values.targets import Target, match_columns
+from snowdock.reading.write import Writer, within
+
+_MOST_LISTED = 20
 
 
-def read(path: Path, out: Path, options: ReadOptions = ReadOptions(), shape: Shape = Shape(), *, name: str | None = None, constants: Mapping[str, str] = {}, required: Sequence[str] = ()) -> Reading:
-    data = path.read_bytes()
-    data = gzip.decompress(data) if data[:2] == b"\x1f\x8b" else data
-    try:
-        text, encoding = data.decode("utf-8-sig"), "utf-8"
-    except UnicodeDecodeError:
-        encoding = chardet.detect(data)["encoding"] or "cp1252"
-        text = data.decode(encoding)
-    if not text.strip():
-        raise Refused("the file is empty")
-    header, *rows = [r for r in csv.reader(io.StringIO(text, newline=""), delimiter=max(",;\t|", key=text.split("\n")[0].count)) if r]
-    for line, row in enumerate(rows, 2):
-        if len(row) != len(header):
-            raise Refused(f"the row has {len(row)} fields, but the header has {len(header)}", line=line)
-    names, _ = name_columns(header, shape)
-    known = {c.name: c.type.kind for c in shape.columns}
-    columns, select = [], []
-    for i, column in enumerate(names):
-        values = [r[i] for r in rows if r[i]]
-        kind, sql = ColumnType(Kind.TEXT if values else Kind.UNTYPED), "VARCHAR"
-        if values and known.get(column) is not Kind.TEXT:
-            if all(re.fullmatch(r"-?(0|[1-9]\d*)(\.\d+)?", v) for v in values):
-                scale = max(len(v.partition(".")[2]) for v in values)
-                kind, sql = ColumnType(Kind.NUMBER, 18, scale), f"DECIMAL(18,{scale})"
-            elif all(re.fullmatch(r"\d{4}-\d\d-\d\d", v) for v in values):
-                kind, sql = ColumnType(Kind.DATE), "DATE"
-        columns.append(Column(column, kind))
-        select.append(f"nullif(r[{i + 1}], '')::{sql} AS \"{column}\"")
-    select += ["'{}' AS {}".format(v.replace("'", "''"), k) for k, v in constants.items()]
-    if not rows:
-        return Reading(tuple(columns), (), encoding=encoding)
-    part = out / "part_0.parquet"
-    duckdb.connect().execute(f"COPY (SELECT {', '.join(select)} FROM (SELECT unnest(?) r)) TO '{part}'", [rows])
-    return Reading(tuple(columns), (Part(part, len(rows)),), encoding=encoding)
+def read(
+    path: Path,
+    out: Path,
+    options: ReadOptions = ReadOptions(),  # noqa: B008
+    shape: Shape = Shape(),  # noqa: B008
+    *,
+    name: str | None = None,
+    constants: Mapping[str, str] = {},
+    required: Sequence[str] = (),
+) -> Reading:
+    """Writes the file's rows as Parquet parts in the folder `out`. Raises Refused for any fault of the file.
+
+    `shape` is the table that the rows go to, and `name` the sender's name for the file. Each row also gets the
+    `constants` as text columns. The `required` columns must exist, and a row with no value in one is a bad row.
+    """
+    with tempfile.TemporaryDirectory(dir=out, prefix="") as folder, engine.connect() as db:
+        job = Job(options, shape, Path(folder).absolute(), db)
+        members = unpack(path, job)
+        grids: list[Grid] = []
+        for member in members:
+            # Some programs leave an empty part beside those with rows.
+            if member.path.stat().st_size or (member is members[-1] and not grids):
+                with within(member.name):
+                    grids += find_tables(member, name or path.name, job)
+        targets = match_columns(grids, required, job)
+        writer = Writer(grids, targets, constants, job)
+        parts, rejects = writer.write_rows(), writer.write_rejects()
+        stem = job.scratch.name
+        parts = [_keep(part, out / f"part-{stem}-{number:05}.parquet") for number, part in enumerate(parts)]
+        rejects = rejects and _keep(rejects, out / f"rejects-{stem}.parquet")
+    if rejects:
+        first = writer.bad_rows()[0][1]
+        rows = "1 bad row was" if rejects.rows == 1 else f"{rejects.rows} bad rows were"
+        job.notices.append(f"{rows} set aside. The first is on line {first.line}: {first.cause}.")
+    return _reading(grids, targets, parts, rejects, job)
+
+
+def _keep(part: Part, path: Path) -> Part:
+    return Part(part.path.rename(path), part.rows)
+
+
+def _reading(grids: list[Grid], targets: list[Target], parts: list[Part], rejects: Part | None, job: Job) -> Reading:
+    kept = [target for target in targets if not target.is_padding]
+    notices = [f'The column "{target.name}" {target.plan.notice}.' for target in kept if target.plan.notice]
+    learnt = {f"{what}:{target.name}": value for target in kept for what, value in target.plan.learnt.items()}
+    memory = {key: value for key, value in (job.memory | learnt).items() if job.shape.memory.get(key) != value}
+    encodings = dict.fromkeys(str(grid.decisions["encoding"]) for grid in grids if "encoding" in grid.decisions)
+    return Reading(
+        columns=tuple(target.column for target in kept),
+        parts=tuple(parts),
+        rejects=rejects,
+        encoding=", ".join(encodings) or None,
+        decisions=_decisions(grids, targets),
+        notices=tuple(dict.fromkeys([*job.notices, *notices[:_MOST_LISTED]])),
+        memory=memory,
+        reasons={target.name: Reason(target.header, target.plan.why, target.plan.example) for target in kept},
+    )
+
+
+def _decisions(grids: list[Grid], targets: list[Target]) -> dict[str, object]:
+    """The first table's layout, with a line on each of the others."""
+    renamed = [target for target in targets if target.header != target.name and not target.is_padding]
+    learnt = [target for target in targets if target.plan.learnt and target.plan.learnt != {"mark": "."}]
+    decisions = {
+        **grids[0].decisions,
+        "members": [_summary(grid) for grid in grids[:_MOST_LISTED] if grid.member or len(grids) > 1],
+        "more_members": max(0, len(grids) - _MOST_LISTED),
+        "renamed": {target.name: engine.printable(target.header[:60]) for target in renamed[:_MOST_LISTED]},
+        "more_renamed": max(0, len(renamed) - _MOST_LISTED),
+        "empty_columns": sum(target.is_padding for target in targets),
+        "notation": {target.name: " ".join(target.plan.learnt.values()) for target in learnt[:_MOST_LISTED]},
+    }
+    return {key: value for key, value in decisions.items() if value or key in ("separator", "header_lines")}
+
+
+def _summary(grid: Grid) -> dict[str, object]:
+    skipped = grid.decisions.get("skipped_lines")
+    facts = {key: grid.decisions.get(key) for key in ("sheet", "encoding")}
+    lines = [line["line"] for line in skipped] if isinstance(skipped, list) else None
+    facts = {"name": engine.printable(grid.member[-80:]), **facts, "skipped_lines": lines}
+    return {key: value for key, value in facts.items() if value}

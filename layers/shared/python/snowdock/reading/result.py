@@ -17,6 +17,16 @@ class Part:
 
 
 @dataclass(frozen=True)
+class Reason:
+    """Why a column has its type."""
+
+    header: str
+    why: str
+    example: str | None
+    """The cell that decided it."""
+
+
+@dataclass(frozen=True)
 class Reading:
     columns: tuple[Column, ...]
     """The parts' columns under these names, with the types that they are stored as. Every part has them all."""
@@ -31,6 +41,8 @@ class Reading:
     """What a person should hear although the file loads."""
     memory: Memory = field(default_factory=dict)
     """Entries to lay over the table's memory once the file has loaded."""
+    reasons: dict[str, Reason] = field(default_factory=dict, repr=False)
+    """By column. These hold cell values, so they are for a person who inspects the file and never for a log."""
 
     @property
     def rows(self) -> int:

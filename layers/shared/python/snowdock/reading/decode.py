@@ -1,0 +1,195 @@
+"""Stage 2: finds a text's encoding and gives it as UTF-8.
+
+A byte that the encoding does not allow is never replaced: it stays invalid in the result, where it makes a bad row.
+"""
+
+from __future__ import annotations
+
+import codecs
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from snowdock.errors import Refused
+from snowdock.reading.job import Job
+from snowdock.reading.options import option
+from snowdock.reading.unpack import SEND_DATA
+
+_BLOCK = 1 << 18
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32-le",
+    codecs.BOM_UTF32_BE: "utf-32-be",
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+}
+# What senders' systems write. Offering chardet its rarer code pages only gives it more ways to be wrong.
+_LEGACY = (
+    *(f"cp{page}" for page in (*range(1250, 1259), 437, 850, 852, 866, 874, 932, 949)),
+    *("iso8859-2", "iso8859-5", "iso8859-7", "koi8-r", "koi8-u", "mac-roman", "gb18030", "big5hkscs", "euc_jis_2004"),
+)
+_WESTERN = "cp1252"
+_CONFIDENT = 0.1
+_EVIDENCE_BYTES = 20_000
+_EVIDENCE_BLOCKS = 16
+# Digits and most punctuation never follow a lead byte, so a cut there splits no character.
+_FIELD = re.compile(rb"[^\0-\x1f,;\"]+")
+_WESTERN_UTF8 = re.compile(rb"[A-Za-z]\xc3[\x80-\xbf]|\xc3[\x80-\xbf][a-z]|\xe2\x80[\x93-\xa6]|\xe2\x82\xac")
+_CONTROLS = re.compile(rb"[\x01-\x08\x0e-\x19]")
+_ODD_IN_WESTERN = re.compile(
+    r"[^\0-\x7f]{4}|[a-z][À-ÖØ-ÞŠŽŒŸ]|[^\W\d_][¡-©«-³µ¶¸¹»-¿×÷‚ƒ„†‡ˆ‰‹›˜™][^\W\d_]|[£¥¤¦¨¯¸¹³¼-¾‚ƒ†‡ˆ‰˜][^\0-\x7f]"
+)
+
+codecs.register_error("snowdock-keep", lambda error: ("\udcff", error.end))  # type: ignore[attr-defined]
+
+
+@dataclass(frozen=True)
+class Text:
+    path: Path
+    start: int
+    """Where the text begins, after any byte-order mark."""
+    encoding: str
+    why: str
+
+
+def decode(path: Path, job: Job) -> Text:
+    with path.open("rb") as file:
+        head = file.read(4096)
+    mark = next((mark for mark in _MARKS if head.startswith(mark)), b"")
+    encoding, why = (_MARKS[mark], "it has a byte-order mark") if mark else _detect(path, head, job)
+    if encoding == "utf-8":
+        return Text(path, len(mark), encoding, why)
+    if not encoding.startswith("utf"):
+        job.memory["encoding"] = encoding
+    return Text(_transcode(path, len(mark), encoding, job), 0, encoding, why)
+
+
+def _detect(path: Path, head: bytes, job: Job) -> tuple[str, str]:
+    wide = _wide_encoding(head)
+    if job.options.encodings:
+        names = [codecs.lookup(name).name.removesuffix("-sig") for name in job.options.encodings]
+        names = [(wide or f"{name}-le") if name in ("utf-16", "utf-32") else name for name in names]
+        # Nearly any bytes decode as UTF-16, and UTF-16 decodes as nearly anything, so its NULs must agree.
+        names = [name for name in names if name.startswith(("utf-16", "utf-32")) == bool(wide)] or names
+        if len(names) == 1:
+            return names[0], "it is configured"
+        return next((name for name in names if _decodes(path, name)), names[0]), "it is the first candidate that fits"
+    if wide:
+        return wide, "its NUL bytes follow that pattern"
+    if len(_CONTROLS.findall(head)) > max(2, len(head) // 50) and not _is_valid(head.rpartition(b"\n")[0] or b"\xff"):
+        raise Refused("the file is binary, not text", fix=f"{SEND_DATA} If it is text, set {option('encoding')}.")
+    if re.search(rb"\x1b\$[B@]", head):
+        return "iso2022_jp_ext", "it has that encoding's escape sequences"
+    fields = _non_ascii_fields(path)
+    valid = [field for field in fields if _is_valid(field)]
+    if len(valid) == len(fields):
+        return "utf-8", "it is valid UTF-8"
+    # Other encodings give valid UTF-8 only by rare chance.
+    if len(valid) * 2 >= len(fields) or sum(bool(_WESTERN_UTF8.search(field)) for field in valid) * 20 > len(fields):
+        return "utf-8", "it is UTF-8 apart from stray bytes"
+    return _legacy_encoding(b" ".join(fields), job)
+
+
+def _wide_encoding(head: bytes) -> str | None:
+    """UTF-16 and UTF-32 put NULs at the same places in each separator and line end."""
+    if b"\0" not in head:
+        return None
+    for name, size in (("utf-32-le", 4), ("utf-32-be", 4), ("utf-16-le", 2), ("utf-16-be", 2)):
+        try:
+            text = codecs.getincrementaldecoder(name)().decode(head)
+        except UnicodeError:
+            continue
+        plain = len(re.findall(r"[\t\n\r -\xff]", text))
+        lines_agree = head.count(b"\n") and "\n" in text and "\u0a00" not in text
+        if not re.search(r"[\0-\x08]", text) and plain * (10 if lines_agree else 2) * size > len(head):
+            return name
+    return None
+
+
+def _blocks(path: Path, start: int = 0) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        file.seek(start)
+        while block := file.read(_BLOCK):
+            yield block + file.readline(_BLOCK)
+
+
+def _non_ascii_fields(path: Path) -> list[bytes]:
+    """The distinct fields with a byte above 127, from anywhere in the file, until there are enough to judge by."""
+    fields: dict[bytes, None] = {}
+    size = 0
+    telling = (block for block in _blocks(path) if not block.isascii())
+    for number, block in enumerate(telling, 1):
+        lines = (line for line in dict.fromkeys(block.splitlines()) if not line.isascii())
+        for field in (field for line in lines for field in _FIELD.findall(line) if not field.isascii()):
+            size += 0 if field in fields else len(field)
+            fields[field] = None
+            if size > _EVIDENCE_BYTES:
+                return list(fields)
+        if number == _EVIDENCE_BLOCKS or (len(fields) > 2 and _is_valid(block)):
+            break
+    return list(fields)
+
+
+def _is_valid(data: bytes, encoding: str = "utf-8") -> bool:
+    try:
+        data.decode(encoding)
+    except UnicodeError:
+        return False
+    return True
+
+
+def _decodes(path: Path, encoding: str) -> bool:
+    try:
+        return all(text is not None for text in codecs.iterdecode(_blocks(path), encoding))
+    except UnicodeError:
+        return False
+
+
+def _legacy_encoding(evidence: bytes, job: Job) -> tuple[str, str]:
+    import chardet
+
+    guesses = chardet.detect_all(evidence, ignore_threshold=True, compat_names=False, include_encodings=_LEGACY)
+    scores = {name: guess["confidence"] for guess in guesses if (name := guess["encoding"])}
+    scores = {name: score for name, score in scores.items() if _is_valid(evidence, name)}
+    best = max(scores, key=scores.__getitem__, default=_WESTERN)
+    last = job.shape.memory.get("encoding")
+    if scores.get(best, 0) >= _CONFIDENT:
+        if last and scores.get(last, 0) >= scores[best] * 0.8:
+            best = last
+        return best, "its letters are typical of that encoding"
+    if last and _is_valid(evidence, last) and not (last == _WESTERN and _unlike_western(evidence, best, scores)):
+        encoding, why = last, "the table's last file had it"
+    elif _unlike_western(evidence, best, scores):
+        encoding, why = best, "it fits better than Windows-1252"
+    else:
+        encoding, why = _WESTERN, "it is the most common"
+    job.notices.append(
+        f"Too few characters show the encoding, so it was read as {encoding}: {why}. {option('encoding')} settles it."
+    )
+    return encoding, why
+
+
+def _unlike_western(evidence: bytes, rival: str, scores: dict[str, float]) -> bool:
+    """Whether Windows-1252 would give something that no Western language writes, or fits far worse than its rival."""
+    if not _is_valid(evidence, _WESTERN):
+        return True
+    western = evidence.decode(_WESTERN)
+    if len(_ODD_IN_WESTERN.findall(western)) > len(_ODD_IN_WESTERN.findall(evidence.decode(rival, "replace"))):
+        return True
+    letters = {char for char in western if not char.isascii()}
+    if re.search(r"[^\0-\x7f]{4}", western) and len(letters) > 3:
+        return True
+    return len(letters) > 3 and scores.get(rival, 0) > max(0.04, 4 * scores.get(_WESTERN, 0))
+
+
+def _transcode(path: Path, start: int, encoding: str, job: Job) -> Path:
+    decoder = codecs.getincrementaldecoder(encoding)("snowdock-keep")
+    target = job.new_file()
+    with path.open("rb") as source, target.open("wb") as file:
+        source.seek(start)
+        while block := source.read(_BLOCK):
+            file.write(decoder.decode(block).encode(errors="surrogateescape"))
+        file.write(decoder.decode(b"", final=True).encode(errors="surrogateescape"))
+    job.discard(path)
+    return target

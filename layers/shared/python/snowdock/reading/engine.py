@@ -1,0 +1,53 @@
+"""The embedded DuckDB that parses, checks and writes, and the quoting of text for it."""
+
+from __future__ import annotations
+
+import functools
+import glob
+import os
+import tempfile
+from pathlib import Path
+
+import duckdb
+
+Connection = duckdb.DuckDBPyConnection
+
+
+def connect() -> Connection:
+    """A connection for one thread. The database behind it is shared, as starting one costs more than a small file."""
+    return _database(os.getpid()).cursor()
+
+
+@functools.cache
+def _database(process: int) -> Connection:
+    database = duckdb.connect(
+        config={
+            "autoinstall_known_extensions": False,
+            "enable_external_file_cache": False,
+            "temp_directory": str(Path(tempfile.gettempdir(), f"snowdock-spill-{process}")),
+        }
+    )
+    database.execute("SET GLOBAL TimeZone = 'UTC'")
+    return database
+
+
+def literal(text: str) -> str:
+    quoted = "'" + printable(text).replace("'", "''") + "'"
+    return "(" + quoted.replace("\0", "' || chr(0) || '") + ")" if "\0" in text else quoted
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def exact_path(path: Path) -> str:
+    """A path to read from, in which `*` and `[` are not wildcards."""
+    return literal(glob.escape(str(path.absolute())))
+
+
+def printable(text: str) -> str:
+    """Spells out the bytes that were not valid text."""
+    try:
+        return text.encode(errors="surrogateescape").decode(errors="backslashreplace")
+    except UnicodeEncodeError:
+        return text.encode(errors="backslashreplace").decode()

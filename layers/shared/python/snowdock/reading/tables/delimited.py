@@ -1,0 +1,227 @@
+"""Delimited text as a grid. DuckDB reads a large file as it is; at the first irregular row, it gets a tidied copy."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+from threading import Event
+from typing import Any
+
+import duckdb
+
+from snowdock.errors import Refused
+from snowdock.reading import limits
+from snowdock.reading.decode import Text
+from snowdock.reading.engine import exact_path, literal, printable
+from snowdock.reading.job import Job
+from snowdock.reading.options import option
+from snowdock.reading.tables.footer import find_footer, holds
+from snowdock.reading.tables.grid import MISFIT, Field, Grid
+from snowdock.reading.tables.outline import outline
+from snowdock.reading.tables.records import NO_SEPARATOR, SMALL, Dialect, Record, as_text, blocks, line_at, mapped
+from snowdock.reading.tables.tidy import Tidied, locate, tidy
+
+_MOST_RECORDED = 8
+_LINE_ENDS = {b"\n": r"\n", b"\r\n": r"\r\n", b"\r": r"\r"}
+
+
+class DelimitedGrid(Grid):
+    trims = True
+
+    def __init__(self, text: Text, job: Job, dialect: Dialect | None = None) -> None:
+        super().__init__(job)
+        self._source = text.path
+        found = outline(mapped(text.path), text.start, text.encoding, job, dialect)
+        self._body = body = found.body
+        self._path: Path | None = None
+        self._tidied: Tidied | None = None
+        self._skip = 0
+        self._vetted = False
+        self._parallel = True
+        self._used = min(len(body.header.cells), body.width)
+        self._header_end = text.start
+        self.comma_may_be_decimal = body.dialect.separator == ";"
+        self._describe_head()
+        self._take_off_footer(found.tail)
+        sample = [row for row in (*body.header.body, *found.tail) if self._is_ordinary(row)]
+        self.row_bytes = max(1, sum(row.end - row.start for row in sample) // max(1, len(sample)))
+        columns = zip(*(row.cells for row in sample), strict=True) if sample else [()] * self._used
+        self.fields = [Field(head, list(dict.fromkeys(cells))) for head, cells in zip(self._headers(), columns)]  # noqa: B905
+
+    def _headers(self) -> list[str]:
+        names = self.job.options.names
+        headers = self._body.header.cells[: self._used]
+        if names and not (len(names) == self._used or len(names) == len(list(filter(None, headers)))):
+            fix = f"Give {option('names')} one name for each column."
+            raise Refused(f"the file has {self._used} columns, but {len(names)} names are configured", fix=fix)
+        return [*names, *headers[len(names) :]]
+
+    def _is_ordinary(self, row: Record) -> bool:
+        body = self._body
+        if row.start >= body.end or len(row.cells) != body.width or row.extent > self._used or row.badly_quoted:
+            return False
+        headings = (heading.cell(self._used - 1).lower() for heading in body.header.rows if self._used > 1)
+        repeats = row.cells[self._used - 1].lower() in filter(None, headings)
+        repeats = repeats or (self._used > 1 and any(row.cells == heading.cells for heading in body.header.rows))
+        return not repeats and not re.search("[\0\udc80-\udcff]", "".join(row.cells))
+
+    def _describe_head(self) -> None:
+        header, separator = self._body.header, self._body.dialect.separator
+        self.decisions["separator"] = None if separator == NO_SEPARATOR else separator
+        self.decisions["header_lines"] = [line_at(self._body.data, row.start) for row in header.rows]
+        self._record("title", header.titles)
+        if not header.rows and self.job.options.header_rows is None and not self.job.shape.columns:
+            self.job.notices.append(
+                f"The first row holds values, so the columns are numbered. {option('names')} names them; "
+                f"{option('header_rows', 1)} takes that row as the header."
+            )
+
+    def _record(self, kind: str, rows: Sequence[Record]) -> None:
+        skipped = self.decisions.setdefault("skipped_lines", [])
+        assert isinstance(skipped, list)
+        data = self._body.data
+        position, line = 0, 1
+        for row in rows[:_MOST_RECORDED]:
+            line += line_at(data, row.start, position) - 1
+            position = row.start
+            text = printable(as_text(data[row.start : row.end][:400]).strip()[:100]).replace("\x1f", " ").strip()
+            skipped.append({"line": line, "kind": kind, "text": text})
+
+    def _take_off_footer(self, tail: list[Record]) -> None:
+        whole = self._body
+        data_rows: frozenset[int] = frozenset()
+        while self.job.options.skip_footer is None:
+            footer, claims = find_footer(tail, whole.looks, whole.width, data_rows)
+            self._body = replace(whole, end=footer[0].start) if footer else whole
+            self._forget_copy()
+            for claim in claims:
+                true, rows = holds(claim, self)
+                if true:
+                    continue
+                if claim.could_be_data:
+                    data_rows |= {claim.row.start}
+                    break
+                cause = "the totals row does not add up" if claim.sums else f"the trailer does not count {rows} rows"
+                fix = f"Rows may be missing: ask the sender. To skip the line unchecked, set {option('skip_footer')}."
+                raise Refused(cause, fix=fix, line=line_at(whole.data, claim.row.start))
+            else:
+                kinds = {claim.row.start: claim.kind for claim in claims}
+                for kind in ("totals", "trailer", "footnote"):
+                    self._record(
+                        kind, [row for row in footer if row.filled and kinds.get(row.start, "footnote") == kind]
+                    )
+                return
+
+    def _forget_copy(self) -> None:
+        if self._path and self._path != self._source:
+            self.job.discard(self._path)
+        self._path, self._tidied, self._skip, self._vetted, self.bad_rows = None, None, 0, False, []
+
+    def tidy(self) -> None:
+        if self._tidied is None:
+            self._forget_copy()
+            self._tidied = tidy(self._body, self.job)
+            self._path, self._vetted, self.bad_rows = self._tidied.path, True, self._tidied.bad_rows
+            self.decisions["skipped_rows"] = dict(self._tidied.skipped)
+
+    def _prepare(self) -> Path:
+        """The file that DuckDB is to read: the text itself if the table is all of it, else a copy of the body."""
+        body = self._body
+        data, dialect, first = body.data, body.dialect, body.header.rows[:1]
+        padded_quotes = dialect.quote and f"  {dialect.quote}".encode() in data[body.start : body.start + SMALL]
+        if self._path is None and (len(data) <= SMALL or dialect.escape or dialect.comment or padded_quotes):
+            self.tidy()
+        if self._path is None:
+            one_line = re.compile(dialect.regular_record(body.width, body.width) + re.escape(body.line_end))
+            alone = len(body.header.rows) == 1 and first[0].start <= self._header_end
+            if alone and one_line.fullmatch(data, first[0].start, body.start) and body.end == len(data):
+                self._path, self._skip = self._source, 1
+            else:
+                self._path = self.job.new_file()
+                with self._path.open("wb") as file:
+                    file.writelines(blocks(data, body.start, body.end))
+        return self._path
+
+    def rows_sql(self) -> str:
+        path, body = self._prepare(), self._body
+        columns = ", ".join(f"c{n}: 'VARCHAR'" for n in range(body.width))
+        if not path.stat().st_size:
+            return f"(SELECT {', '.join(f'NULL::VARCHAR AS c{n}' for n in range(body.width))} WHERE false)"
+        # The longest row sets the size of DuckDB's buffers. A longer one is an error, after which the limit is used.
+        longest = limits.MAX_ROW_BYTES * 2 if self._tidied and not self._parallel else 2 * limits.MB
+        quote = literal(body.dialect.quote)
+        # With '' as its null, DuckDB would let a row have extra empty fields, which hides a value pushed one along.
+        # Strict mode is the default, and must not be named: that makes DuckDB 2.0 lose the rows of a CRLF file.
+        reader = (
+            f"read_csv({exact_path(path)}, columns = {{{columns}}}, auto_detect = false, header = false, "
+            f"skip = {self._skip}, delim = {literal(body.dialect.separator)}, quote = {quote}, escape = {quote}, "
+            f"new_line = '{_LINE_ENDS[body.line_end]}', nullstr = '\n', allow_quoted_nulls = false, "
+            f"compression = 'none', hive_partitioning = false, parallel = {self._parallel}, "
+            f"max_line_size = {longest}, buffer_size = {4 * longest})"
+        )
+        if self._tidied:
+            return f"(FROM {reader})"
+        return f"(FROM {reader} WHERE CASE WHEN {self._irregular()} THEN error('irregular') ELSE true END)"
+
+    def _irregular(self) -> str:
+        """Rows that DuckDB takes but that are no data: blank, a header again, or longer than the header."""
+        body = self._body
+        cells = ", ".join(f"c{n}" for n in range(body.width))
+        tests = [f"CASE WHEN c0 < '!' THEN regexp_full_match(concat({cells}), '\\s*') ELSE false END"]
+        tests += [f"c{n} <> ''" for n in range(self._used, body.width)]
+        for row in body.header.rows if self._used > 1 else ():
+            # The last word, since files that were joined end to end have a byte-order mark before the first.
+            last = min(row.extent, self._used) - 1
+            tests += [f"c{last} = {literal(pad + row.cells[last])}" for pad in ("", " ")[: 1 + self._padded(row)]]
+        return " OR ".join(tests)
+
+    def _padded(self, row: Record) -> bool:
+        return f"{self._body.dialect.separator} ".encode() in self._body.data[row.start : row.end]
+
+    def query(self, statement: Callable[[str], str]) -> list[tuple[Any, ...]]:
+        while True:
+            try:
+                if (rows := self._vetted_query(statement(self.rows_sql()))) is not None:
+                    return rows
+            except (duckdb.InvalidInputException, duckdb.NotImplementedException) as error:
+                if MISFIT in str(error)[:80]:
+                    raise
+                if self._tidied and not self._parallel:
+                    raise Refused("the rows cannot be parsed", fix=f"Check {option('separator')}.") from error
+            self._parallel = self._tidied is None
+            self.tidy()
+
+    def _vetted_query(self, statement: str) -> list[tuple[Any, ...]] | None:
+        """The result; or None if the bytes, which are searched meanwhile, have something that DuckDB lets pass."""
+        if self._vetted:
+            return self.job.db.execute(statement).fetchall()
+        failed = Event()
+        with ThreadPoolExecutor(1) as pool:
+            suspect = pool.submit(self._has_suspect_bytes, failed)
+            try:
+                rows = self.job.db.execute(statement).fetchall()
+            except BaseException:
+                failed.set()
+                raise
+        self._vetted = not suspect.result()
+        return rows if self._vetted else None
+
+    def _has_suspect_bytes(self, stop: Event) -> bool:
+        """A NUL; or a quote that opens again after closing, as in `"a" "b"`, which DuckDB reads as `a b`."""
+        quote = self._body.dialect.quote.encode()
+        reopened = re.compile(b"%s +%s" % (re.escape(quote), re.escape(quote)))
+        before = b""
+        for block in blocks(self._body.data, self._body.start, self._body.end):
+            if stop.is_set() or b"\0" in block:
+                return True
+            if quote and quote in block and (reopened.search(block) or reopened.search(before + block[:64])):
+                return True
+            before = block[-64:]
+        return False
+
+    def locate(self, positions: Sequence[int]) -> list[tuple[int, str | None]]:
+        assert self._tidied
+        return locate(self._body, self._tidied, mapped(self._tidied.path), positions)

@@ -1,0 +1,54 @@
+"""Fixed-width text, cut into fields line for line, so that it is read as any delimited text is."""
+
+from __future__ import annotations
+
+import io
+from dataclasses import replace
+from itertools import accumulate, pairwise
+from operator import itemgetter
+
+from snowdock.reading import limits
+from snowdock.reading.decode import Text
+from snowdock.reading.job import Job
+from snowdock.reading.tables.delimited import DelimitedGrid
+from snowdock.reading.tables.grid import Grid, row_too_long
+from snowdock.reading.tables.records import Dialect
+
+_SEPARATOR = "\x1f"
+
+
+def fixed_width_grid(text: Text, job: Job) -> Grid:
+    edges = [0, *accumulate(job.options.widths)]
+    slices = [slice(start, stop) for start, stop in pairwise(edges)]
+    cut = itemgetter(*slices, slice(0))
+    target, trimmed = job.new_file(), None
+    with text.path.open("rb") as source, target.open("w", encoding="utf-8", errors="surrogateescape") as file:
+        source.seek(text.start)
+        reader = io.TextIOWrapper(source, encoding="utf-8", errors="surrogateescape")
+        for number, whole in enumerate(iter(lambda: reader.readline(limits.MAX_ROW_BYTES), ""), 1):
+            if len(whole) == limits.MAX_ROW_BYTES:
+                raise row_too_long(number)
+            line = whole.rstrip("\n\x1a")
+            fields = cut(line)[:-1]
+            if len(line) != edges[-1]:
+                trimmed = _trims_lines(text, edges[-1]) if trimmed is None else trimmed
+                if line[edges[-1] :].strip():
+                    fields = (*fields, line[edges[-1] :])
+                elif not trimmed and len(line) < edges[-1] and line.strip():
+                    fields = tuple(filter(None, fields))[: max(1, len(slices) - 1)]
+            file.write(_SEPARATOR.join(fields) + "\n")
+    job.discard(text.path)
+    grid = DelimitedGrid(
+        replace(text, path=target, start=0), job, Dialect(_SEPARATOR, "", "", job.options.comment or "")
+    )
+    del grid.decisions["separator"]
+    return grid
+
+
+def _trims_lines(text: Text, length: int) -> bool:
+    """Whether the sender leaves off the spaces that end a line. If not, a short line has been cut."""
+    with text.path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
+        lines = file.read(100_000).split("\n")[:-1]
+    return not any(line.endswith(" ") and len(line) >= length for line in lines) or (
+        sum(0 < len(line) < length for line in lines[1:]) * 5 > len(lines)
+    )

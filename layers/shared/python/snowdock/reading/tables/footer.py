@@ -1,0 +1,141 @@
+"""Finds what follows a table's last row: footnotes, and totals or trailers, which must prove true."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+
+from snowdock.reading.tables.evidence import WORD, Looks, compare, look
+from snowdock.reading.tables.grid import Grid
+from snowdock.reading.tables.records import Record
+
+_TOTAL = re.compile(
+    r"((grand|overall|report) )?(totals?|sum|summe|gesamt(summe)?|totaal|totale|totalt|suma|summa|razem|toplam|celkem"
+    r"|итого|всего|合計|合计|総計|总计|합계)( (general|général|geral))?:?",
+    re.IGNORECASE,
+)
+_TRAILER = re.compile(r"TRAILER|TRL?R?|TLR|TAIL|FOOTER|FTR|EOF|END|T|Z", re.IGNORECASE)
+_COUNT = re.compile(
+    r"\W*((total|number of|no\. of)[ _])?((row|record|line)s?([ _]?count)?|count)\W*\d+\W*"
+    r"|\W*\d+ (row|record|line)(s|\(s\))?( \w+)?\W*",
+    re.IGNORECASE,
+)
+_PROSE = re.compile(r"^[*†‡#©(\[-]|:( |$)|\.$|\S+ \S+ \S+ \S")
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A last row that says something about the rows above."""
+
+    row: Record
+    counts: frozenset[int]
+    sums: dict[int, str]
+    labelled: bool
+    could_be_data: bool
+
+    @property
+    def kind(self) -> str:
+        return "totals" if self.sums else "trailer"
+
+
+def find_footer(
+    tail: Sequence[Record], looks: Looks, width: int, data: frozenset[int]
+) -> tuple[list[Record], list[Claim]]:
+    """The records that follow the table, and the claims among them, top first. Rows that start at `data` are data."""
+    end = len(tail)
+    claims: list[Claim] = []
+    while end:
+        row = tail[end - 1]
+        blank = next((n for n in range(end - 1, -1, -1) if not tail[n].filled), None)
+        if not row.filled:
+            end -= 1
+        elif row.start in data:
+            break
+        elif (claim := _claim(row, looks, width)) and claim.kind not in (other.kind for other in claims):
+            claims.insert(0, claim)
+            end -= 1
+        elif blank is not None and all(_is_note(note, looks, width) for note in tail[blank + 1 : end]):
+            end = blank
+        elif blank is not None and _is_note(row, looks, width) and _claim(tail[blank + 1], looks, width):
+            end -= 1
+        else:
+            break
+    return list(tail[end:]), claims
+
+
+def _is_note(row: Record, looks: Looks, width: int) -> bool:
+    first = row.filled[0]
+    if first.endswith(":") and len(row.filled) <= 2 and (0 in looks or width > 2):
+        return True
+    if compare(row, looks)[0] or look(first) != WORD:
+        return False
+    out_of_place = row.cells.index(first) in looks
+    if len(row.filled) == 1:
+        return out_of_place or (width > 1 and bool(_PROSE.search(first))) or (len(row.cells) < width and " " in first)
+    return bool(_PROSE.search(first)) and (out_of_place or len(row.cells) != width or compare(row, looks)[1] > 0)
+
+
+def _claim(row: Record, looks: Looks, width: int) -> Claim | None:
+    words = [cell for cell in row.filled if look(cell) == WORD]
+    numbers = {n: cell for n, cell in enumerate(row.cells) if look(cell) == "number"}
+    ragged = len(row.cells) != width
+    misplaced = ragged or (bool(words) and row.cells.index(words[0]) in looks)
+    text = " ".join(row.filled)
+    counts = frozenset(int(digits) for digits in re.findall(r"(?<![\d.:/-])\d{1,18}(?![\d.:/-])", text[:200]))
+    if words and _TOTAL.fullmatch(words[0]) and numbers:
+        sums = {} if ragged else numbers
+        return Claim(row, counts if misplaced else frozenset(), sums, labelled=True, could_be_data=not misplaced)
+    tagged = _TRAILER.fullmatch(row.cells[0]) and (misplaced or (row.cells[0].isupper() and len(row.cells[0]) > 2))
+    counted = len(text) < 100 and _COUNT.fullmatch(text) and (misplaced or len(row.filled) < width)
+    if counts and (tagged or counted):
+        return Claim(row, counts, {}, labelled=True, could_be_data=not misplaced)
+    if not ragged and not row.cells[0] and len(numbers) == len(row.filled):
+        return Claim(row, frozenset(), numbers, labelled=False, could_be_data=True)
+    return None
+
+
+def holds(claim: Claim, grid: Grid) -> tuple[bool, int]:
+    """Whether the claim is true of the grid, and how many rows the grid has."""
+    sums = "".join(f", sum({_amount(f'c{n}', mark)})" for n in claim.sums for mark in _marks(claim.sums[n]))
+    ((rows, *found),) = grid.query(lambda source: f"SELECT count(*){sums} FROM {source}")
+    rows += len(grid.bad_rows)
+    # Some senders count the header and the trailer too.
+    if claim.counts & ({rows} if claim.could_be_data else {rows, rows + 1, rows + 2}):
+        return True, rows
+    totals = iter(found)
+    agree = [
+        any([_agrees(cell, mark, next(totals), rows) for mark in _marks(cell)])  # noqa: C419
+        for cell in claim.sums.values()
+    ]
+    if not agree or (rows < 2 and not claim.labelled):
+        return False, rows
+    if not claim.could_be_data:
+        return any(agree) or bool(grid.bad_rows), rows
+    # A totals row may hold an average beside its sums.
+    nonzero = any(ok and re.search("[1-9]", cell) for ok, cell in zip(agree, claim.sums.values(), strict=True))
+    return nonzero and (all(agree) or (claim.labelled and rows > 2)), rows
+
+
+def _marks(total: str) -> str:
+    return ".," if "," in total or re.search(r"\.\d{3}$", total) or "." not in total else "."
+
+
+def _amount(cell: str, mark: str) -> str:
+    digits = f"replace(regexp_replace({cell}, '[^0-9{mark}]', '', 'g'), ',', '.')"
+    sign = f"CASE WHEN regexp_matches({cell}, '[-−(]') THEN -1 ELSE 1 END"
+    plain = cell if mark == "." else f"CASE WHEN NOT contains({cell}, '.') THEN {cell} END"
+    return f"coalesce(TRY_CAST({plain} AS DECIMAL(28, 6)), TRY_CAST({digits} AS DECIMAL(28, 6)) * {sign})"
+
+
+def _agrees(cell: str, mark: str, total: Decimal | None, rows: int) -> bool:
+    digits = re.sub(f"[^0-9{mark}]", "", cell).replace(",", ".")
+    if total is None or not re.fullmatch(r"\d*\.?\d+", digits):
+        return False
+    stated = Decimal(digits) * (-1 if re.search("[-−(]", cell) else 1)
+    places = len(digits.partition(".")[2])
+    # A spreadsheet adds the exact values and shows rounded ones.
+    slack = Decimal(math.isqrt(rows)).scaleb(-min(places, 6)) if places > 1 else 0
+    return abs(stated - total) <= slack

@@ -1,0 +1,116 @@
+"""JSON records as a grid: a column for each top-level key."""
+
+from __future__ import annotations
+
+import io
+from collections import defaultdict
+from itertools import chain, islice, repeat
+from typing import Any
+
+import msgspec
+
+from snowdock.columns import Kind
+from snowdock.reading import limits
+from snowdock.reading.decode import Text
+from snowdock.reading.job import BadRow, Job
+from snowdock.reading.names import loosely
+from snowdock.reading.options import option
+from snowdock.reading.tables.grid import Cells, Field, Grid, check_width
+from snowdock.reading.tables.json_records import Records
+from snowdock.reading.tables.spool import SpooledGrid
+
+_BATCH_ROWS, _SAMPLES = 2048, 50
+
+
+def json_grid(text: Text, job: Job) -> Grid:
+    grid = _JsonGrid(text, job, set())
+    if grid.late_nested:
+        # The scalars before a column's first nested value were written bare, and must be JSON text too.
+        job.discard(grid.spool.path)
+        grid = _JsonGrid(text, job, grid.nested)
+    job.discard(text.path)
+    if len(grid.lines) == 1 and grid.wrappers and not job.options.records and not job.shape.columns:
+        job.notices.append(
+            f"The JSON is one object, so it is one row. If the rows are the objects under {grid.wrappers[0]!r}, "
+            f"set {option('records')} to that key."
+        )
+    return grid
+
+
+class _JsonGrid(SpooledGrid):
+    def __init__(self, text: Text, job: Job, nested: set[str]) -> None:
+        super().__init__(job)
+        self.nested, self.late_nested = nested, False
+        self.wrappers: list[str] = []
+        self._indexes: dict[str, int] = {}
+        self._kinds: dict[str, set[type]] = defaultdict(set)
+        self._variants = {loosely(column.name) for column in job.shape.columns if column.type.kind is Kind.VARIANT}
+        self._variants |= {
+            loosely(name) for name, kind in job.options.declared.items() if kind.type.kind is Kind.VARIANT
+        }
+        with text.path.open("rb") as file:
+            file.seek(text.start)
+            self._read(Records(io.TextIOWrapper(file, encoding="utf-8", errors="surrogateescape"), self._set_aside))
+        for field in self.fields:
+            field.cells = Cells.NESTED if field.header in self.nested else _cells(self._kinds[field.header])
+        self.row_bytes = max(1, self.spool.size // max(1, len(self.lines)))
+
+    def _set_aside(self, row: BadRow) -> None:
+        self.bad_rows.append(row)
+        self.job.tolerate(self.bad_rows)
+
+    def _read(self, records: Records) -> None:
+        batch: list[dict[str, Any]] = []
+        size = 0
+        for record, line, length in records.read(self.job.options.records):
+            if not record:
+                continue
+            batch.append(record)
+            self.lines.append(line)
+            size += length
+            if size > limits.MB or len(batch) == _BATCH_ROWS:
+                self._add(batch)
+                batch, size = [], 0
+        if batch:
+            self._add(batch)
+
+    def _add(self, batch: list[dict[str, Any]]) -> None:
+        columns = {}
+        for key in dict.fromkeys(chain.from_iterable(batch)):
+            if key not in self._indexes:
+                self._add_field(key, batch[0].get(key))
+            values = self._as_text(key, list(map(dict.get, batch, repeat(key))))
+            samples = self.fields[self._indexes[key]].samples
+            if len(samples) < _SAMPLES and key not in self.nested:
+                present = islice((value for value in values if value is not None), _SAMPLES)
+                samples += (str(value).lower() if type(value) is bool else str(value) for value in present)
+            columns[f"c{self._indexes[key]}"] = values
+        self.spool.add(columns)
+
+    def _add_field(self, key: str, first: object) -> None:
+        self._indexes[key] = len(self.fields)
+        self.fields.append(Field(key))
+        check_width(len(self.fields), self.lines[-1])
+        if self._variants and loosely(key) in self._variants:
+            self.nested.add(key)
+        if isinstance(first, list) and first and isinstance(first[0], dict):
+            self.wrappers.append(key[:100])
+
+    def _as_text(self, key: str, values: list[Any]) -> list[Any]:
+        """Whole numbers and booleans are left for DuckDB to spell."""
+        kinds = set(map(type, values)) - {type(None)}
+        if kinds & {dict, list} and key not in self.nested:
+            self.late_nested |= bool(self._kinds[key])
+            self.nested.add(key)
+        self._kinds[key] |= kinds
+        if key in self.nested:
+            return [None if value is None else msgspec.json.encode(value).decode() for value in values]
+        if msgspec.Raw in kinds:
+            return [str(value, "ascii") if type(value) is msgspec.Raw else value for value in values]
+        return values
+
+
+def _cells(kinds: set[type]) -> Cells:
+    if kinds == {str}:
+        return Cells.STRINGS
+    return Cells.TYPED if kinds == {bool} or kinds <= {int, msgspec.Raw} else Cells.TEXT

@@ -1,0 +1,79 @@
+"""Finds the separator: the one that cuts the first rows into the same number of fields."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from dataclasses import replace
+from itertools import islice
+
+from snowdock.errors import Refused
+from snowdock.reading.options import option
+from snowdock.reading.tables.evidence import WORD, column_looks, compare, look, usual_length
+from snowdock.reading.tables.records import NO_SEPARATOR, Data, Dialect, Record, as_text
+
+_USUAL = ("\t", "|", ";", ",", "\x01", "\x1f")
+_RARE = ("~", "^", "¦", "§", "þ", "，", "；", ":", " ")
+_RUN = re.compile(r"[|;~^:#*!@$,\t]{2,4}")
+_ROWS = 80
+
+
+def find_separator(data: Data, start: int, end: int, base: Dialect) -> str:
+    text = as_text(data[start : min(end, start + 32_000)])
+    runs = [run for run, _ in Counter(_RUN.findall(text)).most_common(3) if run.strip(",\t")]
+    scores = {}
+    for separator in (*_USUAL, *runs, *_RARE):
+        if separator in _RARE and any(score[0] > 0.9 for score in scores.values()):
+            break
+        if separator in text and not {base.quote, base.escape} & set(separator):
+            records = replace(base, separator=separator).records(data, start, end)
+            rows = [row for row in islice(records, _ROWS) if row.filled and row.start < start + 200_000]
+            if rows and (score := _score(separator, rows)):
+                scores[separator] = score
+    if scores:
+        return max(scores, key=scores.__getitem__)
+    _refuse_aligned(text)
+    return NO_SEPARATOR
+
+
+def _score(separator: str, rows: list[Record]) -> tuple[float, int, int, int] | None:
+    split = [row for row in rows if len(row.cells) > 1]
+    if not split:
+        return None
+    width = usual_length(split[::-1])
+    table = [row for row in split if len(row.cells) == width]
+    share = sum(not row.badly_quoted for row in table) / len(rows)
+    looks = column_looks(table[1:20])
+    alike, unlike = compare(table[0], looks)
+    headed = unlike > 0 and not alike
+    if separator in (":", " "):
+        # These are everywhere in ordinary values, so only a header over typed columns shows that they separate.
+        convincing = share == 1 and headed and (width > 2 or len(looks) == width)
+        convincing &= any(look(separator.join(row.cells)) == WORD for row in table[1:]) or len(looks) == width == 2
+    elif separator in _USUAL:
+        convincing = len(rows[0].cells) > 1 or headed or (len(table) > 1 and share > 0.5)
+        convincing &= not _is_prose(separator, rows, headed)
+    else:
+        convincing = share > 0.6 and (headed or share == 1) and all(table[0].cells[1:-1])
+    stray_quotes = sum(cell.count('"') for row in table for cell in row.cells)
+    return (share, len(separator), -stray_quotes, len(looks) + headed) if convincing else None
+
+
+def _is_prose(separator: str, rows: list[Record], headed: bool) -> bool:
+    """One heading over values such as `Lee, Ann`: each mark has a space after it, and nothing shows a table."""
+    if len(rows[0].cells) > 1 or headed or separator not in ",;" or len(rows) < 2 or rows[1].start > rows[0].end:
+        return False
+    padding = [row.end - row.start - len(separator.join(row.cells).encode(errors="replace")) for row in rows]
+    line_end = padding[0]
+    return all(pad > line_end for row, pad in zip(rows[1:-1], padding[1:], strict=False) if len(row.cells) > 1) and (
+        len(rows) > 2
+    )
+
+
+def _refuse_aligned(text: str) -> None:
+    lines = [line.strip() for line in text.splitlines()[:_ROWS] if line.strip()]
+    if len(lines) > 1 and sum("  " in line for line in lines) > 0.6 * len(lines):
+        raise Refused(
+            "the text has no separator, and its columns seem to be lined up with spaces",
+            fix=f"Give their widths with {option('widths')}, or set {option('separator', 'none')} for one column.",
+        )

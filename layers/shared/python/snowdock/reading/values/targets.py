@@ -1,0 +1,169 @@
+"""Matches the file's fields to the table's columns, and keeps each column's evidence and plan."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from snowdock.columns import LINEAGE, Column, ColumnType, Kind
+from snowdock.errors import Refused
+from snowdock.reading.job import Job
+from snowdock.reading.names import find, loosely, name_columns
+from snowdock.reading.options import option
+from snowdock.reading.tables.grid import Cells, Grid, check_width
+from snowdock.reading.values.infer import propose
+from snowdock.reading.values.plan import PADDING, TEXT, Plan, Want
+
+
+@dataclass
+class Target:
+    """One column of the result, which each of an archive's members may have at another position."""
+
+    name: str
+    header: str
+    indexes: dict[Grid, int] = field(default_factory=dict)
+    samples: dict[str, None] = field(default_factory=dict)
+    want: Want = field(default_factory=Want)
+    required: bool = False
+    declared: bool = False
+    plan: Plan = field(default_factory=lambda: Plan(TEXT))
+    settled: bool = False
+
+    @property
+    def column(self) -> Column:
+        return Column(self.name, self.plan.type, declared=self.declared)
+
+    @property
+    def is_padding(self) -> bool:
+        """A column with neither a name nor a value, as spreadsheets leave."""
+        return not self.header.strip() and self.plan.type.kind is Kind.UNTYPED
+
+    def propose(self) -> None:
+        fields = [grid.fields[index] for grid, index in self.indexes.items()]
+        kinds = {item.cells for item in fields if item.samples or len(fields) == 1 or item.cells is Cells.NESTED}
+        cells = kinds.pop() if len(kinds) == 1 else Cells.TEXT if kinds & {Cells.TEXT, Cells.NESTED} else Cells.UNKNOWN
+        stored = {item.stored for item in fields}
+        want = replace(self.want, by_program=cells is Cells.TYPED)
+        if want.by_program:
+            want = replace(want, mark=".", mark_is_certain=True)
+        self.plan = propose(list(self.samples), cells, stored.pop() if len(stored) == 1 else None, want)
+
+    def reconsider(self, misfits: Sequence[str]) -> bool:
+        """Takes in values that did not fit the plan, and says whether they changed it."""
+        before = self.plan
+        self.samples |= dict.fromkeys(misfits)
+        if not self.settled:
+            self.propose()
+        present = [value for value in misfits if value.strip(PADDING)]
+        if self.plan == before and present and self.want.type is None and not self.settled and not before.stored:
+            # It is spelt like the others but is no value of their type, as 30 February is no date.
+            self.plan, self.settled = Plan(TEXT, why=f"a value is not a valid {before.type}", example=present[0]), True
+        return self.plan != before
+
+
+def match_columns(grids: Sequence[Grid], required: Sequence[str], job: Job) -> list[Target]:
+    targets: dict[str, Target] = {}
+    for grid in grids:
+        names = _names(grid, job)
+        if targets and names and not targets.keys() & set(names):
+            where = grid.member or grid.decisions.get("sheet")
+            fix = f"Choose what to load with {option('members' if grid.member else 'sheet')}."
+            raise Refused(f"{where!r} shares no column with the others", fix=fix)
+        for index, (name, item) in enumerate(zip(names, grid.fields, strict=True)):
+            numbered = grid.decisions.get("header_lines") == [] and not item.header
+            target = targets.setdefault(name, Target(name, name if numbered else item.header))
+            target.indexes[grid] = index
+            nulls = job.options.null_values
+            target.samples |= dict.fromkeys(value for value in item.samples if value.strip(" ") not in nulls)
+    check_width(len(targets))
+    for target in targets.values():
+        _set_want(target, job)
+    _apply_declarations(targets, job)
+    _require(targets, required, job)
+    for target in targets.values():
+        target.propose()
+    _share_decimal_marks(list(targets.values()), grids)
+    return list(targets.values())
+
+
+def _names(grid: Grid, job: Job) -> list[str]:
+    headers = [item.header for item in grid.fields]
+    names, learnt = name_columns(headers, replace(job.shape, memory={**job.shape.memory, **job.memory}))
+    job.memory |= learnt
+    if job.shape.contract:
+        # In the user's own table, a column with a lineage column's name is the lineage column.
+        return [name if name not in LINEAGE else f"file{name}" for name in names]
+    return names
+
+
+def _set_want(target: Target, job: Job) -> None:
+    options, shape = job.options, job.shape
+    known = next((column for column in shape.columns if column.name == target.name), None)
+    wanted: ColumnType | None = known.type if known and known.type.kind is not Kind.UNTYPED else None
+    if wanted is None and options.types == "text" and target.header.strip():
+        wanted = TEXT
+    target.required = bool(known and known.required)
+    target.want = Want(
+        type=wanted,
+        exact=shape.contract and wanted is not None,
+        order=options.date_order or shape.memory.get(f"order:{target.name}"),
+        mark=options.decimal_mark or shape.memory.get(f"mark:{target.name}"),
+        mark_is_certain=options.decimal_mark is not None,
+    )
+
+
+def _apply_declarations(targets: dict[str, Target], job: Job) -> None:
+    for typed, declared in job.options.declared.items():
+        if name := find(typed, targets):
+            target = targets[name]
+            target.want = replace(target.want, type=declared.type, exact=True, pattern=declared.pattern)
+            target.declared = True
+        elif targets and not find(typed, (column.name for column in job.shape.columns)):
+            job.notices.append(f"The column {typed!r} is declared in {option('columns')}, but the file lacks it.")
+
+
+def _require(targets: dict[str, Target], required: Sequence[str], job: Job) -> None:
+    for typed in (*required, *(column.name for column in job.shape.columns if column.required)):
+        name = find(typed, targets)
+        if name and len(targets[name].indexes) == max(len(target.indexes) for target in targets.values()):
+            targets[name].required = True
+        elif targets:
+            fix = f"The file's columns are: {_listed(list(targets))}. Correct the file or the name."
+            raise Refused(f'the file has no column "{typed}", which every row needs', fix=fix)
+
+
+def _share_decimal_marks(targets: list[Target], grids: Sequence[Grid]) -> None:
+    """`1.250` is in doubt beside a column with decimal commas, or between semicolons with no decimal point in sight."""
+    marks = {target.plan.learnt.get("mark") or target.want.mark for target in targets}
+    if "," in marks or ("." not in marks and any(grid.comma_may_be_decimal for grid in grids)):
+        for target in targets:
+            target.want = replace(target.want, point_in_doubt=True)
+            if any("." in sample for sample in target.samples):
+                target.propose()
+
+
+def check_against_table(targets: Sequence[Target], job: Job) -> None:
+    """Refuses a file that belongs to another table, or has a column that this one may not gain."""
+    known = [column.name for column in job.shape.columns]
+    names = [target.name for target in targets if not target.is_padding]
+    unknown = [name for name in names if name not in known]
+    if not known or not unknown:
+        return
+    if len(unknown) == len(names):
+        raise Refused(
+            f"the file shares no column with its table, which has {_listed(known)}",
+            fix=f"Load it into another table. If it has no header, name its columns with {option('names')}.",
+        )
+    if job.shape.contract or job.options.schema == "frozen":
+        alike = [name for name in known if name not in names and loosely(name)[:3] == loosely(unknown[0])[:3]]
+        fix = (
+            "Add it to the table, then load the file again."
+            if job.shape.contract
+            else f"Remove {option('schema', 'frozen')} to add it."
+        )
+        hint = f' The table has "{alike[0]}".' if alike else ""
+        raise Refused(f'the table has no column "{unknown[0]}"', fix=fix + hint)
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(names[:12]) + (", ..." if len(names) > 12 else "")
