@@ -57,6 +57,9 @@ class MemoryBucket:
     def put(self, key, body):
         self.store(key, body)
 
+    def upload(self, key, path):
+        self.store(key, path.read_bytes())
+
     def copy(self, source, key, mark):
         if key not in self.objects:
             self.store(key, self._exactly(source).body, mark=mark)

@@ -51,6 +51,9 @@ class Bucket(Protocol):
 
     def put(self, key: str, body: bytes) -> None: ...
 
+    def upload(self, key: str, path: Path) -> None:
+        """In one request, and so at most 5 GB."""
+
     def copy(self, source: S3Object, key: str, mark: str) -> bool:
         """Never overwrites. True if `key` now holds a copy with this mark, False if it holds something else."""
 

@@ -56,6 +56,10 @@ class S3Bucket:
     def put(self, key: str, body: bytes) -> None:
         self._call("put_object", Key=key, Body=body)
 
+    def upload(self, key: str, path: Path) -> None:
+        with path.open("rb") as body:
+            self._call("put_object", Key=key, Body=body)
+
     def copy(self, source: S3Object, key: str, mark: str) -> bool:
         if there := self._head(key):
             return bool(there.get("Metadata", {}).get(MARK) == mark)

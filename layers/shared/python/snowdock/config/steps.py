@@ -7,7 +7,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from snowdock.config import service_steps
+from snowdock.config import database_steps, service_steps
 from snowdock.config.step_settings import StepSettings
 from snowdock.config.values import Duration, Name, Section
 
@@ -27,6 +27,9 @@ class Step(Section):
     http: service_steps.HttpStep | None = None
     slack: service_steps.SlackStep | None = None
     write_marker: service_steps.WriteMarkerStep | None = None
+    copy_table: database_steps.CopyTable | None = None
+    unload: database_steps.Unload | None = None
+    procedure: database_steps.Procedure | None = None
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:

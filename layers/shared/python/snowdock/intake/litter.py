@@ -1,4 +1,4 @@
-"""Stage files that a dead inspector left. Looking for them needs a login, so it happens only after such a death."""
+"""Stage files that a dead function left. Looking for them needs a login, so it happens only after such a death."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from snowdock.ports import Address, Conflict
 from snowdock.services import Services
 
 ADDRESS = "litter", "stage"
+CLAIMS = "stage-claims"
 
 
 class Litter(Record):
@@ -23,6 +24,17 @@ class Litter(Record):
         return ADDRESS
 
 
+class StageClaim(Record):
+    """Spares all that is staged from `since` on, for a job that copies a table. If it runs out, there is litter."""
+
+    id: str
+    since: datetime
+    until: datetime
+
+    def address(self) -> Address:
+        return CLAIMS, self.id
+
+
 def note_litter(services: Services) -> None:
     litter = services.ledger.current(Litter(first_at=services.now(), last_at=services.now()))
     litter.last_at = services.now()
@@ -31,8 +43,13 @@ def note_litter(services: Services) -> None:
 
 
 def clear_litter(services: Services) -> None:
+    claims = services.ledger.all(StageClaim, CLAIMS)
+    if ended := [claim for claim in claims if claim.until < services.now()]:
+        note_litter(services)
+        services.ledger.delete(*ended)
+    unclaimed = min([services.now(), *(claim.since for claim in claims)])
     # A younger file may belong to an inspector that has yet to record it.
-    older_than = services.now() - 2 * services.config.tuning.inspector_timeout - services.config.tuning.lease_margin
+    older_than = unclaimed - 2 * services.config.tuning.inspector_timeout - services.config.tuning.lease_margin
     litter = services.ledger.get(Litter, ADDRESS)
     if litter is None or litter.first_at + timedelta(seconds=1) > older_than:
         return

@@ -8,16 +8,15 @@ from typing import Any
 from snowdock.config.feeds import Feed
 from snowdock.digest import digest
 from snowdock.errors import Postponed
-from snowdock.intake.arrivals import Arrival
+from snowdock.intake.arrivals import BAD, Arrival
 from snowdock.intake.batching import next_batch, wait_for_the_clock
 from snowdock.intake.closing import close
-from snowdock.intake.load_times import LoadTime
+from snowdock.intake.fencing import load_fenced, sole_session
 from snowdock.intake.nudges import TableLease, nudge_handshake, nudge_inspector, nudge_launcher, nudge_loader
 from snowdock.intake.outcomes import announce
 from snowdock.ledger.leases import holding
 from snowdock.ledger.records import Change
 from snowdock.loading.audit import record_errors
-from snowdock.loading.load import load_batch
 from snowdock.loading.model import Batch, ErrorRow, Outcome, Status, TableName
 from snowdock.loading.shapes import describe_shape
 from snowdock.loading.staging import unstage
@@ -49,30 +48,21 @@ def take_turn(services: Services, message: Mapping[str, Any]) -> None:
             wait_for_the_clock(services, feed.load_every, batch)
         if unaudited := [arrival for arrival in batch if not arrival.audited]:
             _load(services, lease, feed or Feed(path="*"), table, unaudited)
-        ended = [arrival for arrival in batch if arrival.audited]
+        ended = [arrival for arrival in batch if arrival.audited and not arrival.spoils_delivery]
         if not close(services, ended) or more:
             nudge_loader(services, name, table, surely=True)
-        if feed and (ended or services.tries > 1):  # an earlier try may have died just before these nudges
+        if feed and (any(arrival.audited for arrival in batch) or services.tries > 1):  # an earlier try may have died just before these nudges
             if feed.wait_for:
                 nudge_handshake(services, name)
             nudge_launcher(services, services.config.jobs_after(name))
 
 
 def _load(services: Services, lease: TableLease, feed: Feed, table: TableName, arrivals: list[Arrival]) -> None:
-    if lease.session:
-        # A dead Lambda's COMMIT can still land, and a session opened before it landed might not see it.
-        with services.connect() as warehouse:
-            warehouse.end_session(lease.session)
-    with services.connect() as warehouse:
+    with sole_session(services, lease) as warehouse:
         circumstances = digest(feed, describe_shape(warehouse, table, {}))
         if all(arrival.waiting_on == circumstances and not arrival.outcome for arrival in arrivals):
             return
-        lease.session, started_at = warehouse.session_id, services.now()
-        services.ledger.save(lease)
-        result = load_batch(warehouse, table, _batch_of(services, arrivals), feed, now=services.now)
-        lease.session, lease.memory, lease.loaded_at = "", result.memory, services.now()
-        used = LoadTime(table=str(table), turn=lease.turn, started_at=started_at, ended_at=services.now())
-        services.ledger.save(lease, used)
+        result = load_fenced(services, lease, warehouse, table, _batch_of(services, arrivals), feed)
         outcomes = [(arrival, result.outcomes[arrival.load_id]) for arrival in arrivals]
         kept = (Status.WAITING, Status.HELD)
         unstage(warehouse, [a.staged for a, outcome in outcomes if a.staged and outcome.status not in kept])
@@ -88,7 +78,8 @@ def _batch_of(services: Services, arrivals: list[Arrival]) -> Batch:
 
 
 def _record(services: Services, outcomes: list[tuple[Arrival, Outcome]], circumstances: str) -> None:
-    announce(services, [(a, now) for a, now in outcomes if now.status is Status.WAITING and now != a.waiting])
+    news = [(a, new) for a, new in outcomes if new != a.waiting and (new.status is Status.WAITING or a.needed)]
+    announce(services, [(arrival, new) for arrival, new in news if new.status in (Status.WAITING, *BAD)])
     for arrival, outcome in outcomes:
         if outcome.status is Status.READ_AGAIN:
             arrival.staged, arrival.waiting, arrival.waiting_on = None, None, ""
@@ -96,8 +87,9 @@ def _record(services: Services, outcomes: list[tuple[Arrival, Outcome]], circums
             arrival.waiting, arrival.waiting_on = outcome, circumstances
         else:
             arrival.outcome, arrival.audited, arrival.staged = outcome, True, None
-    # Saved before closing, so that a fault in the archive does not wake the warehouse at each retry.
-    services.ledger.apply(Change(save=[a]) for a, _ in outcomes if not a.audited or _archives(services, a))
+    # One that is about to close needs no write, unless a fault in its archive could wake the warehouse at each retry.
+    staying = [a for a, _ in outcomes if not a.audited or a.spoils_delivery or _archives(services, a)]
+    services.ledger.apply(Change(save=[arrival]) for arrival in staying)
     nudge_inspector(services, [arrival for arrival, _ in outcomes if arrival.unread])
 
 

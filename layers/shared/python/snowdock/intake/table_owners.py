@@ -18,13 +18,16 @@ class TableOwner(Record):
         return "table-owners", self.table
 
 
-def check_may_write(services: Services, feed: str, table: TableName, shape: Shape) -> None:
-    if services.config.writes_table(table) == feed:
-        return
-    owner = services.ledger.current(TableOwner(table=str(table), feed=feed))
+def owns(services: Services, writer: str, table: TableName, shape: Shape) -> bool:
+    """Whether this feed or job made the table. One that does not exist goes to the first that asks."""
+    owner = services.ledger.current(TableOwner(table=str(table), feed=writer))
     if not owner.revision and not shape.columns:
         services.ledger.save(owner)
-    elif not owner.revision or owner.feed != feed or shape.contract:
+    return bool(owner.revision) and owner.feed == writer and not shape.contract
+
+
+def check_may_write(services: Services, feed: str, table: TableName, shape: Shape) -> None:
+    if services.config.writes_table(table) != feed and not owns(services, feed, table, shape):
         raise Refused(
             f"its name gives the table {table}, which this feed did not make",
             fix=f"If it belongs there, add {table.name} to the feed's `tables`.",
