@@ -183,6 +183,7 @@ def test_a_setup_fault_is_not_blamed_on_the_file(deploy):
     world.upload("calls/a.csv", "id\n1\n")
     world.run(hours=5)
     assert [(event.kind, event.message) for event in world.told] == [(Happened.SETUP_FAULT, str(world.faults.error))]
+    assert len(world.queues.letters) <= 3
     world.faults = Faults()
     world.run(minutes=20)
     assert audit(world) == [("a.csv", "loaded")]

@@ -90,7 +90,7 @@ def test_requests_grow_with_the_pages_and_not_with_the_keys(deploy):
     world.requests.clear()
     look_back(world.services(), {"owner": "t"})
     assert world.requests["bucket.page"] == 101 and world.requests.total() < 2.1 * 101
-    assert [letter.body for letter in world.queues.letters] == [{"key": "t/missed"}]
+    assert [letter.body["key"] for letter in world.queues.letters] == ["t/missed"]
 
 
 def test_it_carries_on_in_a_new_invocation_when_time_runs_short(deploy):

@@ -135,6 +135,9 @@ class MemoryQueues:
             visible_at = self._now() + timedelta(seconds=min(max(message.delay, 0), 900))
             self.letters.append(Letter(queue, json.loads(json.dumps(message.body)), visible_at, message.group))
 
+    def postpone(self, queue, letter, seconds):
+        letter.visible_at = self._now() + timedelta(seconds=max(seconds, 0.001))
+
     def revive(self, queue):
         letters = [letter for letter in self.dead if letter.queue == queue]
         self.dead = [letter for letter in self.dead if letter.queue != queue]

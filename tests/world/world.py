@@ -112,7 +112,7 @@ class World:
         except Killed:
             return
         if delay is not None:
-            letter.visible_at = self.now + timedelta(seconds=max(delay, 0.001))
+            self.queues.postpone(letter.queue, letter, delay)
         elif self.faults.repeats(letter):
             letter.visible_at = self.now
         elif letter in self.queues.letters:

@@ -42,7 +42,7 @@ class Tuning(Section):
     loader_timeout: Timeout = timedelta(minutes=15)
     """Also how long a table waits after its loader was killed."""
     launcher_timeout: Timeout = timedelta(minutes=15)
-    """Bounds the steps that work in the launcher itself, such as copy_table. Also how long a job waits after a crash."""
+    """Bounds steps that run in the launcher, such as copy_table. Also how long a job waits after a crash."""
     timeout: Timeout = timedelta(minutes=5)
     """The timeout of the other functions."""
     concurrency: int = Field(default=50, ge=2, le=1000)
@@ -53,7 +53,7 @@ class Tuning(Section):
     """The least time between two loads of one table."""
     longest_retry: Duration = timedelta(minutes=5)
     """Retries start after two seconds and double, up to this."""
-    lookback_every: Annotated[Duration, Field(ge=timedelta(minutes=1))] = timedelta(minutes=15)
+    lookback_every: Annotated[Duration, Field(ge=timedelta(minutes=1), le=timedelta(days=1))] = timedelta(minutes=15)
     """How often the ledger is swept and recent folders are listed."""
     slack_window: Annotated[Duration, Field(le=timedelta(minutes=15))] = timedelta(minutes=5)
     """After three messages of one kind in this time, the rest become one message with a count."""

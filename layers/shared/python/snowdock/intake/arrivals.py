@@ -90,6 +90,11 @@ class Arrival(Record):
         return self.outcome is not None and self.outcome.status in BAD
 
     @property
+    def spoils_delivery(self) -> bool:
+        """It went bad after its release. It stays open, so that its mates wait until the handshake takes them back."""
+        return self.needed and self.bad
+
+    @property
     def order(self) -> str:
         return f"{self.day or self.sent_at.date()} {self.sent_at:%Y-%m-%dT%H:%M:%S} {self.key} {self.number:08}"
 

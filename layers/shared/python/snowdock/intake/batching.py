@@ -22,7 +22,7 @@ def next_batch(services: Services, feed: str, table: TableName, deaths: int) -> 
     behind: set[str] = set()
     for unit in _units(services, feed, table):
         # A key's uploads load in their order, or the audit could take A, B, A for A, A, B.
-        if any(arrival.unread or arrival.file in behind or _spoils_delivery(arrival) for arrival in unit):
+        if any(arrival.unread or arrival.file in behind or arrival.spoils_delivery for arrival in unit):
             behind.update(arrival.file for arrival in unit)
         elif len(batch) >= most and any(not arrival.waiting_on for arrival in batch):
             return batch, True
@@ -48,12 +48,9 @@ def _units(services: Services, feed: str, table: TableName) -> list[list[Arrival
         arrivals = open_arrivals(services.ledger, feed, table)  # only a list made after a release is sure to be whole
     units: dict[str, list[Arrival]] = {}
     for arrival in arrivals:
-        if arrival.audited or not is_held(services, arrival):
+        if not is_held(services, arrival) or (arrival.audited and not arrival.bad):
+            arrival.needed &= is_held(services, arrival)
             units[arrival.load_id] = [arrival]
         elif arrival.release in releases:
             units.setdefault(arrival.release, []).append(arrival)
     return list(units.values())
-
-
-def _spoils_delivery(arrival: Arrival) -> bool:
-    return arrival.needed and arrival.bad and not arrival.audited

@@ -51,7 +51,9 @@ def take_turn(services: Services, message: Mapping[str, Any]) -> None:
         ended = [arrival for arrival in batch if arrival.audited and not arrival.spoils_delivery]
         if not close(services, ended) or more:
             nudge_loader(services, name, table, surely=True)
-        if feed and (any(arrival.audited for arrival in batch) or services.tries > 1):  # an earlier try may have died just before these nudges
+        if feed and (
+            any(arrival.audited for arrival in batch) or services.tries > 1
+        ):  # an earlier try may have died just before these nudges
             if feed.wait_for:
                 nudge_handshake(services, name)
             nudge_launcher(services, services.config.jobs_after(name))

@@ -14,7 +14,7 @@ from snowdock.config.paths import Pattern
 from snowdock.intake.go_live import live_since
 from snowdock.intake.register import unknown_to_ledger
 from snowdock.intake.routing import marker_owners, route
-from snowdock.intake.sweep import restart_stuck
+from snowdock.intake.sweep import as_backstop, restart_stuck
 from snowdock.ports import Message, S3Object
 from snowdock.services import INSPECTOR, LOOKBACK, Services
 
@@ -23,7 +23,7 @@ JOB_LOOKBACK_DAYS = 3
 
 def look_back(services: Services, message: Mapping[str, Any]) -> None:
     """When time runs short, a new message carries on after the last key."""
-    owner, after = message["owner"], message.get("after", "")
+    services, owner, after = as_backstop(services), message["owner"], message.get("after", "")
     feed, marker = services.config.feeds.get(owner), services.config.markers().get(owner)
     if feed and not after:
         restart_stuck(services, owner)

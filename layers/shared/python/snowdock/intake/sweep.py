@@ -5,7 +5,8 @@ It runs from a schedule, so all that it sends starts a new chain, clear of Lambd
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from snowdock.events import Event, Happened
@@ -13,13 +14,27 @@ from snowdock.intake.arrivals import open_arrivals
 from snowdock.intake.go_live import paths, record_new_paths
 from snowdock.intake.litter import clear_litter
 from snowdock.intake.nudges import nudge_handshake, nudge_inspector, nudge_launcher, nudge_loader, send_on
-from snowdock.ports import Message
+from snowdock.ports import Message, Queues
 from snowdock.runtime.problems import PROBLEMS, Problem, going_on, nudge_error_writer, report_once
-from snowdock.runtime.retries import OUTAGE, attempt
+from snowdock.runtime.retries import EXPENDABLE, OUTAGE, attempt
 from snowdock.services import LOOKBACK, NOTIFIER, Services
 
 
+class ExpendableQueues:
+    def __init__(self, queues: Queues) -> None:
+        self._send = queues.send
+        self.postpone, self.revive, self.count_dead = queues.postpone, queues.revive, queues.count_dead
+
+    def send(self, queue: str, messages: Sequence[Message]) -> None:
+        self._send(queue, [replace(message, body={**message.body, EXPENDABLE: True}) for message in messages])
+
+
+def as_backstop(services: Services) -> Services:
+    return replace(services, queues=ExpendableQueues(services.queues))
+
+
 def sweep(services: Services, _event: Mapping[str, Any] | None = None) -> None:
+    services = as_backstop(services)
     for removed in record_new_paths(services):
         left = open_arrivals(services.ledger, removed.owner)
         for table in {arrival.table for arrival in left}:

@@ -17,6 +17,8 @@ from snowdock.services import Services
 log = logging.getLogger(__name__)
 Work = Callable[[Services, Mapping[str, Any]], None]
 OUTAGE = "outage"
+EXPENDABLE = "expendable"
+"""Marks a message that each sweep sends anew. It is given up early, or a long outage would pile them up."""
 TRIES_BEFORE_ALERT = 7  # about two minutes of backing off
 
 
@@ -31,6 +33,8 @@ def attempt(services: Services, component: str, work: Work, message: Mapping[str
         log_failure(error)
         with suppress(SnowdockError):  # the fault may be in the ledger or the bus; the queue alarms cover those
             _alert(services, component, error)
+        if message.get(EXPENDABLE) and services.tries >= TRIES_BEFORE_ALERT:
+            return None
         return min(longest, 2.0**services.tries * (15 if isinstance(error, SetupFault) else 1))
     return None
 

@@ -10,7 +10,7 @@ from snowdock.config.waiting import WaitFor
 from snowdock.digest import digest
 from snowdock.intake.arrivals import Arrival, open_arrivals
 from snowdock.intake.deliveries.calendar import Deadlines, note_arrived, report_empty_days
-from snowdock.intake.deliveries.completeness import cutoff, judge, latest_by_key, overtaken, taken
+from snowdock.intake.deliveries.completeness import cutoff, judge, overtaken, taken
 from snowdock.intake.deliveries.grouping import Deliveries
 from snowdock.intake.deliveries.listing import register_unseen
 from snowdock.intake.deliveries.overdue import day_of, due_at, report_overdue, summarise
@@ -95,14 +95,13 @@ class Turn:
     def _advance(self, delivery: Delivery, held: list[Arrival]) -> bool:
         """False if the delivery is open no more."""
         loading = [arrival for arrival in held if delivery.release and arrival.release == delivery.release]
-        if loading and not any(arrival.needed and arrival.bad and not arrival.audited for arrival in loading):
+        if loading and not any(arrival.spoils_delivery for arrival in loading):
             nudge_loaders(self.services, loading)
             return True
         closed = delivery.closed_members(self.services.ledger)
-        failed = any(member.needed and member.bad for member in latest_by_key(closed).values())
-        drained = bool(delivery.release) and not loading and (delivery.forced or not failed)
+        drained = bool(delivery.release) and not loading
         delivery.release = ""
-        idle = not held and (delivery.round > 1 or not (delivery.marker or closed)) and not failed
+        idle = not held and (delivery.round > 1 or not (delivery.marker or closed))
         if drained or idle:
             self._conclude(delivery, closed, more=bool(held))
             return False
