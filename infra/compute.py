@@ -91,7 +91,8 @@ class ComputeStack(Stack):
         self.notifier.sends_to(self.notifier, loader)
         lookback.sends_to(*self.functions)
         lookback.allow(
-            ["sqs:ReceiveMessage", "sqs:DeleteMessage"], [function.queue.dead.queue_arn for function in self.functions]
+            ["sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes"],
+            [function.queue.dead.queue_arn for function in self.functions],
         )
 
     def _start(self, config: Config) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -14,7 +15,9 @@ from snowdock.localstack.processes import Child, ProcessGroup
 
 def start_synth(processes: ProcessGroup, config_file: Path) -> Child:
     """Runs in the user's own environment, because building the layer may need their package index."""
-    return processes.start("cdk synth", [sys.executable, "-m", "snowdock_infra", config_file.resolve(), "cdk.out"])
+    command = [sys.executable, "-m", "snowdock_infra", str(config_file.resolve()), "cdk.out"]
+    # The CDK's own lint of the templates takes half of a synth. It still runs before any real deploy.
+    return processes.start("cdk synth", command, {**os.environ, "CDK_VALIDATION": "false"})
 
 
 class Cdk:
