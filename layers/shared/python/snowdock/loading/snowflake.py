@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from email.utils import parsedate_to_datetime
 from pathlib import Path
+from typing import Any
 
 import snowflake.connector
 from snowflake.connector import SnowflakeConnection
@@ -24,6 +25,7 @@ from snowdock.loading.snowflake_sql import SnowflakeDialect
 from snowdock.loading.table import StoredColumn, Table
 from snowdock.loading.warehouse import ChangeBlocked, LoginFailed, Missing, Row, Warehouse
 
+STREAMED_ROWS = 500
 ABORT_PAUSES = (0, 0.2, 0.5, 1, 2)
 QUOTED = re.compile(r"""'(?:[^'\\]|\\.|'')*'|"[^"]*\"""", re.DOTALL)
 LOST_BY_REBUILD = re.compile(
@@ -65,6 +67,19 @@ class SnowflakeWarehouse(Warehouse):
                 cursor.execute(statement)
                 names = [column.name.lower() for column in cursor.description]
                 return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
+        except Error as error:
+            raise sort_error(error) from error
+        except OSError as error:
+            raise Transient(f"Snowflake cannot be reached: {type(error).__name__}.") from error
+
+    def stream(self, statement: str, seconds: float) -> Iterator[list[Any]]:
+        """Gives the result's columns, and then its rows, some at a time. The statement is cancelled after `seconds`."""
+        try:
+            with self._connection.cursor() as cursor:
+                cursor.execute(statement, timeout=max(1, int(seconds)))
+                yield list(cursor.description)
+                while rows := cursor.fetchmany(STREAMED_ROWS):
+                    yield rows
         except Error as error:
             raise sort_error(error) from error
         except OSError as error:

@@ -48,10 +48,10 @@ def prepare(
     offsets = accumulate((part.rows for part in reading.parts), initial=0)
     return Staged(
         columns=reading.columns,
-        parts=tuple(_put(warehouse, part, offset) for part, offset in zip(reading.parts, offsets, strict=False)),
+        parts=tuple(put_part(warehouse, part, offset) for part, offset in zip(reading.parts, offsets, strict=False)),
         read_against=digest(shape),
         frozen=options.schema == "frozen",
-        rejects=_put(warehouse, reading.rejects, 0) if reading.rejects else None,
+        rejects=put_part(warehouse, reading.rejects, 0) if reading.rejects else None,
         encoding=reading.encoding,
         decisions=reading.decisions,
         notices=reading.notices,
@@ -59,7 +59,7 @@ def prepare(
     )
 
 
-def _put(warehouse: Warehouse, part: Part, rows_before: int) -> StagedPart:
+def put_part(warehouse: Warehouse, part: Part, rows_before: int) -> StagedPart:
     # Unique to this attempt, so that a repeated read never touches parts that a load is using.
     name = f"{uuid.uuid4().hex}_{rows_before}.parquet"
     warehouse.put(part.path.rename(part.path.with_name(name)))
