@@ -11,6 +11,7 @@ from typing import Any
 from snowdock.digest import digest
 from snowdock.errors import Postponed, SetupFault, SnowdockError
 from snowdock.events import Event, Happened
+from snowdock.ports import Conflict
 from snowdock.runtime.problems import report_once
 from snowdock.services import Services
 
@@ -52,7 +53,7 @@ def log_failure(error: Exception, **keys: object) -> None:
 def _alert(services: Services, component: str, error: Exception) -> None:
     if isinstance(error, SetupFault):
         topic, kind, fix = digest(error), Happened.SETUP_FAULT, "Work waits, and goes on by itself once this is mended."
-    elif services.tries >= TRIES_BEFORE_ALERT:
+    elif services.tries >= TRIES_BEFORE_ALERT and not isinstance(error, Conflict):
         topic, kind, fix = OUTAGE, Happened.STACK_FAILING, "Nothing is lost: snowdock keeps trying."
     else:
         return
