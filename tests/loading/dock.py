@@ -2,6 +2,8 @@
 
 import hashlib
 import uuid
+from contextlib import contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import count
 
@@ -20,11 +22,21 @@ class Dock:
         self.connect, self.scratch = connect, scratch
         self.table = TableName(schema, f"t_{uuid.uuid4().hex[:12]}")
         self.warehouse = connect()
-        self.name = self.warehouse.sql.table(self.table)
         self.rules = LoadRules()
         self.memory = read_head(self.warehouse, self.warehouse.describe(self.table)).state.memory
         self._clock = count(100)
         self._texts = {}
+
+    @contextmanager
+    def another_table(self):
+        self.table = replace(self.table, name=f"t_{uuid.uuid4().hex[:12]}")
+        self.memory = {}
+        yield
+        self.run("DROP TABLE IF EXISTS {t}")
+
+    @property
+    def name(self):
+        return self.warehouse.sql.table(self.table)
 
     def use(self, **rules):
         self.rules = LoadRules(**rules)

@@ -39,7 +39,8 @@ def test_rows_carry_their_lineage_and_the_audit_tells_of_the_file(dock):
 def test_every_kind_of_value_arrives_as_sent(dock):
     dock.fill(
         "big,price,ok,day,clock,seen,sent,note\n"
-        f"{'9' * 38},-0.0000001,true,2030-02-28,23:59:58,2030-02-28 01:02:03.456789,2030-02-28T01:00:00+05:30,\\N a'\\\n"
+        f"{'9' * 38},-0.0000001,true,2030-02-28,23:59:58,2030-02-28 01:02:03.456789,"
+        "2030-02-28T01:00:00+05:30,\\N a'\\\n"
     )
     assert dock.rows("big, price, ok, day, clock, seen, sent, note") == [
         (

@@ -9,7 +9,7 @@ from snowflake.connector import errors
 
 from snowdock.errors import SetupFault, Transient
 from snowdock.loading import snowflake
-from snowdock.loading.model import Status
+from snowdock.loading.model import StagedPart, Status
 from snowdock.loading.snowflake_errors import sort_error
 from snowdock.loading.staging import unstage
 from snowdock.loading.warehouse import BadData, LoginFailed, Missing, PartMissing
@@ -78,18 +78,24 @@ def test_statements_grow_only_with_each_thousand_files(stand_in, control, tmp_pa
     dock = stand_in
     dock.fill("id\n0\n")
     _, staged = dock.stage("id\n1\n")
+    [part] = tmp_path.glob(f"*/out/{staged.parts[0].name}")
 
     def statements_for(count):
-        # One staged part stands for all: uploading a thousand would only make the test slow.
-        files = [(dock.source(f"{count} {n}", f"{'long/' * 40}{count}-{n}"), staged) for n in range(count)]
+        files = []
+        for n in range(count):
+            part.with_name(name := f"{count}-{n}_0.parquet").hardlink_to(part)
+            dock.warehouse.put(part.with_name(name))
+            files.append((dock.source(name, "long/" * 190 + name), replace(staged, parts=(StagedPart(name, 1),))))
         seen = len(control.statements())
         assert set(dock.statuses(*files)) == {Status.LOADED}
+        unstage(dock.warehouse, [staged for _, staged in files])
         return [sql.split()[0] for sql in control.statements()[seen:]]
 
     few, many = statements_for(2), statements_for(1001)
     assert (few.count("COPY"), many.count("COPY"), many.count("COMMIT")) == (1, 2, 1)
     assert len(many) <= 2 * len(few)
     assert dock.run("SELECT COUNT(*) FROM {t}") == [(1004,)]
+    assert len(dock.warehouse.staged_parts()) == 2
 
 
 def test_a_lost_reply_to_commit_doubles_nothing(stand_in, control):

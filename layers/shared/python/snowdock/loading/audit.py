@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import datetime
 
 from snowdock.columns import ColumnType, Kind
@@ -19,6 +19,7 @@ AUDIT, ERRORS, REJECTS = (TableName(OWN_SCHEMA, name) for name in ("audit", "err
 FAILURES = (Status.REFUSED, Status.FAILED, Status.WAITING)
 LONGEST_MESSAGE = 20_000
 
+_VERSION: dict[str, Value] = {"format_version": FORMAT_VERSION}
 _TEXT, _COUNT = ColumnType(Kind.TEXT), ColumnType(Kind.NUMBER, 18)
 _SECONDS, _INSTANT = ColumnType(Kind.NUMBER, 18, 3), ColumnType(Kind.INSTANT)
 _COLUMNS = {
@@ -94,7 +95,7 @@ def file_error(source: Source, outcome: Outcome, failed_at: datetime) -> ErrorRo
 
 
 def insert_errors(sql: Dialect, errors: Iterable[ErrorRow]) -> Iterable[str]:
-    rows = (asdict(e) | {"message": e.message[:LONGEST_MESSAGE], "format_version": FORMAT_VERSION} for e in errors)
+    rows = (asdict(replace(e, message=e.message[:LONGEST_MESSAGE])) | _VERSION for e in errors)
     return sql.insert(own_table(sql, ERRORS), rows)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import ClassVar
@@ -111,7 +111,7 @@ class Dialect(ABC):
         name = self.quote(column.stored_name)
         return f"ALTER TABLE {self.table(table)} ALTER COLUMN {name} SET DATA TYPE {column.sql_type}"
 
-    def insert(self, table: Table, rows: Iterable[dict[str, Value]]) -> Iterator[str]:
+    def insert(self, table: Table, rows: Iterable[Mapping[str, Value]]) -> Iterator[str]:
         """Statements that add rows to one of snowdock's own tables."""
         names = ", ".join(self.quote(column.stored_name) for column in table.columns.values())
         tuples = (f"({', '.join(self.literal(row.get(name)) for name in table.columns)})" for row in rows)

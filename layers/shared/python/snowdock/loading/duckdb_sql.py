@@ -88,7 +88,8 @@ class DuckDBDialect(Dialect):
     def describe(self, table: TableName) -> str:
         return (
             "SELECT column_name, data_type, is_nullable, column_default, comment, is_generated FROM duckdb_columns()"
-            f" WHERE database_name = {self.text(self.database)} AND lower(schema_name) = lower({self.text(table.schema)})"
+            f" WHERE database_name = {self.text(self.database)}"
+            f" AND lower(schema_name) = lower({self.text(table.schema)})"
             f" AND lower(table_name) = lower({self.text(table.name)}) ORDER BY column_index"
         )
 

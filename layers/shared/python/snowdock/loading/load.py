@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from snowdock.errors import SetupFault
 from snowdock.loading import audit
 from snowdock.loading.altering import alter, change_notices
+from snowdock.loading.dialect import Value
 from snowdock.loading.fitting import fit
 from snowdock.loading.history import TableState, read_head, read_history, read_outcomes
 from snowdock.loading.model import Arrival, Batch, BatchResult, Outcome, Status, TableName
@@ -129,7 +130,11 @@ class _Load:
     def _records(self, outcomes: dict[str, Outcome], state: TableState, ended_at: datetime) -> list[str]:
         """The INSERTs for the audit and error rows that are still owed. A file that waits gets one of each."""
         sql, staged = self.warehouse.sql, {source.load_id: staged for source, staged in self.files}
-        load = {"table_name": str(self.table.name), "table_id": self.table.id, "load_number": self.load_number}
+        load: dict[str, Value] = {
+            "table_name": str(self.table.name),
+            "table_id": self.table.id,
+            "load_number": self.load_number,
+        }
         rows, errors = [], []
         for source in self.sources:
             outcome, recorded = outcomes[source.load_id], self.recorded.get(source.load_id)

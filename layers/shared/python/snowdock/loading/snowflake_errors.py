@@ -1,4 +1,4 @@
-"""Sorts the Snowflake connector's errors by who must act. It reports nearly all as ProgrammingError, so codes decide."""
+"""Sorts the Snowflake connector's errors by who must act. Nearly all are ProgrammingError, so codes decide."""
 
 from __future__ import annotations
 

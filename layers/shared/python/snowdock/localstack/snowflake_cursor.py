@@ -13,6 +13,7 @@ from collections.abc import Callable
 from typing import Any, Self
 
 import duckdb
+import fakesnow.arrow
 import fakesnow.conn
 import fakesnow.server as server
 import pyarrow
@@ -67,6 +68,13 @@ def patch_fakesnow() -> None:
     fakesnow.conn.FakeSnowflakeCursor = Cursor  # type: ignore[attr-defined]
     transforms.integer_precision = _integers_are_wide
     server.parse_one = _kind_of  # type: ignore[attr-defined]
+    fakesnow.arrow.timestamp_to_sf_struct = _timestamps_with_nulls
+
+
+def _timestamps_with_nulls(ts: Any, convert: Callable[[Any], Any] = fakesnow.arrow.timestamp_to_sf_struct) -> Any:
+    """fakesnow sends a null timestamp as the start of 1970."""
+    sent = convert(ts)
+    return pyarrow.StructArray.from_arrays(sent.flatten(), fields=list(sent.type), mask=ts.combine_chunks().is_null())
 
 
 def _integers_are_wide(expression: exp.Expr) -> exp.Expr:
@@ -93,6 +101,9 @@ def _kind_of(command: str) -> exp.Expr:
 
 class Cursor(FakeSnowflakeCursor):
     _description: list[tuple[Any, ...]]
+    _rowcount: Any
+    _sfqid: Any
+    _last_transformed: Any
 
     def execute(self, command: str, params: Any = None, *args: Any, **kwargs: Any) -> Self:
         statement = _bare(command)

@@ -27,6 +27,7 @@ def _locate(session: Session, location: str) -> tuple[Path, str, str]:
     url = stage_url_from_var(
         stage, session.duck, connection.database, connection.schema, connection.table_stages, exp.Table()
     )
+    session.duck.fetchall()  # fakesnow leaves its look-up unfinished
     return Path(url), stage.rpartition(".")[2].strip('"').lower(), path
 
 

@@ -36,8 +36,9 @@ def duck_name(*names: str) -> str:
 
 def _columns(session: Session, key: TableKey) -> list[tuple[Any, ...]]:
     query = (
-        "SELECT column_name, data_type, is_nullable, column_default, comment FROM duckdb_columns() WHERE table_name = $3"
-        " AND (database_name = 'temp' OR (database_name = $1 AND schema_name = $2)) ORDER BY column_index"
+        "SELECT column_name, data_type, is_nullable, column_default, comment FROM duckdb_columns()"
+        " WHERE table_name = $3 AND (database_name = 'temp' OR (database_name = $1 AND schema_name = $2))"
+        " ORDER BY column_index"
     )
     if not (rows := session.duck.execute(query, key).fetchall()):
         raise failure(2003, f"SQL compilation error:\nTable '{'.'.join(key)}' does not exist or not authorized.")
@@ -160,9 +161,8 @@ def _column_facts(statement: exp.Expr, key: TableKey, facts: TableFacts) -> list
     follow_up = []
     for column in statement.find_all(exp.ColumnDef, exp.AlterColumn):
         name = _name(column.this)
-        if comment := column.args.get("comment") or next(
-            (c.this for c in column.find_all(exp.CommentColumnConstraint)), 0
-        ):
+        if commented := column.find(exp.CommentColumnConstraint) or column.args.get("comment"):
+            comment = exp.Literal.string(commented.name)
             follow_up.append(f"COMMENT ON COLUMN {duck_name(*key, name)} IS {comment.sql('duckdb')}")
         if column.find(exp.NotNullColumnConstraint) and statement.expression:
             follow_up.append(f"ALTER TABLE {duck_name(*key)} ALTER {duck_name(name)} SET NOT NULL")

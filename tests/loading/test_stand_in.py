@@ -1,0 +1,64 @@
+"""The loader's tests mean something only while the stand-in is as strict as Snowflake. A real account checks these."""
+
+from datetime import datetime
+
+import pytest
+
+from snowdock.errors import SetupFault, Transient
+from snowdock.loading.warehouse import BadData
+
+
+@pytest.fixture
+def table(snowflake_dock):
+    snowflake_dock.run("CREATE TABLE {t} (id INT PRIMARY KEY, v NUMBER(5,1), seen TIMESTAMP_NTZ)")
+    snowflake_dock.run("INSERT INTO {t} (id, v) VALUES (1, 1.26)")
+    return snowflake_dock
+
+
+def test_casts_round_and_keys_are_not_enforced(table):
+    table.run(f"INSERT INTO {{t}} (id, seen) VALUES (1, '2030-01-02'), ({'9' * 38}, NULL)")
+    assert table.run("SELECT id, v::VARCHAR, seen FROM {t} ORDER BY id, v") == [
+        (1, "1.3", None),
+        (1, None, datetime(2030, 1, 2)),
+        (int("9" * 38), None, None),
+    ]
+
+
+def test_nothing_commits_alone_but_ddl_commits_everything(table):
+    with table.connect() as session:
+        session.execute(f"INSERT INTO {table.name} (id) VALUES (2)")
+    with table.connect() as session:
+        session.execute(f"INSERT INTO {table.name} (id) VALUES (3)")
+        assert table.rows("id") == [(1,)]
+        session.execute(f"CREATE TEMPORARY TABLE {session.sql.temporary('scrap')} (n INT)")
+        session.execute("ROLLBACK")
+    assert table.rows("id") == [(1,), (3,)]
+
+
+@pytest.mark.parametrize("new_type", ["NUMBER(9,2)", "VARCHAR"])
+def test_a_scale_or_a_kind_cannot_be_altered(table, new_type):
+    table.run("ALTER TABLE {t} ALTER COLUMN v SET DATA TYPE NUMBER(9,1)")
+    with pytest.raises(SetupFault, match="cannot change"):
+        table.run(f"ALTER TABLE {{t}} ALTER COLUMN v SET DATA TYPE {new_type}")
+
+
+def test_merge_fails_on_two_rows_for_one_key(table):
+    source = "(SELECT 1 AS id, 2 AS v UNION ALL SELECT 1, 3) AS s"
+    with pytest.raises(BadData, match="100090"):
+        table.run(f"MERGE INTO {{t}} AS t USING {source} ON t.id = s.id WHEN MATCHED THEN UPDATE SET v = s.v")
+
+
+def test_replacing_a_table_loses_its_grants(table):
+    table.run("GRANT SELECT ON TABLE {t} TO ROLE PUBLIC")
+    table.run("CREATE OR REPLACE TABLE {t} (id INT)")
+    assert not any("PUBLIC" in grant for grant in table.run("SHOW GRANTS ON TABLE {t}"))
+
+
+def test_an_outage_passes(stand_in, control):
+    logins = control.logins()
+    control.go_offline(60)
+    with pytest.raises(Transient):
+        stand_in.connect()
+    control.go_offline(0)
+    stand_in.connect().close()
+    assert control.logins() == logins + 1
