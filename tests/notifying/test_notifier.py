@@ -98,10 +98,11 @@ def test_a_thousand_failures_make_a_few_messages_with_a_count(world, slack):
 def test_retry_after_is_honoured(world, slack):
     slack.rate_limit_next(retry_after=40)
     publish(world)
+    publish(world, 2)
     world.run(seconds=39)
     assert slack.texts == [] and len(slack.refused) == 1
     world.run(seconds=2)
-    assert len(slack.texts) == 1
+    assert len(slack.texts) == 2
 
 
 def test_nothing_is_lost_while_slack_is_down_and_its_url_is_never_quoted(world, slack, caplog):

@@ -62,8 +62,8 @@ def restart_stuck(services: Services, name: str) -> None:
 
 def _revive_dead_letters(services: Services) -> None:
     for queue in services.queue_names:
-        revived, until = 0, services.seconds_left * 0.8
-        while services.seconds_left > until and (count := services.queues.revive(queue)):
+        revived, dead, until = 0, services.queues.count_dead(queue), services.seconds_left * 0.8
+        while revived < dead and services.seconds_left > until and (count := services.queues.revive(queue)):
             revived += count
         if not revived:
             continue

@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
+from datetime import datetime, timedelta
 from typing import Any
 
 import requests
 
+from snowdock.digest import digest
 from snowdock.errors import Postponed, SetupFault, Transient
+from snowdock.ledger.records import Record
+from snowdock.ports import Address, Conflict
 from snowdock.services import Services
 
 SECRET = "slack_url"
@@ -17,7 +22,30 @@ BAD_BLOCKS = ("invalid_blocks", "msg_blocks_too_long")
 PASSING = ("rate_limited", "ratelimited", "internal_error", "service_unavailable", "fatal_error", "request_timeout")
 
 
+class Pause(Record):
+    """Slack's Retry-After, which holds for every message to the channel."""
+
+    channel: str
+    until: datetime
+
+    def address(self) -> Address:
+        return "slack-pauses", digest(self.channel)
+
+
 def post(services: Services, channel: str, message: Mapping[str, Any]) -> None:
+    pause = services.ledger.current(Pause(channel=channel, until=services.now()))
+    if (left := (pause.until - services.now()).total_seconds()) > 0:
+        raise Postponed(left)
+    try:
+        _post(services, channel, message)
+    except Postponed as postponed:
+        pause.until = services.now() + timedelta(seconds=postponed.seconds)
+        with suppress(Conflict):
+            services.ledger.save(pause)
+        raise
+
+
+def _post(services: Services, channel: str, message: Mapping[str, Any]) -> None:
     error = _send(services.secret(SECRET), channel, message)
     if error in BAD_BLOCKS:
         message = {name: value for name, value in message.items() if name != "blocks"}
@@ -33,8 +61,7 @@ def post(services: Services, channel: str, message: Mapping[str, Any]) -> None:
 
 def _send(secret: Mapping[str, Any], channel: str, message: Mapping[str, Any]) -> str:
     """Returns Slack's word for a refusal, or "" once the message is posted."""
-    webhooks = secret | secret.get("channels", {})
-    webhook = webhooks.get(channel) or webhooks.get(channel.lstrip("#"))
+    webhook = secret.get(channel) or secret.get(channel.lstrip("#"))
     default = secret.get("channel")
     if not webhook and secret.get("token") and (channel or default):
         url, headers = secret.get("api_url", POST_MESSAGE), {"Authorization": f"Bearer {secret['token']}"}
