@@ -12,6 +12,7 @@ from constructs import Construct
 
 from snowdock.config.feeds import OWN_FOLDER
 from snowdock.config.model import Config
+from snowdock.digest import digest
 
 from .access import Access
 from .function import Common, Function
@@ -37,7 +38,8 @@ class ComputeStack(Stack):
         }
         # The command line reads the same values from here.
         parameter = f"/snowdock/{config.environment}"
-        ssm.StringParameter(self, "Variables", parameter_name=parameter, string_value=self.to_json_string(variables))
+        published = self.to_json_string(variables | {"SNOWDOCK_CONFIG_DIGEST": digest(config.to_json())})
+        ssm.StringParameter(self, "Variables", parameter_name=parameter, string_value=published)
 
         layers = Layers(self, "Layers", local=local).versions
         self._add_functions(Common(config=config, layers=layers, variables=variables))

@@ -43,16 +43,23 @@ def wire(config: Config, settings: Mapping[str, str], aws: Aws | None = None) ->
 
 def wire_deployed(config: Config, aws: Aws) -> Services:
     """The services of a deployed environment, from outside it."""
+    settings = deployed_settings(config, aws)
+    if settings is None:
+        raise SetupFault(
+            f"The environment {config.environment} is not deployed in {aws.region}."
+            " Run `cdk deploy`, or choose another --profile or --region."
+        )
+    return wire(config, settings, aws)
+
+
+def deployed_settings(config: Config, aws: Aws) -> dict[str, str] | None:
     try:
         found = aws.call("ssm", "get_parameter", Name=f"/snowdock/{config.environment}")
     except SnowdockError as error:
         if code_of(error) != "ParameterNotFound":
             raise
-        raise SetupFault(
-            f"The environment {config.environment} is not deployed in {aws.region}."
-            " Run `cdk deploy`, or choose another --profile or --region."
-        ) from error
-    return wire(config, json.loads(found["Parameter"]["Value"]), aws)
+        return None
+    return dict(json.loads(found["Parameter"]["Value"]))
 
 
 def in_threads(call: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:

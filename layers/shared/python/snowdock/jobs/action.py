@@ -9,7 +9,7 @@ from datetime import datetime
 from importlib import import_module
 from typing import Any, ClassVar, Generic, TypeVar
 
-from snowdock.config.step_settings import StepSettings
+from snowdock.config.step_settings import StepSettings, placeholders
 from snowdock.config.steps import Step
 from snowdock.errors import SnowdockError, Transient
 from snowdock.jobs.variables import Variables
@@ -77,6 +77,10 @@ class Attempt:
     """What the step must remember between calls, as a little JSON."""
     launching: Callable[[], None]
     """Saves the notes. From here on, a crash or a passing fault leads to `find` instead of `start`."""
+    place: str = ""
+    """Like `key`, but the same after `--resume`."""
+    alone: bool = True
+    """No other item of the run is under way."""
 
 
 class Action(ABC, Generic[S]):
@@ -85,8 +89,12 @@ class Action(ABC, Generic[S]):
     blocks: ClassVar[bool] = False
     """Whether `start` does the work itself, and so needs an invocation with nearly all of its time left."""
 
-    def __init__(self, services: Services, settings: S) -> None:
-        self.services, self.settings = services, settings
+    def __init__(self, services: Services, settings: S, job: str = "") -> None:
+        self.services, self.settings, self.job = services, settings, job
+
+    def needs(self) -> set[str]:
+        """The variables that the step uses."""
+        return placeholders(self.settings.model_dump())
 
     @abstractmethod
     def check(self) -> None:
@@ -103,10 +111,10 @@ class Action(ABC, Generic[S]):
     def follow(self, attempt: Attempt) -> Done | Running:
         raise NotImplementedError
 
-    def cancel(self, attempt: Attempt) -> None:  # noqa: B027
+    def cancel(self, attempt: Attempt) -> None:
         """Stops the remote run, once the step has timed out."""
 
 
-def action_of(services: Services, step: Step) -> Action[Any]:
-    action: Action[Any] = import_module(f"snowdock.jobs.steps.{step.kind}").ACTION(services, step.settings)
+def action_of(services: Services, job: str, step: Step) -> Action[Any]:
+    action: Action[Any] = import_module(f"snowdock.jobs.steps.{step.kind}").ACTION(services, step.settings, job)
     return action

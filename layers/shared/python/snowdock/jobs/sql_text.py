@@ -27,15 +27,20 @@ class Syntax:
     escape: Callable[[str], str]
     code_block: str = r"(?!)"
     """Code between a pair of `$$`, which is filled in like the rest."""
+    code_literal: str = r"(?!)"
+    """A literal that is run as code, where one round of escaping would not be enough."""
 
 
+_LITERAL = r"'(?:[^'\\]|\\.|'')*+'"
+# A dollar is spelt by its code so that it cannot end a $$ block around the literal.
+_ESCAPES = str.maketrans({"\\": r"\\", "'": r"\'", "$": r"\x24", "\n": r"\n", "\r": r"\r", "\0": r"\x00"})
 SNOWFLAKE = Syntax(
-    literal=r"'(?:[^'\\]|\\.|'')*+'",
+    literal=_LITERAL,
     comment=r"(?:--|//)[^\r\n]*|/\*.*?\*/",
     other_quotes=r'"[^"]*"',
     code_block=r"\$\$(?!\{).*?\$\$(?!\{)",
-    # A dollar is spelt by its code so that it cannot end a $$ block around the literal.
-    escape=lambda text: text.replace("\\", "\\\\").replace("'", "''").replace("$", r"\x24"),
+    code_literal=rf"(?i:EXECUTE\s+IMMEDIATE)\s*{_LITERAL}",
+    escape=lambda text: text.translate(_ESCAPES),
 )
 
 
@@ -66,12 +71,19 @@ def fill_sql(sql: str, variables: Variables, syntax: Syntax = SNOWFLAKE) -> str:
             raise UsageError(f"The value of {name} has characters that are safe only inside a plain '...' literal.")
         return text
 
+    def in_code(name: str, value: Value) -> str:
+        if not isinstance(value, str) or not PLAIN.fullmatch(value):
+            raise UsageError(f"The value of {name} is not a plain name or number. Use EXECUTE IMMEDIATE $$...$$.")
+        return bare(name, value)
+
     def token(found: re.Match[str]) -> str:
         match found.lastgroup:
             case "literal":
                 return within(found[0], lambda _, value: syntax.escape(as_text(value)))
             case "other":
                 return within(found[0], harmless)
+            case "code":
+                return within(found[0], in_code)
             case "block":
                 return f"$${fill_sql(found[0][2:-2], variables, syntax)}$$"
             case "bare":
@@ -79,5 +91,18 @@ def fill_sql(sql: str, variables: Variables, syntax: Syntax = SNOWFLAKE) -> str:
         return found[0]
 
     kinds = {"comment": syntax.comment, "other": syntax.other_quotes, "literal": syntax.literal}
-    kinds |= {"block": syntax.code_block, "bare": r"\$?\$\{[^{}]*\}"}
+    kinds |= {"block": syntax.code_block, "code": syntax.code_literal, "bare": r"\$?\$\{[^{}]*\}"}
     return re.sub("|".join(f"(?P<{kind}>{form})" for kind, form in kinds.items()), token, sql, flags=re.DOTALL)
+
+
+def sql_placeholders(sql: str) -> set[str]:
+    """The variables that some SQL uses, outside its comments."""
+    used: set[str] = set()
+
+    class Noting(Variables):
+        def __getitem__(self, name: str) -> Value:
+            used.add(name.lower())
+            return "x"
+
+    fill_sql(sql, Noting({}))
+    return used

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from snowdock.config.step_settings import PLACEHOLDER
@@ -15,18 +15,22 @@ Value = str | list[str] | None
 
 
 class Variables:
-    """Names ignore case, because Snowflake gives a control table's columns in capitals."""
+    """Names ignore case, because Snowflake gives a control table's columns in capitals.
 
-    def __init__(self, values: Mapping[str, Value]) -> None:
+    A value that is dear to work out, such as the list of a run's files, may be given as a function.
+    """
+
+    def __init__(self, values: Mapping[str, Value | Callable[[], Value]]) -> None:
         self.values = {name.lower(): value for name, value in values.items()}
 
     def __getitem__(self, name: str) -> Value:
         if name.lower() not in self.values:
             raise UsageError(
-                f"The variable {name} has no value. Declare it under variables, or pass it with --var."
-                f" This run has: {', '.join(sorted(self.values))}."
+                f"There is no variable {name}. Declare it under variables, or write $${{{name}}} to keep it as text."
+                f" The variables: {', '.join(sorted(self.values))}."
             )
-        return self.values[name.lower()]
+        value = self.values[name.lower()]
+        return value() if callable(value) else value
 
     def text(self, template: str) -> str:
         """A list becomes JSON, and NULL nothing. A value is never searched for further variables."""

@@ -56,12 +56,16 @@ def create_own_tables(warehouse: Warehouse) -> None:
     if warehouse.describe(AUDIT).columns:
         return
     for name in _COLUMNS:
-        try:
-            warehouse.execute(warehouse.sql.create_table(own_table(warehouse.sql, name)))
-        except SetupFault:
-            # Another table's loader may have been quicker.
-            if not warehouse.describe(name).columns:
-                raise
+        create_shared_table(warehouse, own_table(warehouse.sql, name))
+
+
+def create_shared_table(warehouse: Warehouse, table: Table) -> None:
+    try:
+        warehouse.execute(warehouse.sql.create_table(table))
+    except SetupFault:
+        # Another of its writers may have been quicker.
+        if not warehouse.describe(table.name).columns:
+            raise
 
 
 def audit_row(source: Source, staged: Staged | None, outcome: Outcome, ended_at: datetime) -> dict[str, Value]:

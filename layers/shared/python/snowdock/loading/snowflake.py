@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from email.utils import parsedate_to_datetime
 from pathlib import Path
@@ -38,20 +38,33 @@ LOST_BY_REBUILD = re.compile(
 def connect(
     login: Mapping[str, object], *, database: str, warehouse: str | None, stage_folder: str
 ) -> SnowflakeWarehouse:
+    connection = open_connection(login, database=database, warehouse=warehouse)
+    return SnowflakeWarehouse(connection, SnowflakeDialect(database, stage_folder))
+
+
+def open_connection(login: Mapping[str, object], **overrides: object) -> SnowflakeConnection:
     """Logs in. `login` holds the connector's arguments, except that `private_key` is PEM text.
 
     Raises LoginFailed if Snowflake turns it down, and Transient if Snowflake cannot be reached.
     """
     try:
-        arguments = connector_arguments(login) | {"database": database, "warehouse": warehouse}
-        connection = snowflake.connector.connect(**arguments)
+        return snowflake.connector.connect(**connector_arguments(login) | overrides)
     except Error as error:
         raise sort_login_error(error) from error
     except (TypeError, ValueError, AttributeError, FileNotFoundError, PermissionError) as error:
         raise LoginFailed(f"The Snowflake login has a setting that the connector cannot use: {error}") from error
     except OSError as error:
         raise Transient(f"Snowflake cannot be reached: {type(error).__name__}.") from error
-    return SnowflakeWarehouse(connection, SnowflakeDialect(database, stage_folder))
+
+
+@contextmanager
+def sorting_errors() -> Iterator[None]:
+    try:
+        yield
+    except Error as error:
+        raise sort_error(error) from error
+    except OSError as error:
+        raise Transient(f"Snowflake cannot be reached: {type(error).__name__}.") from error
 
 
 class SnowflakeWarehouse(Warehouse):
@@ -62,28 +75,18 @@ class SnowflakeWarehouse(Warehouse):
         self.session_id = str(connection.session_id)
 
     def execute(self, statement: str) -> list[Row]:
-        try:
-            with self._connection.cursor() as cursor:
-                cursor.execute(statement)
-                names = [column.name.lower() for column in cursor.description]
-                return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
-        except Error as error:
-            raise sort_error(error) from error
-        except OSError as error:
-            raise Transient(f"Snowflake cannot be reached: {type(error).__name__}.") from error
+        with sorting_errors(), self._connection.cursor() as cursor:
+            cursor.execute(statement)
+            names = [column.name.lower() for column in cursor.description]
+            return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
 
     def stream(self, statement: str, seconds: float) -> Iterator[list[Any]]:
         """Gives the result's columns, and then its rows, some at a time. The statement is cancelled after `seconds`."""
-        try:
-            with self._connection.cursor() as cursor:
-                cursor.execute(statement, timeout=max(1, int(seconds)))
-                yield list(cursor.description)
-                while rows := cursor.fetchmany(STREAMED_ROWS):
-                    yield rows
-        except Error as error:
-            raise sort_error(error) from error
-        except OSError as error:
-            raise Transient(f"Snowflake cannot be reached: {type(error).__name__}.") from error
+        with sorting_errors(), self._connection.cursor() as cursor:
+            cursor.execute(statement, timeout=max(1, int(seconds)))
+            yield list(cursor.description)
+            while rows := cursor.fetchmany(STREAMED_ROWS):
+                yield rows
 
     def end_session(self, session_id: str) -> None:
         # This also stops DDL that is still running. It fails for a session that has gone; the check below decides.

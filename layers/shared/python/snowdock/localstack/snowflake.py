@@ -33,6 +33,7 @@ async def login(request: Request) -> Response:
         return JSONResponse({"success": False, "code": "390144", "message": "JWT token is invalid.", "data": None})
     reply = json.loads(bytes((await server.login_request(request)).body))
     session = await run_in_threadpool(ACCOUNT.open_session, server.sessions[reply["data"]["token"]])
+    session.role = request.query_params.get("roleName", session.role).upper()
     reply["data"]["sessionId"] = session.id
     return JSONResponse(reply)
 

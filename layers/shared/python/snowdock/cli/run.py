@@ -1,0 +1,81 @@
+"""snowdock run"""
+
+from __future__ import annotations
+
+import secrets
+import time
+from typing import TYPE_CHECKING
+
+import click
+
+from snowdock.cli.deployed import deployed, json_option, say, say_json
+from snowdock.errors import Transient, UsageError
+
+if TYPE_CHECKING:
+    from snowdock.jobs.records import Run
+    from snowdock.services import Services
+
+LONGEST_PAUSE = 5
+
+
+@click.command("run")
+@click.argument("job", required=False)
+@click.option("--var", "pairs", multiple=True, metavar="NAME=VALUE", help="Set a variable. Repeat a name for a list.")
+@click.option("--resume", metavar="RUN", help="Go on with a failed run, from its failed step.")
+@click.option("--wait", is_flag=True, help="Wait for the run to end, and exit with 1 if it failed.")
+@json_option
+@deployed
+def command(
+    services: Services, job: str | None, pairs: tuple[str, ...], resume: str | None, wait: bool, as_json: bool
+) -> None:
+    """Start a job in the deployed stack, or resume a run that failed.
+
+    \b
+    snowdock run transform --var target_table=CALLS --wait
+    snowdock run --resume transform-3f9c0a1b2c4d5e6f
+    """
+    from snowdock.jobs.records import Cause, Status
+    from snowdock.jobs.starting import resume_run, start_run
+
+    if resume and (not job or resume.rpartition("-")[0] == job):
+        run = resume_run(services, resume, _variables(pairs))
+    elif job and not resume:
+        run = start_run(services, job, _variables(pairs), Cause.COMMAND, secrets.token_hex())
+    else:
+        raise UsageError(f"Name a job, or a run with --resume. The jobs: {', '.join(services.config.jobs) or 'none'}.")
+    if wait:
+        say(f"{run.id} is queued. It goes on if you stop waiting.", err=True)
+        run = _wait(services, run)
+    if as_json:
+        say_json(run.summary())
+    else:
+        say(f"{run.id} {run.status}")
+        if run.error:
+            say(f"{run.error}\nTo go on from there: snowdock run --resume {run.id}")
+    if run.status is Status.FAILED:
+        raise SystemExit(1)
+
+
+def _variables(pairs: tuple[str, ...]) -> dict[str, object]:
+    values: dict[str, list[str]] = {}
+    for name, equals, value in (pair.partition("=") for pair in pairs):
+        if not equals:
+            raise UsageError(f"--var {name} has no value. Write it as --var {name}=VALUE.")
+        values.setdefault(name.lower(), []).append(value)
+    return {name: given[0] if len(given) == 1 else given for name, given in values.items()}
+
+
+def _wait(services: Services, run: Run) -> Run:
+    from snowdock.jobs.progress import doing
+
+    told, pause = "", 0.2
+    while not run.ended_at:
+        time.sleep(pause := min(pause * 1.5, LONGEST_PAUSE))
+        try:
+            run = services.ledger.current(run)
+            now = doing(services.ledger, run)
+        except Transient:
+            continue
+        if now and now != told:
+            say(told := now, err=True)
+    return run

@@ -1,0 +1,101 @@
+"""Works out a lane's variables: snowdock's own, then the job's defaults, the caller's, and the item's."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from functools import cached_property, partial
+from zoneinfo import ZoneInfo
+
+from snowdock.config.jobs import Job
+from snowdock.errors import UsageError
+from snowdock.jobs.records import Cause, Lane, Run, Taken, run_partition
+from snowdock.jobs.variables import Value, Variables
+from snowdock.services import Services
+
+SINGULAR = ("feed", "schema", "table", "date", "file", "load_id")
+PLURAL = tuple(f"{name}s" for name in SINGULAR)
+OF_THE_RUN = ("job", "run_id", "environment", "bucket", "trigger")
+BUILT_IN = (*OF_THE_RUN, *SINGULAR, *PLURAL)
+LoadedFile = dict[str, str]
+"""A value for each of SINGULAR."""
+
+
+class Scope:
+    """Reads a run's files only if a step asks for them, and then once."""
+
+    def __init__(self, services: Services, run: Run, job: Job) -> None:
+        self._services, self._run, self._job = services, run, job
+
+    @cached_property
+    def files(self) -> list[LoadedFile]:
+        """Oldest first."""
+        ledger = self._services.ledger
+        loads = ledger.all(Taken, run_partition(self._run.id), "load#") if self._run.cause is Cause.LOAD else []
+        arrivals = sorted((file for load in loads for file in load.files(ledger)), key=lambda file: file.order)
+        return [
+            {
+                "feed": file.feed,
+                "schema": file.table.schema.upper(),
+                "table": file.table.name.upper(),
+                "date": str(file.day or ""),
+                "file": file.moved_to or file.key,
+                "load_id": file.load_id,
+            }
+            for file in arrivals
+        ]
+
+    def variables(self, lane: Lane | None = None) -> Variables:
+        run, only = self._run, lane.only if lane else {}
+        values: dict[str, Value | Callable[[], Value]] = {
+            "job": run.job,
+            "run_id": run.id,
+            "environment": self._services.config.environment,
+            "bucket": self._services.bucket.name,
+            "trigger": "",
+            **{name: partial(self._the, name, only) for name in SINGULAR},
+            **{f"{name}s": partial(self._all, name, only) for name in SINGULAR},
+        }
+        own = (lane.variables if lane else {}).copy()
+        built_in = Variables(values | run.given | own)
+        for name, default in self._job.variables.items():
+            if default is not None:
+                values[name] = partial(built_in.fill, default)
+            elif name not in values:
+                values[name] = partial(_required, name)
+        return Variables(values | run.given | own)
+
+    def _all(self, name: str, only: Mapping[str, str]) -> list[str]:
+        if isinstance(given := self._run.given.get(name), str):
+            return [given]
+        if given_list := self._run.given.get(f"{name}s"):
+            return list(given_list)
+        # A file that is named in full needs no look at the thousands of others.
+        files = [only] if "load_id" in only else [file for file in self.files if only.items() <= file.items()]
+        return list(dict.fromkeys(file[name] for file in files if file[name])) or self._without_files(name)
+
+    def _the(self, name: str, only: Mapping[str, str]) -> str:
+        values = self._all(name, only)
+        if not values:
+            raise UsageError(f"The variable {name} has no value, since no load started this run. Pass it with --var.")
+        if len(values) > 1:
+            # Taking the newest would pass over the others without a word.
+            repeat = "files" if name not in ("table", "date") else f"{name}s"
+            raise UsageError(
+                f"The variable {name} has {len(values):,} values in this run, such as {values[0]} and {values[-1]}."
+                f" Use the list ${{{name}s}}, or repeat the steps with `for_each: {repeat}`."
+            )
+        return values[0]
+
+    def _without_files(self, name: str) -> list[str]:
+        config = self._services.config
+        if name == "date":
+            zone = ZoneInfo(self._job.schedule.timezone if self._job.schedule else "UTC")
+            return [str(self._run.created_at.astimezone(zone).date())]
+        feeds = [feed for feed in config.feeds if self._run.job in config.jobs_after(feed)]
+        tables = [table for feed in feeds if (table := config.table_of(feed))]
+        known = {"feed": feeds, "schema": [t.schema for t in tables], "table": [t.name for t in tables]}
+        return list(dict.fromkeys(known.get(name, ())))
+
+
+def _required(name: str) -> Value:
+    raise UsageError(f"The variable {name} is required, and has no value. Pass it with --var {name}=VALUE.")

@@ -1,0 +1,76 @@
+"""Turns a stage's `for_each` into lanes, and checks beforehand that its steps will have their variables."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from snowdock.config.jobs import ForEach, Job, Stage
+from snowdock.errors import UsageError
+from snowdock.jobs.action import action_of
+from snowdock.jobs.built_ins import Scope
+from snowdock.jobs.records import Lane, Run
+from snowdock.jobs.sql_text import fill_sql, sql_placeholders
+from snowdock.jobs.variables import as_text
+from snowdock.services import Services
+
+MOST_ITEMS = 50_000
+MOST_ROW_CHARACTERS = 60_000
+GROUPED_BY = {"tables": ("schema", "table"), "dates": ("date",)}
+
+
+def make_lanes(services: Services, run: Run, scope: Scope, stage: Stage) -> list[Lane]:
+    items = _items(services, run, scope, stage.for_each) if stage.for_each else [{}]
+    if len(items) > MOST_ITEMS:
+        raise UsageError(f"for_each gives more than {MOST_ITEMS:,} items. Split them between jobs.")
+    shared: dict[str, Any] = {"run": run.id, "stage": run.stage, "made_at": services.now(), "resumes": run.resumes}
+    return [Lane(number=number, **shared, **item) for number, item in enumerate(items)]
+
+
+def check_run(services: Services, run: Run, scope: Scope, job: Job) -> None:
+    """Raises UsageError for a missing variable. A control table's columns are not known until its query has run."""
+    stages = job.stages[run.stage :]
+    for stage in stages:
+        if stage.for_each and stage.for_each.query:
+            _look_up(scope, [None], sql_placeholders(stage.for_each.query))
+        else:
+            check_lanes(services, run, scope, stage, make_lanes(services, run, scope, stage))
+    if not any(stage.for_each and not stage.for_each.loaded for stage in stages):
+        _look_up(scope, [None], {name for name, default in job.variables.items() if default is None})
+
+
+def check_lanes(services: Services, run: Run, scope: Scope, stage: Stage, lanes: Iterable[Lane]) -> None:
+    _look_up(scope, lanes, {name for _, step in stage.steps for name in action_of(services, run.job, step).needs()})
+
+
+def _look_up(scope: Scope, lanes: Iterable[Lane | None], names: set[str]) -> None:
+    for variables in map(scope.variables, lanes):
+        for name in sorted(names):
+            variables[name]
+
+
+def _items(services: Services, run: Run, scope: Scope, for_each: ForEach) -> list[dict[str, Any]]:
+    if for_each.loaded and not scope.files:
+        name = for_each.loaded.removesuffix("s")
+        return [_with({name: value, for_each.loaded: [value]}) for value in scope.variables()[for_each.loaded] or ()]
+    if for_each.loaded == "files":
+        return [{"item": file["file"], "only": file} for file in scope.files]
+    if for_each.loaded:
+        names = GROUPED_BY[for_each.loaded]
+        groups = dict.fromkeys(tuple(file[name] for name in names) for file in scope.files)
+        return [{"item": ".".join(group), "only": dict(zip(names, group, strict=True))} for group in groups]
+    if for_each.query:
+        from snowdock.jobs.session import job_session  # the connector is slow to import
+
+        with job_session(services, run.job) as session:
+            rows = session.texts(fill_sql(for_each.query, scope.variables()), most=MOST_ITEMS + 1)
+        return [_with(row) for row in rows]
+    return [_with(scope.variables().fill(item)) for item in for_each.items or ()]
+
+
+def _with(variables: dict[str, Any]) -> dict[str, Any]:
+    """An item is named by its first value."""
+    texts = [as_text(value) for value in variables.values()]
+    if sum(map(len, texts)) > MOST_ROW_CHARACTERS:
+        raise UsageError(f"An item of for_each has more than {MOST_ROW_CHARACTERS:,} characters. Select fewer columns.")
+    return {"item": next(iter(texts), "")[:200] or "(empty)", "variables": variables}

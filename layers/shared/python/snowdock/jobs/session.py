@@ -1,0 +1,104 @@
+"""A Snowflake session under a job's own role."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import Any
+
+from snowflake.connector.constants import QueryStatus
+from snowflake.connector.errors import ProgrammingError
+
+from snowdock.config.jobs import JobSnowflake
+from snowdock.errors import Transient
+from snowdock.loading.snowflake import SnowflakeWarehouse, open_connection, sorting_errors
+from snowdock.loading.snowflake_login import SESSION_PARAMETERS
+from snowdock.loading.snowflake_sql import SnowflakeDialect
+from snowdock.loading.warehouse import LoginFailed, Row
+from snowdock.services import Services
+
+MOST_HISTORY = 10_000  # Snowflake's own limit
+NOT_KNOWN_YET = (QueryStatus.NO_DATA, QueryStatus.DISCONNECTED, QueryStatus.ABORTING, QueryStatus.RESTARTED)
+
+
+class JobSession(SnowflakeWarehouse):
+    def texts(self, query: str, *, most: int) -> list[dict[str, str | None]]:
+        """A query's first rows, with each value as text."""
+        with sorting_errors(), self._connection.cursor() as cursor:
+            cursor.execute(query)
+            names = [column.name.lower() for column in cursor.description]
+            return [dict(zip(names, map(_text, row), strict=True)) for row in cursor.fetchmany(most)]
+
+    def submit(self, script: str) -> str:
+        """Snowflake splits the script itself, and runs it in this session whether or not the client stays."""
+        with sorting_errors(), self._connection.cursor() as cursor:
+            return str(cursor.execute_async(script, num_statements=0)["queryId"])
+
+    def has_ended(self, query_id: str) -> bool:
+        with sorting_errors():
+            status = self._connection.get_query_status(query_id)
+        return status not in NOT_KNOWN_YET and not self._connection.is_still_running(status)
+
+    def error_of(self, query_id: str) -> str:
+        """Nothing if the query, which has ended, succeeded."""
+        with sorting_errors():
+            if self._connection.get_query_status(query_id) is QueryStatus.SUCCESS:
+                return ""
+            try:
+                self._connection.get_query_status_throw_if_error(query_id)
+            except ProgrammingError as error:
+                return error.raw_msg or "Snowflake gave no reason."
+        raise Transient("Snowflake has changed its word on a script that had ended.")
+
+    def history(self, session_id: str) -> Sequence[Row]:
+        """What a session has run, oldest first."""
+        source = f"QUERY_HISTORY_BY_SESSION(SESSION_ID => {int(session_id)}, RESULT_LIMIT => {MOST_HISTORY})"
+        return self.execute(
+            "SELECT query_id, query_type, LEFT(query_text, 5000) AS query_text, execution_status, error_message"
+            f" FROM TABLE(INFORMATION_SCHEMA.{source}) ORDER BY start_time, query_id"
+        )
+
+    def result_of(self, query_id: str) -> str:
+        """Snowflake's words for what a statement did. Of a query, only the count of its rows."""
+        with sorting_errors(), self._connection.cursor() as cursor:
+            cursor.query_result(query_id)
+            names = [column.name for column in cursor.description]
+            if names == ["status"] and cursor.rowcount == 1:
+                return str(cursor.fetchall()[0][0])
+            if all(name.startswith("number of ") for name in names):
+                return ", ".join(f"{name}: {count}" for name, count in zip(names, cursor.fetchall()[0], strict=True))
+            return f"number of rows returned: {cursor.rowcount}"
+
+    def has_open_transaction(self, session_id: str) -> bool:
+        return any(str(row["session"]) == session_id for row in self.execute("SHOW TRANSACTIONS"))
+
+
+def job_session(services: Services, job: str, *, for_script: bool = False) -> JobSession:
+    """A script's session outlives this client, and has the account's own settings, as a worksheet would."""
+    config = services.config
+    own = config.jobs[job].snowflake if job in config.jobs else JobSnowflake()
+    database = own.database or config.snowflake.database
+    parameters = (
+        {"CLIENT_TELEMETRY_ENABLED": False, "ABORT_DETACHED_QUERY": False} if for_script else SESSION_PARAMETERS
+    )
+    settings: dict[str, Any] = {
+        "database": database,
+        "schema": own.schema_name or (None if own.database else config.snowflake.schema_name),
+        "warehouse": own.warehouse or config.snowflake.warehouse,
+        "autocommit": True,
+        "session_parameters": parameters | {"AUTOCOMMIT": True, "QUERY_TAG": f"snowdock {job}"},
+        **({"role": own.role} if own.role else {}),
+        **({"timezone": None, "server_session_keep_alive": True} if for_script else {}),
+    }
+    try:
+        connection = open_connection(services.secret(own.secret), **settings)
+    except LoginFailed:
+        connection = open_connection(services.secret(own.secret, fresh=True), **settings)
+    return JobSession(connection, SnowflakeDialect(database, config.environment))
+
+
+def _text(value: object) -> str | None:
+    if isinstance(value, bool):
+        return json.dumps(value)
+    return None if value is None else f"{value:f}" if isinstance(value, Decimal) else str(value)

@@ -1,0 +1,78 @@
+"""Sends one HTTP request. Any 2xx is success."""
+
+from __future__ import annotations
+
+import json
+import socket
+from functools import cached_property
+from typing import Any
+from urllib.parse import urlsplit
+
+from snowdock.config.service_steps import Http
+from snowdock.config.step_settings import PLACEHOLDER
+from snowdock.errors import SetupFault
+from snowdock.jobs.action import Action, Attempt, Done, StepFailed
+from snowdock.jobs.remote import CONNECT_SECONDS, Remote, Secret, ServerError, segment
+from snowdock.jobs.variables import as_text
+
+FROM_A_GATEWAY = (502, 504)  # the server behind it may have acted
+
+
+class SendRequest(Action[Http]):
+    blocks = True
+
+    @cached_property
+    def _api(self) -> Remote:
+        def base(secret: Secret) -> str:
+            if self.settings.url.startswith("http"):
+                return ""
+            return secret.url("url") if self.settings.url else secret.need("url")
+
+        seconds = min(self.settings.reply_within.total_seconds(), self.services.seconds_left * 0.9)
+        return Remote(self.services, "The server", self.settings.secret, base, _log_in, seconds)
+
+    def check(self) -> None:
+        """Even a GET may start something, so this only connects."""
+        _log_in(self._api)
+        try:
+            url = urlsplit(self._api.base(self._api.secret) + self.settings.url)
+            port = url.port or (80 if url.scheme == "http" else 443)
+            if not url.hostname:
+                raise ValueError
+            socket.create_connection((url.hostname, port), CONNECT_SECONDS).close()
+        except (OSError, ValueError):
+            raise SetupFault("The server cannot be reached from here. Check the URL.") from None
+
+    def start(self, attempt: Attempt) -> Done:
+        settings, variables = self.settings, attempt.variables
+        path = PLACEHOLDER.sub(lambda m: "${" if m[1] is None else segment(as_text(variables[m[1]])), settings.url)
+        headers: dict[str, Any] = {"Idempotency-Key": attempt.key}
+        data = None
+        if isinstance(settings.body, str):
+            data, headers["Content-Type"] = variables.text(settings.body), "text/plain; charset=utf-8"
+        elif settings.body is not None:
+            data, headers["Content-Type"] = json.dumps(variables.fill(settings.body)), "application/json"
+        headers |= {name: variables.text(value).encode() for name, value in settings.headers.items()}
+        api = self._api
+        if not settings.repeatable:
+            attempt.launching()
+        try:
+            reply = api.call(settings.method, path, headers=headers, data=data and data.encode())
+        except ServerError as error:
+            if settings.repeatable or error.status in FROM_A_GATEWAY:
+                raise
+            raise StepFailed(str(error)) from error
+        return Done(f"Status {reply.status}")
+
+
+def _log_in(api: Remote) -> dict[str, str]:
+    secret, given = api.secret, api.secret.values.get("headers", {})
+    if not isinstance(given, dict):
+        raise SetupFault(f"The headers in {secret.name} are not a JSON object. Store them as names and values.")
+    headers = {name: str(value) for name, value in given.items()}
+    if secret.get("token"):
+        headers["Authorization"] = f"Bearer {secret.get('token')}"
+    return headers | (secret.basic_login() if secret.get("username") else {})
+
+
+ACTION = SendRequest

@@ -1,0 +1,115 @@
+"""Runs an orchestration job through Matillion ETL's REST API."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+from typing import Any
+
+from snowdock.config.service_steps import Matillion
+from snowdock.config.step_settings import placeholders
+from snowdock.errors import SetupFault
+from snowdock.jobs.action import Action, Attempt, Done, OutcomeUnknown, Running, StepFailed
+from snowdock.jobs.remote import Remote, Reply, Secret, segment
+from snowdock.jobs.steps.matillion import launches
+from snowdock.jobs.variables import Variables
+
+NAMED_COMPONENTS = 10
+# The history's time zone is the server's, so if the minutes around the launch show nothing, every zone is tried.
+HISTORY_MARGINS = (timedelta(minutes=5), timedelta(hours=15))
+
+
+class RunEtlJob(Action[Matillion]):
+    @cached_property
+    def _api(self) -> Remote:
+        def base(secret: Secret) -> str:
+            return secret.url("url").removesuffix("/rest/v1") + "/rest/v1"
+
+        secret, seconds = self.settings.secret, launches.REQUEST_SECONDS
+        return Remote(self.services, "Matillion", secret, base, lambda api: api.secret.basic_login(), seconds)
+
+    def check(self) -> None:
+        settings = self.settings
+        if placeholders([settings.group, settings.project, settings.version, settings.environment, settings.job]):
+            self._body(self._api.call("GET", "/group"))
+            return
+        names = self._names(Variables({}))
+        jobs = self._body(self._api.call("GET", f"{_project(names)}/version/name/{segment(names['version'])}/job"))
+        if names["job"] not in jobs:
+            raise SetupFault(f"Matillion has no job {names['job']} in {names['project']}. Check its name and version.")
+
+    def start(self, attempt: Attempt) -> Running:
+        names = attempt.notes["names"] = self._names(attempt.variables)
+        body = launches.variables_of(self.settings, attempt.variables)
+        path = f"{_project(names)}/version/name/{segment(names['version'])}/job/name/{segment(names['job'])}/run"
+        path += f"?environmentName={segment(names['environment'])}"
+        look = self._api.call("GET", f"{_project(names)}/task/running")
+        launches.note_launch(self.services, attempt, look, list(_enqueued(names, self._body(look))))
+        reply = self._api.call("POST", path, json=body).json()
+        if not reply["success"]:
+            why = self._api.without_secrets(str(reply.get("msg")))
+            raise StepFailed(f"Matillion refused to launch {names['job']}: {why}", component=names["job"])
+        attempt.notes["task"] = reply["id"]
+        return Running()
+
+    def find(self, attempt: Attempt) -> Running:
+        names, since = attempt.notes["names"], launches.since(attempt)
+        begun = _enqueued(names, self._body(self._api.call("GET", f"{_project(names)}/task/running")))
+        for margin in HISTORY_MARGINS:
+            span = (
+                f"{since - margin:date/%Y-%m-%d/time/%H:%M}/to/{self.services.now() + margin:date/%Y-%m-%d/time/%H:%M}"
+            )
+            history = self._api.call("GET", f"{_project(names)}/task/filter/by/start/range/{span}")
+            begun |= _enqueued(names, self._body(history))
+            if any(at >= since for at in begun.values()):
+                break
+        if (task := launches.pick_run(self.services, attempt, begun)) is None:
+            raise OutcomeUnknown("Matillion's reply to the launch was lost. It lists no task, but one may be queued.")
+        attempt.notes["task"] = task
+        return Running()
+
+    def follow(self, attempt: Attempt) -> Done | Running:
+        task = self._body(self._api.call("GET", _task(attempt)))
+        title = f"Matillion task {attempt.notes['task']} of {attempt.notes['names']['job']}"
+        if task["state"] == "SUCCESS":
+            return Done(title)
+        if task["state"] == "CANCELLED":
+            raise StepFailed(f"{title} was cancelled.")
+        if task["state"] != "FAILED":
+            return Running()
+        failed = [part for part in task.get("tasks") or () if part.get("state") == "FAILED"][:NAMED_COMPONENTS]
+        components = {str(part.get("componentName")): part.get("message") or "no message" for part in failed}
+        why = "; ".join(f"{name}: {message[:400]}" for name, message in components.items()) or task.get("message")
+        raise StepFailed(f"{title} failed: {why or 'it gave no reason.'}", component=", ".join(components))
+
+    def cancel(self, attempt: Attempt) -> None:
+        self._api.call("POST", f"{_task(attempt)}/cancel")
+
+    def _names(self, variables: Variables) -> dict[str, str]:
+        return {"version": "default"} | launches.names_of(self.settings, variables)
+
+    def _body(self, reply: Reply) -> Any:
+        """A refusal can come with status 200."""
+        body = reply.json()
+        if isinstance(body, dict) and body.get("success") is False:
+            why = self._api.without_secrets(str(body.get("msg"))).rstrip(".")
+            raise SetupFault(
+                f"Matillion refused a request: {why}. Check the names, and that the user has the API role."
+            )
+        return body
+
+
+def _project(names: Mapping[str, str]) -> str:
+    return f"/group/name/{segment(names['group'])}/project/name/{segment(names['project'])}"
+
+
+def _task(attempt: Attempt) -> str:
+    return f"{_project(attempt.notes['names'])}/task/id/{attempt.notes['task']}"
+
+
+def _enqueued(names: Mapping[str, str], tasks: list[Any]) -> dict[int, datetime]:
+    """When each of the job's tasks that the API launched was enqueued."""
+    wanted = {f"{key}Name": names[key] for key in ("job", "version", "environment")} | {"type": "RUN_ORCHESTRATION"}
+    ours = [task for task in tasks if all(task.get(key) == value for key, value in wanted.items())]
+    return {task["id"]: datetime.fromtimestamp(task["enqueuedTime"] / 1000, UTC) for task in ours}

@@ -1,0 +1,28 @@
+"""Says something in Slack, through the notifier, which posts each event once."""
+
+from __future__ import annotations
+
+from snowdock.config.service_steps import SlackMessage
+from snowdock.events import Event, Happened
+from snowdock.jobs.action import Action, Attempt, Done
+from snowdock.notifying.slack import SECRET
+
+
+class Say(Action[SlackMessage]):
+    def check(self) -> None:
+        self.services.secret(SECRET)
+
+    def start(self, attempt: Attempt) -> Done:
+        event = Event(
+            kind=Happened.JOB_MESSAGE,
+            id=attempt.key,
+            job=attempt.job,
+            subject=attempt.run,
+            message=attempt.variables.text(self.settings.text),
+            channel=attempt.variables.text(self.settings.channel),
+        )
+        self.services.bus.publish([event])
+        return Done("Passed to the notifier")
+
+
+ACTION = Say

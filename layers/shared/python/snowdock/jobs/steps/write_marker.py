@@ -1,0 +1,32 @@
+"""Writes a trigger file for someone else. Each upload starts their work, so it counts as a launch."""
+
+from __future__ import annotations
+
+from snowdock.config.service_steps import WriteMarker
+from snowdock.config.step_settings import PLACEHOLDER
+from snowdock.jobs.action import Action, Attempt, Done, OutcomeUnknown
+from snowdock.jobs.aws_calls import locate
+
+
+class PutMarker(Action[WriteMarker]):
+    def check(self) -> None:
+        bucket, key = locate(self.services, PLACEHOLDER.sub("x", self.settings.key))
+        next(bucket.pages(key), None)
+
+    def start(self, attempt: Attempt) -> Done:
+        place, body = attempt.variables.text(self.settings.key), attempt.variables.text(self.settings.body)
+        bucket, key = locate(self.services, place)
+        earlier = bucket.head(key)
+        attempt.notes.update(place=place, earlier=earlier and earlier.signature)
+        attempt.launching()
+        bucket.put(key, body.encode())
+        return Done(f"s3://{bucket.name}/{key}")
+
+    def find(self, attempt: Attempt) -> Done | None:
+        bucket, key = locate(self.services, attempt.notes["place"])
+        if not (found := bucket.head(key)):
+            raise OutcomeUnknown(f"The step was cut off, and {key} is not there: its reader may have removed it.")
+        return None if found.signature == attempt.notes["earlier"] else Done(f"s3://{bucket.name}/{key}")
+
+
+ACTION = PutMarker
