@@ -11,5 +11,5 @@ def test_a_delivery_of_5000_files_loads_in_one_transaction(deploy):
     world.run(minutes=1)
     assert world.rows("t") == list(range(5000))
     assert [event.data["files"] for event in world.events(Happened.DELIVERY_LOADED)] == [5000]
-    assert world.account.statements.count("COMMIT") == 1 and len(world.account.statements) < 60
+    assert world.account.statements.count("COMMIT") == 1 and len(world.account.wakings) < 40
     assert world.requests["store.query"] < 5100

@@ -19,6 +19,7 @@ SECRET = "slack_url"
 POST_MESSAGE = "https://slack.com/api/chat.postMessage"
 TIMEOUT_SECONDS = 10
 BAD_BLOCKS = ("invalid_blocks", "msg_blocks_too_long")
+EMPTY_MESSAGE = ("no_text", "missing_text_or_fallback_or_attachments", "invalid_payload")
 PASSING = ("rate_limited", "ratelimited", "internal_error", "service_unavailable", "fatal_error", "request_timeout")
 
 
@@ -55,8 +56,19 @@ def _post(services: Services, channel: str, message: Mapping[str, Any]) -> None:
         # Better in the default channel than nowhere.
         error = _send(services.secret(SECRET), "", message)
     if error:
-        secret = f"{services.config.environment}/{SECRET}"
-        raise SetupFault(f"Slack refused a message with {error}. Check the channel and the secret {secret}.")
+        raise _refusal(services, error)
+
+
+def probe(services: Services, channel: str) -> None:
+    """Posts nothing: Slack turns an empty message down, with a word that shows whether the rest was in order."""
+    error = _send(services.secret(SECRET), channel, {"text": ""})
+    if error not in EMPTY_MESSAGE:
+        raise _refusal(services, error or "an answer that is not Slack's")
+
+
+def _refusal(services: Services, error: str) -> SetupFault:
+    secret = f"{services.config.environment}/{SECRET}"
+    return SetupFault(f"Slack refused a message with {error}. Check the channel and the secret {secret}.")
 
 
 def _send(secret: Mapping[str, Any], channel: str, message: Mapping[str, Any]) -> str:
