@@ -26,6 +26,7 @@ from starlette.routing import Route
 
 from snowdock.localstack.snowflake_account import ACCOUNT, Fault
 from snowdock.localstack.snowflake_cursor import patch_fakesnow
+from snowdock.localstack.snowflake_scripts import script_routes
 
 
 async def login(request: Request) -> Response:
@@ -80,6 +81,7 @@ def main() -> None:
         Route("/session/v1/login-request", login, methods=["POST"]),
         Route("/session", logout, methods=["POST"]),
         Route("/control", control, methods=["GET", "POST"]),
+        *script_routes(),
         *server.routes,
     ]
     app = Starlette(routes=routes, middleware=[Middleware(BaseHTTPMiddleware, dispatch=outage)], lifespan=lifespan)
