@@ -36,6 +36,7 @@ class Secrets(Protocol):
 class Services:
     config: Config
     bucket: Bucket
+    bucket_named: Callable[[str], Bucket]
     ledger: Ledger
     queues: Queues
     bus: Bus
