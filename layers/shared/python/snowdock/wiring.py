@@ -30,6 +30,7 @@ def wire(config: Config, settings: Mapping[str, str], aws: Aws | None = None) ->
     return Services(
         config=config,
         bucket=S3Bucket(aws, settings["SNOWDOCK_BUCKET"]),
+        bucket_named=lambda name: S3Bucket(aws, name),
         ledger=Ledger(DynamoStore(aws, settings["SNOWDOCK_LEDGER"])),
         queues=SqsQueues(aws, settings["SNOWDOCK_QUEUE_PREFIX"]),
         bus=EventBus(aws, settings["SNOWDOCK_BUS"]),
