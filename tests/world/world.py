@@ -20,6 +20,7 @@ from snowdock.intake.loader import take_turn
 from snowdock.intake.lookback import look_back
 from snowdock.intake.sightings import take_sighting
 from snowdock.intake.sweep import sweep
+from snowdock.jobs.launcher import take_message
 from snowdock.ledger.records import Ledger
 from snowdock.notifying.notifier import notify
 from snowdock.ports import Message
@@ -38,6 +39,7 @@ class World:
         self.requests, self.invocations, self.bugs = Counter(), Counter(), []
         self.queues = MemoryQueues(self.clock)
         self.bucket = MemoryBucket(self.clock, self.send_s3_event, versioned)
+        self.buckets = {self.bucket.name: self.bucket}
         self.store, self.bus = MemoryStore(), MemoryBus(self._route_event)
         database = duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 1})
         self.account = Account(database, folder / "stage", self.clock)
@@ -47,7 +49,7 @@ class World:
             HANDSHAKE: shake_hands,
             LOOKBACK: look_back,
             NOTIFIER: notify,
-            LAUNCHER: lambda services, message: None,
+            LAUNCHER: take_message,
         }
         self.schedules, self.aws = {}, None
         if deploy:
@@ -134,6 +136,7 @@ class World:
         return Services(
             config=self.config,
             bucket=process.through("bucket", self.bucket),
+            bucket_named=lambda name: process.through("bucket", self.buckets[name]),
             ledger=Ledger(process.through("store", self.store)),
             queues=process.through("queues", self.queues),
             bus=process.through("bus", self.bus),
@@ -175,7 +178,8 @@ class World:
 
     def _timeout(self, function):
         tuning = self.config.tuning
-        return {INSPECTOR: tuning.inspector_timeout, LOADER: tuning.loader_timeout}.get(function, tuning.timeout)
+        own = {INSPECTOR: tuning.inspector_timeout, LOADER: tuning.loader_timeout, LAUNCHER: tuning.launcher_timeout}
+        return own.get(function, tuning.timeout)
 
     def _secret(self, name, *, fresh=False):
         if name not in self.secrets:
