@@ -9,6 +9,7 @@ from aws_cdk import aws_events as events
 from aws_cdk import aws_iam as iam
 
 from snowdock.config.model import Config
+from snowdock.config.step_settings import PLACEHOLDER, split_location
 
 from .function import Function
 from .names import bucket_name, ledger_name, name_of
@@ -75,6 +76,23 @@ class Access:
         actions = [*_READ, *_COPY_TAGS, "s3:PutObject", "s3:AbortMultipartUpload", "s3:DeleteObject"]
         self._allow_on_objects(function, actions, prefixes, reason)
         self._allow_on_key(function, ["kms:Decrypt", "kms:GenerateDataKey"])
+
+    def use_locations(self, function: Function, *, reads: set[str], writes: set[str]) -> None:
+        """Exactly these objects, in any bucket. Each `${name}` in a key stands for anything."""
+        put = ["s3:PutObject", "s3:AbortMultipartUpload"]
+        for locations, actions, on_key in ((reads, _READ, []), (writes, put, ["kms:GenerateDataKey"])):
+            if objects := sorted(set(map(self._object_arn, locations))):
+                function.allow(actions, objects)
+                self._allow_on_key(function, ["kms:Decrypt", *on_key])
+            for wildcard in (arn for arn in objects if "*" in arn):
+                explain(function.role, f"IAM5[Resource::{wildcard}]", "A run's variables complete the key.")
+        if reads:  # or else a missing object would look like a missing grant
+            function.allow(["s3:ListBucket"], sorted({self._object_arn(place).partition("/")[0] for place in reads}))
+
+    def _object_arn(self, location: str) -> str:
+        bucket, key = split_location(location)
+        bucket_arn = f"arn:{Aws.PARTITION}:s3:::{bucket}" if bucket else self._bucket
+        return f"{bucket_arn}/{PLACEHOLDER.sub('*', key)}"
 
     def _allow_on_objects(self, function: Function, actions: list[str], prefixes: Iterable[str], reason: str) -> None:
         # A role's policies hold 10,240 characters in all, and each prefix comes after the bucket's ARN.
