@@ -16,9 +16,11 @@ from snowdock.digest import digest
 
 from .access import Access
 from .function import Common, Function
+from .launcher import Launcher
 from .layers import Layers
 from .monitoring import Monitoring
 from .names import bucket_name, ledger_name, name_of
+from .network import place_in_vpc
 from .prefixes import fit_prefixes
 
 
@@ -70,13 +72,17 @@ class ComputeStack(Stack):
         self.lookback = Function(self, "lookback", common=common)
         # Slack takes about one message a second, so more notifiers would only be told to wait.
         self.notifier = Function(self, "notifier", common=common, batch_size=10, memory_mb=512, concurrency=2)
+        self.launcher = Launcher(self, common=common, bus=self.bus) if common.config.jobs else None
+        for function in self.functions:
+            if (vpc := common.config.vpc) and (vpc.all_functions or function is self.launcher):
+                place_in_vpc(function, vpc)
 
     def _grant(self, config: Config) -> None:
         inspector, loader, handshake, lookback = self.inspector, self.loader, self.handshake, self.lookback
         access = Access(self, config=config, bus=self.bus)
         access.use_ledger(*self.functions)
         access.publish_events(*self.functions)
-        self.snowflake_role = access.log_in_to_snowflake(inspector, loader, lookback)
+        self.snowflake_role = access.log_in_to_snowflake(inspector, loader, lookback, *filter(None, [self.launcher]))
         access.read_secret("slack_url", self.notifier)
 
         access.list_bucket(inspector, handshake, lookback)
@@ -90,6 +96,11 @@ class ComputeStack(Stack):
 
         for function in (inspector, loader, handshake):
             function.sends_to(inspector, loader, handshake)
+        if self.launcher:
+            self.launcher.grant_steps(access)
+            self.launcher.sends_to(self.launcher, loader)
+            for function in (inspector, loader, handshake):
+                function.sends_to(self.launcher)
         self.notifier.sends_to(self.notifier, loader)
         lookback.sends_to(*self.functions)
         lookback.allow(
@@ -99,7 +110,7 @@ class ComputeStack(Stack):
 
     def _start(self, config: Config) -> None:
         self.notifier.queue.subscribe({"source": ["snowdock"], "detail": {"notify": [True]}}, bus=self.bus)
-        if config.feeds:
+        if config.watched_prefixes():
             arrivals = self.inspector.queue.subscribe(_arrivals(config))
             # A new feed's first file must not meet a function that still has the old configuration.
             arrivals.node.add_dependency(*(function.handler.node.default_child for function in self.functions))
