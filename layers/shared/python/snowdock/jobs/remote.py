@@ -158,13 +158,13 @@ class Remote:
 
     def _sort_fault(self, error: Exception) -> SnowdockError:
         cause = error.args[0].reason if error.args and isinstance(error.args[0], MaxRetryError) else error
-        if isinstance(error, requests.exceptions.SSLError) and cause and cause.args:
-            if isinstance(problem := cause.args[0], ssl.CertificateError | CertificateError):
-                why = getattr(problem, "verify_message", "it is for another name")
-                return SetupFault(
-                    f"{self.name}'s certificate is not trusted: {why.rstrip('.')}. For a self-signed one, put its PEM"
-                    " text in the step's secret as certificate, and any other name that it has as certificate_name."
-                )
+        problem = cause.args[0] if cause and cause.args else None
+        if isinstance(problem, ssl.CertificateError | CertificateError):
+            why = getattr(problem, "verify_message", "it is for another name")
+            return SetupFault(
+                f"{self.name}'s certificate is not trusted: {why.rstrip('.')}. For a self-signed one, put its PEM"
+                " text in the step's secret as certificate, and any other name that it has as certificate_name."
+            )
         if isinstance(error, ValueError):
             return SetupFault(f"The URL or a header for {self.name} is not valid. Check the step and its secret.")
         if isinstance(cause, NewConnectionError | ConnectTimeoutError | ProxyError):

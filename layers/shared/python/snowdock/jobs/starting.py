@@ -107,7 +107,7 @@ def take_loads(services: Services, run: Run) -> None:
     """A run takes its loads only as it begins, so that one follow-up run gets all that came while it waited."""
     taken = services.ledger.all(Taken, run.address()[0], "load#")
     loads = _ready_loads(services, run.job, have={load.feed for load in taken})
-    moved = ((Taken(**dict(load) | {"run": run.id, "revision": ""}), load) for load in loads)
+    moved = ((Taken(run=run.id, **load.model_dump()), load) for load in loads)
     services.ledger.apply(Change(save=[new], delete=[old]) for new, old in moved)
 
 

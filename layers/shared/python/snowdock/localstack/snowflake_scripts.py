@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from fakesnow import server
+import fakesnow.server as server
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
@@ -26,6 +26,10 @@ _TOKEN = re.compile(r"""'(?:[^'\\]|\\.|'')*'|"[^"]*"|\$\$.*?\$\$|(--[^\n]*|//[^\
 _OPENS_BLOCK = re.compile(r"\s*BEGIN\s+(?!TRANSACTION|WORK|NAME)\S", re.IGNORECASE)
 _BLOCK = re.compile(r"(?:EXECUTE IMMEDIATE\s*\$\$\s*)?BEGIN\s(.*)\bEND;?(?:\s*\$\$)?", re.IGNORECASE | re.DOTALL)
 _WAIT = re.compile(r"(?:CALL|SELECT) SYSTEM\$WAIT\((\d+)\)", re.IGNORECASE)
+_FAILED = (
+    'JavaScript execution error: Uncaught Execution of multiple statements failed on statement "{statement}".\n'
+    "{error} in SYSTEM$MULTISTMT at '    throw `Execution of multiple statements failed`'"
+)
 
 
 @dataclass
@@ -80,11 +84,7 @@ async def _run_script(request: Request, script: Query, statements: list[str]) ->
             query.reply = await _run(request, script, statement)
             if not query.reply["success"]:
                 _fail(query, query.reply["message"])
-                _fail(
-                    script,
-                    f'JavaScript execution error: Uncaught Execution of multiple statements failed on statement "{text[:30]}".'
-                    f"\n{query.error} in SYSTEM$MULTISTMT at '    throw `Execution of multiple statements failed`'",
-                )
+                _fail(script, _FAILED.format(statement=text[:30], error=query.error))
                 return
         query.status = "SUCCESS"
     script.status = "SUCCESS" if script.status == "RUNNING" else script.status

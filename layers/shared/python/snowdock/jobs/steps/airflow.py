@@ -1,4 +1,4 @@
-"""Triggers a DAG on Airflow 2 or 3. The DAG run's id is the attempt's own, so a second request cannot start a second."""
+"""Triggers a DAG on Airflow 2 or 3. The DAG run's id is the attempt's own, so a repeat cannot start another."""
 
 from __future__ import annotations
 

@@ -51,7 +51,7 @@ def since(attempt: Attempt) -> datetime:
 
 
 def pick_run(services: Services, attempt: Attempt, begun: Mapping[Any, datetime]) -> Any:
-    """Of the job's runs, the one that can only be the attempt's. None if there has been none at all since the launch."""
+    """Of the job's runs, the one that can only be the attempt's. None if there has been none since the launch."""
     new = {run: at for run, at in begun.items() if at >= since(attempt) and run not in attempt.notes["seen"]}
     timely = [run for run, at in new.items() if at <= since(attempt) + BEGINS_WITHIN]
     if len(timely) == 1 and attempt.alone:
