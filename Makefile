@@ -28,7 +28,7 @@ demo: setup
 lock: | $(BIN)/uv
 	$(LOCK) $(ARGS) pyproject.toml --all-extras --group dev -o requirements.txt
 	$(LOCK) $(ARGS) pyproject.toml --constraints requirements.txt -o infra/layer-requirements.txt \
-		$(addprefix --no-emit-package ,click rich markdown-it-py mdurl pygments)
+		$(addprefix --no-emit-package ,click jinja2 markupsafe rich markdown-it-py mdurl pygments)
 	$(LOCK) $(ARGS) --group ministack -o layers/shared/python/snowdock/localstack/ministack-requirements.txt
 
 $(BIN)/uv:

@@ -2,9 +2,32 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from snowdock.config.model import Config
 from snowdock.loading.model import OWN_SCHEMA
 from snowdock.loading.snowflake_sql import STAGE, SnowflakeDialect
+
+
+class Grant(NamedTuple):
+    privileges: tuple[str, ...]
+    kind: str
+    name: str
+
+    def to(self, role: str) -> str:
+        return f"GRANT {', '.join(self.privileges)} ON {self.kind} {self.name} TO ROLE {role}"
+
+
+def needed_grants(config: Config) -> list[Grant]:
+    sql = SnowflakeDialect(config.snowflake.database)
+    tables = [name for feed in config.feeds.values() for name in (feed.table, *feed.tables) if name]
+    schemas = [config.snowflake.schema_name, *(config.table_named(name).schema for name in tables), OWN_SCHEMA]
+    return [
+        Grant(("USAGE",), "WAREHOUSE", sql.quote(sql.fold(config.snowflake.warehouse))),
+        Grant(("USAGE",), "DATABASE", sql.qualified()),
+        *(Grant(("USAGE", "CREATE TABLE"), "SCHEMA", place) for place in dict.fromkeys(map(sql.qualified, schemas))),
+        Grant(("READ", "WRITE"), "STAGE", sql.qualified(OWN_SCHEMA, STAGE)),
+    ]
 
 
 def account_name(environment: str) -> str:
@@ -16,24 +39,17 @@ def setup_statements(config: Config, *, public_key: str | None = None, aws_role:
     """Safe to run again. The user logs in by `public_key` (base64, as in a PEM file) or as the IAM role `aws_role`."""
     sql = SnowflakeDialect(config.snowflake.database)
     name, compute = sql.quote(account_name(config.environment)), sql.quote(sql.fold(config.snowflake.warehouse))
-    tables = [name for feed in config.feeds.values() for name in (feed.table, *feed.tables) if name]
-    schemas = [config.snowflake.schema_name, *(config.table_named(name).schema for name in tables), OWN_SCHEMA]
-    places = list(dict.fromkeys(map(sql.qualified, schemas)))
-    stage = sql.qualified(OWN_SCHEMA, STAGE)
+    grants = needed_grants(config)
     return [
         "USE ROLE SYSADMIN",
         f"CREATE WAREHOUSE IF NOT EXISTS {compute} WAREHOUSE_SIZE = XSMALL AUTO_SUSPEND = 60 AUTO_RESUME = TRUE"
         " INITIALLY_SUSPENDED = TRUE",
         f"CREATE DATABASE IF NOT EXISTS {sql.qualified()}",
-        *(f"CREATE SCHEMA IF NOT EXISTS {schema}" for schema in places),
-        f"CREATE STAGE IF NOT EXISTS {stage}",
+        *(f"CREATE {grant.kind} IF NOT EXISTS {grant.name}" for grant in grants if grant.kind in ("SCHEMA", "STAGE")),
         "USE ROLE SECURITYADMIN",
         f"CREATE ROLE IF NOT EXISTS {name}",
         f"GRANT ROLE {name} TO ROLE SYSADMIN",
-        f"GRANT USAGE ON WAREHOUSE {compute} TO ROLE {name}",
-        f"GRANT USAGE ON DATABASE {sql.qualified()} TO ROLE {name}",
-        *(f"GRANT USAGE, CREATE TABLE ON SCHEMA {schema} TO ROLE {name}" for schema in places),
-        f"GRANT READ, WRITE ON STAGE {stage} TO ROLE {name}",
+        *(grant.to(name) for grant in grants),
         # Another environment may have made the audit tables, or may make them first.
         *(
             f"GRANT SELECT, INSERT ON {which} TABLES IN SCHEMA {sql.qualified(OWN_SCHEMA)} TO ROLE {name}"

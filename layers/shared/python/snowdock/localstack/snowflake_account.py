@@ -62,6 +62,7 @@ class Session:
         self.locks: set[TableKey] = set()
         self.temporary_tables: set[str] = set()
         self.ended = False
+        self.role = "PUBLIC"
 
     def key(self, table: exp.Table) -> TableKey:
         *place, name = (part.name if part.args.get("quoted") else part.name.upper() for part in table.parts)

@@ -24,6 +24,7 @@ from snowflake.connector.errors import ProgrammingError
 from sqlglot import exp
 
 from snowdock.localstack import snowflake_account as account
+from snowdock.localstack import snowflake_roles as roles
 from snowdock.localstack import snowflake_stage as stage
 from snowdock.localstack import snowflake_tables as tables
 from snowdock.localstack.snowflake_account import ACCOUNT, Reply, Session, failure
@@ -48,6 +49,7 @@ COMMANDS: dict[str, Callable[..., Reply]] = {
     ),
     rf"GRANT (\w+) ON TABLE {_NAME} TO ROLE (\w+)": tables.grant,
     f"SHOW GRANTS ON TABLE {_NAME}": tables.show_grants,
+    **roles.COMMANDS,
     "(?:GRANT|ALTER SESSION|(?:USE|CREATE|ALTER) (?:ROLE|USER|WAREHOUSE)) .*": lambda _session: Reply(),
 }
 DDL = re.compile(r"(CREATE|ALTER(?! SESSION)|DROP|COMMENT|GRANT)\b", re.IGNORECASE)

@@ -17,7 +17,7 @@ from snowdock.config.file import DEFAULT_PATH, read_config
 from snowdock.errors import UsageError
 from snowdock.loading.audit import AUDIT
 from snowdock.loading.model import OWN_SCHEMA
-from snowdock.loading.setup import setup_statements
+from snowdock.loading.setup import account_name, setup_statements
 from snowdock.localstack.aws import LocalAws
 from snowdock.localstack.cdk import Cdk, start_synth
 from snowdock.localstack.keys import key_pem, new_key
@@ -90,15 +90,14 @@ class LocalStack:
 
     def _prepare_accounts(self) -> None:
         """What a user does once, before a first deploy."""
-        self.put_secret("snowflake", {**self._snowflake_login, "role": "SNOWDOCK", "private_key": key_pem(new_key())})
+        role = account_name(self.config.environment)
+        self.put_secret("snowflake", {**self._snowflake_login, "role": role, "private_key": key_pem(new_key())})
         self.put_secret("slack_url", {"url": self.slack.url})
         if self.config.bucket:
             self.aws.client("s3").create_bucket(Bucket=self.config.bucket)
         with self.connect() as connection:
             for statement in setup_statements(self.config):
-                # The stand-in has no warehouses, roles or users.
-                if statement.startswith(("CREATE DATABASE", "CREATE SCHEMA", "CREATE STAGE")):
-                    connection.cursor().execute(statement)
+                connection.cursor().execute(statement)
 
     def put_secret(self, name: str, value: dict[str, Any]) -> None:
         secrets, secret_id = self.aws.client("secretsmanager"), f"{self.config.environment}/{name}"
