@@ -17,7 +17,10 @@ def _listed(_context: click.Context, _flag: click.Parameter, text: str | None) -
 
 
 def _widths(context: click.Context, flag: click.Parameter, text: str | None) -> tuple[int, ...]:
-    return tuple(click.INT.convert(item, flag, context) for item in _listed(context, flag, text) or ())
+    try:
+        return tuple(map(int, _listed(context, flag, text) or ()))
+    except ValueError as error:
+        raise click.BadParameter("give whole numbers, such as 8,20,6.") from error
 
 
 def _declarations(_context: click.Context, _flag: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:

@@ -63,7 +63,9 @@ def _pattern(column: str, kind: Kind, written: str | None) -> str | None:
         return None
     pattern = _ELEMENT.sub(lambda element: _ELEMENTS[element[0].upper()], written.replace('"', ""))
     needed = ["%[HI]"] if kind is Kind.TIME else ["%[Yy]", "%[mbB]"]
-    if not all(re.search(code, pattern) for code in needed) or ("%z" in pattern) != (kind is Kind.INSTANT):
+    codes = re.findall("%.", pattern)
+    once = len(set(codes)) == len(codes) and "%%" not in codes
+    if not (once and all(re.search(code, pattern) for code in needed)) or ("%z" in pattern) != (kind is Kind.INSTANT):
         raise UsageError(
             f"columns: {written!r} is not a format for the {kind} {column}. Write it as Snowflake does, such as "
             "DD/MM/YYYY HH24:MI:SS; a timestamp_tz, and nothing else, has TZH:TZM."

@@ -34,14 +34,14 @@ _CONFIDENT = 0.1
 _EVIDENCE_BYTES = 20_000
 _EVIDENCE_BLOCKS = 16
 # Digits and most punctuation never follow a lead byte, so a cut there splits no character.
-_FIELD = re.compile(rb"[^\0-\x1f,;\"]+")
+_FIELD = re.compile(rb"[^\0-\x1a,;\"]+")
 _WESTERN_UTF8 = re.compile(rb"[A-Za-z]\xc3[\x80-\xbf]|\xc3[\x80-\xbf][a-z]|\xe2\x80[\x93-\xa6]|\xe2\x82\xac")
 _CONTROLS = re.compile(rb"[\x01-\x08\x0e-\x19]")
 _ODD_IN_WESTERN = re.compile(
     r"[^\0-\x7f]{4}|[a-z][À-ÖØ-ÞŠŽŒŸ]|[^\W\d_][¡-©«-³µ¶¸¹»-¿×÷‚ƒ„†‡ˆ‰‹›˜™][^\W\d_]|[£¥¤¦¨¯¸¹³¼-¾‚ƒ†‡ˆ‰˜][^\0-\x7f]"
 )
 
-codecs.register_error("snowdock-keep", lambda error: ("\udcff", error.end))  # type: ignore[attr-defined]
+codecs.register_error("snowdock-keep", lambda error: ("\udcff", error.end))
 
 
 @dataclass(frozen=True)
@@ -79,9 +79,9 @@ def _detect(path: Path, head: bytes, job: Job) -> tuple[str, str]:
         return wide, "its NUL bytes follow that pattern"
     if len(_CONTROLS.findall(head)) > max(2, len(head) // 50) and not _is_valid(head.rpartition(b"\n")[0] or b"\xff"):
         raise Refused("the file is binary, not text", fix=f"{SEND_DATA} If it is text, set {option('encoding')}.")
-    if re.search(rb"\x1b\$[B@]", head):
+    fields = _telling_fields(path)
+    if fields and all(field.isascii() for field in fields):
         return "iso2022_jp_ext", "it has that encoding's escape sequences"
-    fields = _non_ascii_fields(path)
     valid = [field for field in fields if _is_valid(field)]
     if len(valid) == len(fields):
         return "utf-8", "it is valid UTF-8"
@@ -107,21 +107,28 @@ def _wide_encoding(head: bytes) -> str | None:
     return None
 
 
-def _blocks(path: Path, start: int = 0) -> Iterator[bytes]:
+def _blocks(path: Path) -> Iterator[bytes]:
+    """Each ends with a line if it can, and otherwise with a whole UTF-8 character."""
     with path.open("rb") as file:
-        file.seek(start)
         while block := file.read(_BLOCK):
-            yield block + file.readline(_BLOCK)
+            block += file.readline(_BLOCK)
+            unfinished = re.match(rb"[\x80-\xbf]{0,3}", file.peek(3))
+            yield block + file.read(unfinished.end() if unfinished else 0)
 
 
-def _non_ascii_fields(path: Path) -> list[bytes]:
-    """The distinct fields with a byte above 127, from anywhere in the file, until there are enough to judge by."""
+def _is_telling(data: bytes) -> bool:
+    """Whether it has a byte above 127, or the escape sequence with which ISO-2022-JP leaves ASCII."""
+    return not data.isascii() or (b"\x1b" in data and b"\x1b$B" in data)
+
+
+def _telling_fields(path: Path) -> list[bytes]:
+    """The distinct fields that are not ASCII, from anywhere in the file, until there are enough to judge by."""
     fields: dict[bytes, None] = {}
     size = 0
-    telling = (block for block in _blocks(path) if not block.isascii())
+    telling = (block for block in _blocks(path) if _is_telling(block))
     for number, block in enumerate(telling, 1):
-        lines = (line for line in dict.fromkeys(block.splitlines()) if not line.isascii())
-        for field in (field for line in lines for field in _FIELD.findall(line) if not field.isascii()):
+        lines = (line for line in dict.fromkeys(block.splitlines()) if _is_telling(line))
+        for field in (field for line in lines for field in _FIELD.findall(line) if _is_telling(field)):
             size += 0 if field in fields else len(field)
             fields[field] = None
             if size > _EVIDENCE_BYTES:

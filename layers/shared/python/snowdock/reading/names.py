@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 import unicodedata
 import zlib
@@ -45,8 +44,9 @@ def find(name: str, among: Iterable[str]) -> str | None:
 
 def name_columns(headers: Sequence[str], shape: Shape) -> tuple[list[str], dict[str, str]]:
     """Returns a name for each header, and what the table must remember to give the same names next time."""
-    remembered: dict[str, str] = json.loads(shape.memory.get("names", "{}"))
-    spellings = [" ".join(unicodedata.normalize("NFC", header).lower().split()) for header in headers]
+    spellings = [
+        " ".join(unicodedata.normalize("NFC", header).lower().split())[: MAX_NAME_LENGTH * 2] for header in headers
+    ]
     plain = [column_name(header) or _signs(header) or f"column_{n}" for n, header in enumerate(headers, 1)]
     rivals = Counter(name for name, _ in set(zip(plain, spellings, strict=True)))
     known = {column.name for column in shape.columns}
@@ -55,8 +55,8 @@ def name_columns(headers: Sequence[str], shape: Shape) -> tuple[list[str], dict[
     learnt: dict[str, str] = {}
     names: list[str] = []
     for name, spelling in zip(plain, spellings, strict=True):
-        if spelling in remembered:
-            name = remembered[spelling]
+        if remembered := shape.memory.get(f"name:{spelling}"):
+            name = remembered
         elif rivals[name] > 1:
             # The suffix comes from the header, not from its position, so that reordered columns keep their names.
             name = learnt[spelling] = "_".join(filter(None, [name, _signs(spelling)]))
@@ -64,7 +64,7 @@ def name_columns(headers: Sequence[str], shape: Shape) -> tuple[list[str], dict[
             name = absent.get(loosely(name), name)
         names.append(f"file{name}" if name in LINEAGE else name)
     names = _distinct(names, spellings, learnt)
-    return names, {"names": json.dumps(remembered | learnt, ensure_ascii=False)} if learnt else {}
+    return names, {f"name:{spelling}": name for spelling, name in learnt.items()}
 
 
 def _signs(header: str) -> str:
@@ -81,7 +81,7 @@ def _distinct(names: list[str], spellings: list[str], learnt: dict[str, str]) ->
         first.setdefault(name, spelling)
     taken, given, result = set(names), set(), []
     for name, spelling in zip(names, spellings, strict=True):
-        if first[name] != spelling:
+        if first[name] != spelling and spelling:
             name = learnt[spelling] = f"{name}_{zlib.crc32(spelling.encode(errors='replace')) & 0xFFFF:04x}"
         unique, count = name, 1
         while unique in given or (count > 1 and unique in taken):

@@ -93,6 +93,8 @@ class ReadOptions:
         for name, mark in (("quote", self.quote_mark), ("escape", self.escape)):
             if mark and (len(mark) != 1 or not mark.isascii() or mark.isspace() or mark.isalnum()):
                 raise UsageError(f"{name}: {mark!r} cannot be used. Give one punctuation mark.")
+        if self.escape and not self.quote_mark:
+            raise UsageError("escape: it needs a quote. Remove it, or remove quote: none.")
         separator = self.field_separator or ""
         if self.separator == "" or len(separator.encode()) > 4 or set(separator) & {"\r", "\n", "\0", self.escape}:
             raise UsageError(f"separator: {self.separator!r} cannot be used. Give 1 to 4 characters, tab or none.")

@@ -84,12 +84,14 @@ class Writer:
         values = [f"{Cell(target, grid).value()} AS {identifier(target.name)}" for target in kept]
         checks = [f"{Cell(target, grid).value()} IS NULL" for target in self.targets if target.is_padding]
         where = f"CASE WHEN {condition} THEN {' AND '.join(checks) or 'true'} END"
+        casts = ", ".join(["*", *(cell.cast for cell in self._checked(grid) if cell.cast)])
         rows_in_group = max(2048, min(_ROW_GROUP_ROWS, _ROW_GROUP_BYTES // grid.row_bytes))
 
         def statement(rows: str) -> str:
             shutil.rmtree(folder, ignore_errors=True)
             return (
-                f"COPY (SELECT {', '.join(values + self._constants) or 'NULL'} FROM {rows} WHERE {where}) "
+                f"COPY (SELECT {', '.join(values + self._constants) or 'NULL'} "
+                f"FROM (SELECT {casts} FROM {rows} WHERE {where})) "
                 f"TO {literal(str(folder))} ({_PARQUET}, ROW_GROUP_SIZE {rows_in_group}, "
                 f"FILE_SIZE_BYTES {PART_BYTES}, PRESERVE_ORDER true, RETURN_STATS)"
             )
@@ -110,19 +112,13 @@ class Writer:
         if not cells:
             return False
         misfits = ", ".join(f"CASE WHEN {cell.misfit()} THEN {cell.text} END AS m{n}" for n, cell in enumerate(cells))
-        telling = f"CASE WHEN NOT regexp_full_match(trim(m), '{IN_DOUBT}') THEN m END"
-        picks = ", ".join(
-            f"[min(m{n}), max(m{n}), arg_max(m{n}, strlen(m{n})), min({telling.replace('(m)', f'(m{n})').replace(' m ', f' m{n} ')})]"
-            for n in range(len(cells))
-        )
+        picks = ", ".join(_telling_values(f"m{n}") for n in range(len(cells)))
         (found,) = grid.query(lambda rows: f"SELECT {picks} FROM (SELECT {misfits} FROM {rows})")
         values = {n: [value for value in picked if value is not None] for n, picked in enumerate(found)}
-        if sum(map(bool, values.values())) * 2 >= len(cells) > 1:
-            # A row that fails most columns at once may be a second table's header, which only tidying tells.
-            set_aside = (len(grid.bad_rows), grid.rows_sql())
-            grid.tidy()
-            if set_aside != (len(grid.bad_rows), grid.rows_sql()):
-                return self._learn(grid) or True
+        worded = sum(any(value[:1].isalpha() for value in misfits) for misfits in values.values())
+        # Words in most typed columns may be a second table's header, which only tidying can tell.
+        if worded * 2 >= len(cells) and grid.tidy():
+            return self._learn(grid) or True
         changes = [cells[n].target.reconsider(misfits) for n, misfits in values.items() if misfits]
         return any(changes)
 
@@ -134,7 +130,8 @@ class Writer:
         flags = ", ".join(cell.misfit() for cell in cells)
         found = grid.query(
             lambda rows: (
-                f"SELECT position, [{texts}], [{flags}] FROM (SELECT row_number() OVER () - 1 AS position, * FROM {rows}) "
+                f"SELECT position, [{texts}], [{flags}] "
+                f"FROM (SELECT row_number() OVER () - 1 AS position, * FROM {rows}) "
                 f"WHERE {self._any_misfit(grid)} LIMIT {self.job.options.max_bad_rows + 1}"
             )
         )
@@ -184,6 +181,12 @@ class Writer:
         rows = spool.rows_sql(["line", "column_name", "cause", "row_text"])
         self.job.db.execute(f"COPY (SELECT {columns} FROM {rows}) TO {literal(str(path))} ({_PARQUET})")
         return Part(path, len(bad_rows))
+
+
+def _telling_values(misfit: str) -> str:
+    """The least, the greatest, the longest, and one that can settle a date order or a decimal mark."""
+    decisive = f"CASE WHEN NOT regexp_full_match(trim({misfit}), '{IN_DOUBT}') THEN {misfit} END"
+    return f"[min({misfit}), max({misfit}), arg_max({misfit}, strlen({misfit})), min({decisive})]"
 
 
 def _readable(text: str) -> str:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from threading import Event
 from typing import Any
@@ -18,6 +19,7 @@ from snowdock.reading.decode import Text
 from snowdock.reading.engine import exact_path, literal, printable
 from snowdock.reading.job import Job
 from snowdock.reading.options import option
+from snowdock.reading.tables.evidence import WORD, Looks, look
 from snowdock.reading.tables.footer import find_footer, holds
 from snowdock.reading.tables.grid import MISFIT, Field, Grid
 from snowdock.reading.tables.outline import outline
@@ -46,6 +48,8 @@ class DelimitedGrid(Grid):
         self.comma_may_be_decimal = body.dialect.separator == ";"
         self._describe_head()
         self._take_off_footer(found.tail)
+        if self._shows_irregularity(body.header.body) or self._shows_irregularity(found.tail):
+            self.tidy()
         sample = [row for row in (*body.header.body, *found.tail) if self._is_ordinary(row)]
         self.row_bytes = max(1, sum(row.end - row.start for row in sample) // max(1, len(sample)))
         columns = zip(*(row.cells for row in sample), strict=True) if sample else [()] * self._used
@@ -57,7 +61,9 @@ class DelimitedGrid(Grid):
         if names and not (len(names) == self._used or len(names) == len(list(filter(None, headers)))):
             fix = f"Give {option('names')} one name for each column."
             raise Refused(f"the file has {self._used} columns, but {len(names)} names are configured", fix=fix)
-        return [*names, *headers[len(names) :]]
+        if not names and not self._body.header.rows:
+            names = tuple(f"column_{n + 1}" for n in range(max(row.extent for row in self._body.header.body)))
+        return [*names, *headers[len(names) :]][: self._used]
 
     def _is_ordinary(self, row: Record) -> bool:
         body = self._body
@@ -67,6 +73,13 @@ class DelimitedGrid(Grid):
         repeats = row.cells[self._used - 1].lower() in filter(None, headings)
         repeats = repeats or (self._used > 1 and any(row.cells == heading.cells for heading in body.header.rows))
         return not repeats and not re.search("[\0\udc80-\udcff]", "".join(row.cells))
+
+    def _shows_irregularity(self, records: list[Record]) -> bool:
+        """Whether these records have a gap or a row of words, either of which may be where a second table starts."""
+        body = self._body
+        rows = [row for row in records if row.start < body.end and row.filled]
+        gap = any(below.start > above.end for above, below in pairwise(rows))
+        return gap or any(not self._is_ordinary(row) or _is_words(row, body.looks) for row in rows)
 
     def _describe_head(self) -> None:
         header, separator = self._body.header, self._body.dialect.separator
@@ -94,7 +107,7 @@ class DelimitedGrid(Grid):
         whole = self._body
         data_rows: frozenset[int] = frozenset()
         while self.job.options.skip_footer is None:
-            footer, claims = find_footer(tail, whole.looks, whole.width, data_rows)
+            footer, claims = find_footer(tail, whole, data_rows)
             self._body = replace(whole, end=footer[0].start) if footer else whole
             self._forget_copy()
             for claim in claims:
@@ -120,12 +133,14 @@ class DelimitedGrid(Grid):
             self.job.discard(self._path)
         self._path, self._tidied, self._skip, self._vetted, self.bad_rows = None, None, 0, False, []
 
-    def tidy(self) -> None:
-        if self._tidied is None:
-            self._forget_copy()
-            self._tidied = tidy(self._body, self.job)
-            self._path, self._vetted, self.bad_rows = self._tidied.path, True, self._tidied.bad_rows
-            self.decisions["skipped_rows"] = dict(self._tidied.skipped)
+    def tidy(self) -> bool:
+        if self._tidied:
+            return False
+        self._forget_copy()
+        self._tidied = tidy(self._body, self.job)
+        self._path, self._vetted, self.bad_rows = self._tidied.path, True, self._tidied.bad_rows
+        self.decisions["skipped_rows"] = dict(self._tidied.skipped)
+        return True
 
     def _prepare(self) -> Path:
         """The file that DuckDB is to read: the text itself if the table is all of it, else a copy of the body."""
@@ -191,8 +206,7 @@ class DelimitedGrid(Grid):
                     raise
                 if self._tidied and not self._parallel:
                     raise Refused("the rows cannot be parsed", fix=f"Check {option('separator')}.") from error
-            self._parallel = self._tidied is None
-            self.tidy()
+            self._parallel = self.tidy()
 
     def _vetted_query(self, statement: str) -> list[tuple[Any, ...]] | None:
         """The result; or None if the bytes, which are searched meanwhile, have something that DuckDB lets pass."""
@@ -225,3 +239,8 @@ class DelimitedGrid(Grid):
     def locate(self, positions: Sequence[int]) -> list[tuple[int, str | None]]:
         assert self._tidied
         return locate(self._body, self._tidied, mapped(self._tidied.path), positions)
+
+
+def _is_words(row: Record, looks: Looks) -> bool:
+    seen = filter(None, (look(row.cell(index)) for index in looks))
+    return next(seen, None) == WORD and all(other == WORD for other in seen)

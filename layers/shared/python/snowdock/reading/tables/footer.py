@@ -7,10 +7,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import pairwise
 
 from snowdock.reading.tables.evidence import WORD, Looks, compare, look
 from snowdock.reading.tables.grid import Grid
 from snowdock.reading.tables.records import Record
+from snowdock.reading.tables.tidy import Body
 
 _TOTAL = re.compile(
     r"((grand|overall|report) )?(totals?|sum|summe|gesamt(summe)?|totaal|totale|totalt|suma|summa|razem|toplam|celkem"
@@ -41,15 +43,17 @@ class Claim:
         return "totals" if self.sums else "trailer"
 
 
-def find_footer(
-    tail: Sequence[Record], looks: Looks, width: int, data: frozenset[int]
-) -> tuple[list[Record], list[Claim]]:
+def find_footer(tail: Sequence[Record], body: Body, data: frozenset[int]) -> tuple[list[Record], list[Claim]]:
     """The records that follow the table, and the claims among them, top first. Rows that start at `data` are data."""
     end = len(tail)
+    looks, width = body.looks, body.width
+    # Where every row has a blank one after it, a blank row shows nothing.
+    first = [*body.header.rows[-1:], *body.header.body][:3]
+    spaced = len(first) == 3 and all(above.end < below.start for above, below in pairwise(first))
     claims: list[Claim] = []
     while end:
         row = tail[end - 1]
-        blank = next((n for n in range(end - 1, -1, -1) if not tail[n].filled), None)
+        blank = next((n for n in range(end - 1, -1, -1) if not (tail[n].filled or spaced)), None)
         if not row.filled:
             end -= 1
         elif row.start in data:
@@ -73,8 +77,11 @@ def _is_note(row: Record, looks: Looks, width: int) -> bool:
     if compare(row, looks)[0] or look(first) != WORD:
         return False
     out_of_place = row.cells.index(first) in looks
+    if width == 1:
+        return out_of_place and " " in first
     if len(row.filled) == 1:
-        return out_of_place or (width > 1 and bool(_PROSE.search(first))) or (len(row.cells) < width and " " in first)
+        wordy = " " in first or (out_of_place and first.isalpha())
+        return bool(_PROSE.search(first)) or (wordy and (out_of_place or len(row.cells) < width))
     return bool(_PROSE.search(first)) and (out_of_place or len(row.cells) != width or compare(row, looks)[1] > 0)
 
 

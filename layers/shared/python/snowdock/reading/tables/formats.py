@@ -58,9 +58,11 @@ def _text_format(text: Text, name: str, job: Job) -> str:
             raise Refused(
                 f"the file is {what}, not a table", fix=f"{SEND_DATA} {option('format', 'text')} loads it whole."
             )
+    if head.startswith(b"```") and not job.options.format and job.options.skip_rows is None:
+        raise Refused("the text is inside a code fence", fix="Remove the first and last lines.", line=1)
     if job.options.format or job.options.widths:
         return job.options.format or "fixed-width"
-    hinted = (_JSON_NAME.search(name) or job.options.records) and re.match(rb"\s*([\[{/`]|null\s*\Z)", head)
+    hinted = (_JSON_NAME.search(name) or job.options.records) and re.match(rb"\s*([\[{/]|null\s*\Z)", head)
     return "json" if _JSON.match(head) or hinted else "delimited"
 
 

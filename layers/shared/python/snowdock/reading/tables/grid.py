@@ -63,8 +63,9 @@ class Grid(ABC):
         """Runs the statement that is built on `rows_sql`."""
         return self.job.db.execute(statement(self.rows_sql())).fetchall()
 
-    def tidy(self) -> None:  # noqa: B027
-        """Makes sure that `bad_rows` has every malformed row and that positions can be located."""
+    def tidy(self) -> bool:
+        """Makes sure that `bad_rows` has every malformed row and that rows can be located. True if that took work."""
+        return False
 
 
 def check_width(columns: int, line: int | None = None) -> None:

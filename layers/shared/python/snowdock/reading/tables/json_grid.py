@@ -61,9 +61,10 @@ class _JsonGrid(SpooledGrid):
 
     def _read(self, records: Records) -> None:
         batch: list[dict[str, Any]] = []
-        size = 0
+        size = blank = 0
         for record, line, length in records.read(self.job.options.records):
             if not record:
+                blank += 1
                 continue
             batch.append(record)
             self.lines.append(line)
@@ -73,6 +74,7 @@ class _JsonGrid(SpooledGrid):
                 batch, size = [], 0
         if batch:
             self._add(batch)
+        self.decisions["skipped_rows"] = {"blank": blank} if blank else {}
 
     def _add(self, batch: list[dict[str, Any]]) -> None:
         columns = {}

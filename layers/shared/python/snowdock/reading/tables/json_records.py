@@ -22,6 +22,7 @@ _SPACE = re.compile(r"[ \t\r\n\x1e\x1a\ufeff]*")
 _INVALID = re.compile("[\udc80-\udcff]")
 _HALF_PAIR = re.compile(r"\\u[dD][89a-fA-F]")
 _STRING_OR_OTHER = re.compile(r'"(?:[^"\\]++|\\.)*+"|[^][{}"]++')
+_INTRUDERS = {"/": "it has a comment", "'": "it has single quotes"}
 _RECORDS_FIX = f"If the records are in an array under a key, name it with {option('records')}."
 
 
@@ -125,7 +126,9 @@ class Records:
                 line = self._line + self._text.count("\n", self._position, error.pos)
                 cut = error.pos > len(self._text) - 32 or error.msg.startswith("Unterminated")
                 if not (cut and self._fill()):
-                    raise self._invalid(error.msg.removesuffix(" at").removesuffix(" starting"), line) from error
+                    if error.pos == len(self._text) or error.msg.startswith("Unterminated"):
+                        raise self._invalid("it is cut short", line) from error
+                    raise self._invalid(self._problem(error), line) from error
             except RecursionError as error:
                 raise _too_deep(self._line) from error
             except ValueError as error:
@@ -136,6 +139,12 @@ class Records:
         self._position = end
         self._line += text.count("\n")
         return value, text
+
+    def _problem(self, error: json.JSONDecodeError) -> str:
+        before, after = self._text[max(0, error.pos - 200) : error.pos].rstrip(), self._text[error.pos :][:3]
+        if before.endswith(",") and after.startswith(("]", "}")):
+            return "a comma follows the last item"
+        return _INTRUDERS.get(after[:1]) or error.msg.removesuffix(" at")
 
     def _skip_line(self) -> str:
         """Passes over a broken line of JSON Lines. Nothing is skipped unless the next line starts a record."""
@@ -180,7 +189,7 @@ class Records:
 
     @staticmethod
     def _invalid(problem: str, line: int) -> Refused:
-        fix = "Ask the sender for complete JSON, with no comments and no comma after a last item."
+        fix = "Correct the file, or ask the sender for it again."
         return Refused(f"the JSON is not valid ({problem})", fix=fix, line=line)
 
 

@@ -39,6 +39,7 @@ def outline(data: Data, start: int, encoding: str, job: Job, dialect: Dialect | 
         dialect = Dialect(separator or NO_SEPARATOR, options.quote_mark, escape or "", options.comment or "")
         if separator is None:
             dialect = replace(dialect, separator=find_separator(data, start, end, dialect))
+    end = _last_value(data, start, end, dialect)
     head = _head(data, start, end, dialect)
     if not any(row.filled for row in head):
         if options.skip_rows or options.skip_footer:
@@ -49,13 +50,12 @@ def outline(data: Data, start: int, encoding: str, job: Job, dialect: Dialect | 
     header = find_header(head, job, lambda row: line_at(data, row.start))
     _check_header(header, data, encoding)
     body_start = header.rows[-1].end if header.rows else header.body[0].start
-    first_line = LINE.match(data, header.rows[-1].start if header.rows else body_start)
-    line_end = re.search(rb"\r\n?|\n", data[max(0, body_start - 2) : body_start] if header.rows else b"")
-    ending = line_end[0] if line_end else first_line and first_line[0][len(first_line[1]) :]
+    first = (header.rows or header.body)[0]
+    line_end = re.search(rb"(\r\n?|\n)\Z", data[max(first.start, first.end - 2) : first.end])
     width = _width(header)
     check_width(width)
     looks = column_looks(_first_rows(header.body))
-    body = Body(data, body_start, end, dialect, ending or b"\n", header, width, looks, encoding)
+    body = Body(data, body_start, end, dialect, line_end[0] if line_end else b"\n", header, width, looks, encoding)
     return Outline(body, _tail(body, head))
 
 
@@ -71,9 +71,19 @@ def _end(data: Data, start: int, footer_lines: int) -> int:
     return end
 
 
+def _last_value(data: Data, start: int, end: int, dialect: Dialect) -> int:
+    """The end of the last line that has a value. A spreadsheet may write a million rows of bare separators below it."""
+    position, padding = end, b" \r\n" + dialect.separator.encode() * (len(dialect.separator.encode()) == 1)
+    while position > start:
+        window = max(start, position - _TAIL_BYTES)
+        position = window + len(data[window:position].rstrip(padding))
+        if position > window:
+            break
+    line = LINE.match(data, position, end)
+    return line.end() if line else end
+
+
 def _head(data: Data, start: int, end: int, dialect: Dialect) -> list[Record]:
-    if blank := re.compile(rb"\s*[\r\n]").match(data, start, end):
-        start = blank.end()
     head: list[Record] = []
     filled = 0
     for record in dialect.records(data, start, end):

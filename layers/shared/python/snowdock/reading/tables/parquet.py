@@ -9,11 +9,14 @@ from typing import Any
 
 import duckdb
 
-from snowdock.columns import ColumnType, Kind
+from snowdock.columns import MAX_DIGITS, ColumnType, Kind
 from snowdock.errors import Refused
+from snowdock.reading import limits
 from snowdock.reading.engine import exact_path, identifier
 from snowdock.reading.job import Job
+from snowdock.reading.names import column_name
 from snowdock.reading.tables.grid import MISFIT, Cells, Field, Grid, check_width
+from snowdock.reading.unpack import too_large
 from snowdock.reading.values.plan import sql_type
 
 _TYPES = {
@@ -42,13 +45,27 @@ class ParquetGrid(Grid):
         self._columns: list[str] = []
         described = self._run(f"DESCRIBE FROM {self._reader}")
         check_width(len(described))
+        ((rows,),) = self._run(f"SELECT num_rows FROM parquet_file_metadata({exact_path(path)})")
+        if rows * len(described) > limits.MAX_UNPACKED_BYTES:
+            raise too_large("unpacked, the file", limits.MAX_UNPACKED_BYTES)
+        # DuckDB would read these as floats.
+        if wide := self._run(f"SELECT name FROM parquet_schema({exact_path(path)}) WHERE precision > {MAX_DIGITS}"):
+            fix = "Ask the sender for a narrower decimal, or for text."
+            raise Refused(f"a decimal has more than {MAX_DIGITS} digits", fix=fix, column=column_name(wide[0][0]))
+        short = self._short_integers([name for name, stored, *_ in described if stored == "BIGINT"])
         for index, (name, stored, *_) in enumerate(described):
-            self._add(index, name, stored)
+            self._add(index, name, "INTEGER" if name in short else stored)
         texts = ", ".join(f"left(c{n}, 100)" for n in range(len(self.fields)))
         sample = self.query(lambda rows: f"SELECT {texts} FROM {rows} LIMIT 50")
         for field, values in zip(self.fields, zip(*sample, strict=True), strict=False):
             field.samples = [value for value in values if value is not None]
         self.row_bytes = 10 * len(self.fields)
+
+    def _short_integers(self, names: list[str]) -> set[str]:
+        """Those that do not need the 19th digit, which would make them several times slower to load."""
+        tests = [f"min({name}) > -1e18 AND max({name}) < 1e18" for name in map(identifier, names)]
+        (fits,) = self._run(f"SELECT {', '.join(tests)} FROM {self._reader}") if names else [()]
+        return {name for name, short in zip(names, fits, strict=True) if short is not False}
 
     def _add(self, index: int, name: str, stored: str) -> None:
         value = identifier(name)

@@ -56,17 +56,21 @@ class Dialect:
             start = record.end
 
     def record(self, data: Data, start: int, end: int) -> Record:
-        """A comment reads as a blank record, and a badly quoted record ends with its first line."""
+        """A run of blank lines is one record, a comment has no cells, and bad quoting ends with its first line."""
+        if blank := self._blank_lines.match(data, start, min(end, start + limits.MB)):
+            return Record(start, blank.end() + (data[blank.end() - 1 : blank.end() + 1] == b"\r\n"), [""])
         limit = min(end, start + limits.MAX_ROW_BYTES + 2)
         line = LINE.match(data, start, limit)
         assert line
         text = as_text(line[1])
-        cells, stop, broken = None, line.end(), False
+        cells: list[str] | None = None
+        stop, broken = line.end(), False
         if self.comment and text.startswith(self.comment):
             cells = []
         elif (self.quote and self.quote in text) or (self.escape and self.escape in text):
-            parsed = self._quoted(data, start, limit)
-            cells, stop, broken = (*parsed, False) if parsed else (None, stop, True)
+            if parsed := self._quoted(data, start, limit):
+                cells, stop = parsed
+            broken = not parsed
         if stop - start > limits.MAX_ROW_BYTES:
             raise row_too_long(line_at(data, start))
         if cells is None:
@@ -85,6 +89,10 @@ class Dialect:
             if separator is None:
                 return cells, position
         return None
+
+    @cached_property
+    def _blank_lines(self) -> re.Pattern[bytes]:
+        return re.compile(b"(?:(?:%s| )*+%s)++" % (_pattern(self.separator), LINE_END))
 
     @cached_property
     def _escaped(self) -> re.Pattern[str]:

@@ -9,7 +9,7 @@ from itertools import islice
 
 from snowdock.errors import Refused
 from snowdock.reading.options import option
-from snowdock.reading.tables.evidence import WORD, column_looks, compare, look, usual_length
+from snowdock.reading.tables.evidence import column_looks, compare, look, usual_length
 from snowdock.reading.tables.records import NO_SEPARATOR, Data, Dialect, Record, as_text
 
 _USUAL = ("\t", "|", ";", ",", "\x01", "\x1f")
@@ -21,7 +21,7 @@ _ROWS = 80
 def find_separator(data: Data, start: int, end: int, base: Dialect) -> str:
     text = as_text(data[start : min(end, start + 32_000)])
     runs = [run for run, _ in Counter(_RUN.findall(text)).most_common(3) if run.strip(",\t")]
-    scores = {}
+    scores: dict[str, tuple[float, int, int, int]] = {}
     for separator in (*_USUAL, *runs, *_RARE):
         if separator in _RARE and any(score[0] > 0.9 for score in scores.values()):
             break
@@ -49,7 +49,7 @@ def _score(separator: str, rows: list[Record]) -> tuple[float, int, int, int] | 
     if separator in (":", " "):
         # These are everywhere in ordinary values, so only a header over typed columns shows that they separate.
         convincing = share == 1 and headed and (width > 2 or len(looks) == width)
-        convincing &= any(look(separator.join(row.cells)) == WORD for row in table[1:]) or len(looks) == width == 2
+        convincing &= not all(look(separator.join(row.cells)) == "date" for row in table[1:])
     elif separator in _USUAL:
         convincing = len(rows[0].cells) > 1 or headed or (len(table) > 1 and share > 0.5)
         convincing &= not _is_prose(separator, rows, headed)

@@ -164,7 +164,7 @@ class _Walk:
     def _take(self, record: Record, raw: bytes, after_blank: bool) -> bool:
         """Writes, skips or sets aside one row, and says whether it was written."""
         if not record.filled:
-            self.result.skipped["blank" if record.cells else "comment"] += 1
+            self.result.skipped["blank" if record.cells else "comment"] += max(1, count_lines(raw))
             return False
         if self.headings and (spelling := _spelling(record)) in self.headings:
             self.result.skipped["repeated_header"] += 1
@@ -173,7 +173,7 @@ class _Walk:
         if reordered or (after_blank and self._starts_second_table(record)):
             raise Refused(
                 "a second table, with a header of its own, starts below the first",
-                fix=f"Ask for one table to a file, or choose one with {option('skip_rows')} or {option('skip_footer')}.",
+                fix=f"Ask for one table a file, or choose with {option('skip_rows')} or {option('skip_footer')}.",
                 line=self.line,
             )
         if fault := self._fault(record):

@@ -1,4 +1,4 @@
-"""Workbooks. A sheet is written out as delimited text, a line to a row, so that one set of layout rules finds its table."""
+"""Workbooks. A sheet is written out as delimited text, a line to a row, where the usual rules find its table."""
 
 from __future__ import annotations
 

@@ -42,7 +42,20 @@ class Cell:
         rest = f"coalesce({self._convert(self._clean())}, {otherwise})"
         if not self.target.required:
             rest = f"CASE WHEN {self.text} <> '' THEN {rest} END"
-        return f"coalesce({self._convert(self.text)}, {rest})"
+        value = f"coalesce({self._convert(self.text)}, {rest})"
+        if not self.cast:
+            return value
+        cast, kind = f"q{self.target.indexes[self.grid]}", self.target.plan.type.kind
+        # DuckDB also spells infinity, and years before 1 or after 9999.
+        sized = "" if kind is Kind.NUMBER else f" AND strlen({self.text}) = {10 if kind is Kind.DATE else 19}"
+        return f"CASE WHEN {cast}::VARCHAR = {self.text}{sized} THEN {cast} ELSE {value} END"
+
+    @property
+    def cast(self) -> str | None:
+        """A column that `value` needs beside the grid's own, so that the cast is worked out only once."""
+        if not (self.can_misfit and self.target.plan.canonical):
+            return None
+        return f"TRY_CAST({self.text} AS {sql_type(self.target.plan.type)}) AS q{self.target.indexes[self.grid]}"
 
     def misfit(self) -> str:
         unfit = f"{self._convert(self._clean())} IS NULL" + (

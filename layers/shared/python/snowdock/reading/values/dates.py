@@ -158,7 +158,10 @@ def _plan(
     ]
     why = f"every value is a {column.kind}" + ({"dmy": ", day first", "mdy": ", month first"}[order] if order else "")
     convert = f"CASE {' '.join(branches)} END" if branches else f"NULL::{sql_type(column)}"
-    return Plan(column, convert, why=why, example=example, learnt={"order": order} if order and proven else {})
+    formats = [spelling.format for spelling in spellings]
+    canonical = (column.kind, formats) in ((Kind.DATE, [_ISO]), (Kind.TIMESTAMP, [f"{_ISO} %H:%M:%S"]))
+    learnt = {"order": order} if order and proven else {}
+    return Plan(column, convert, canonical=canonical, why=why, example=example, learnt=learnt)
 
 
 def _convert(spelling: _Spelling, column: ColumnType, order: str | None) -> str:
@@ -169,8 +172,8 @@ def _convert(spelling: _Spelling, column: ColumnType, order: str | None) -> str:
     def parse(first: str, second: str) -> str:
         ordered = format.replace("%1", first).replace("%2", second)
         text = rf"regexp_replace({VALUE}, '(:\d\d\.\d{{6}})0+', '\1')" if "%f" in format else VALUE
-        nanoseconds = "%f" in format and column.scale > 6
-        return f"TRY_CAST(try_strptime({text}, {literal(ordered.replace('%f', '%n') if nanoseconds else ordered)}) AS {target})"
+        ordered = ordered.replace("%f", "%n") if column.scale > 6 else ordered
+        return f"TRY_CAST(try_strptime({text}, {literal(ordered)}) AS {target})"
 
     if re.fullmatch(rf"({_ISO}[ T]?)?(%H:%M(:%S(\.%f)?(Z| UTC| ?%z)?)?)?", format):
         text = f"replace(replace({VALUE}, ' +', '+'), ' -', '-')" if " %z" in format else VALUE

@@ -24,6 +24,8 @@ from snowdock.reading.values.plan import (
 )
 
 IN_DOUBT = f"{numbers.IN_DOUBT}|{dates.IN_DOUBT}"
+_DECLARE = f"{option('columns')} declares a type"
+_WITH_UNIT = re.compile(r"[-(]?[$€£¥] ?-?[\d.,]+\)?|-?[\d.,]+\s?[%$€£¥]")
 _BOOLEAN = ColumnType(Kind.BOOLEAN)
 
 
@@ -48,7 +50,9 @@ def propose(samples: Sequence[str], cells: Cells, stored: ColumnType | None, wan
             return text_for_now(f" *|{NULLS}", "it has only words for null", max(trimmed))
         return Plan(ColumnType(Kind.UNTYPED), "NULL::VARCHAR", why="it has no values")
     if cells is Cells.STRINGS:
-        return dates.plan_dates(values, want) or Plan(TEXT, why="the file stores it as text")
+        amounts = any(re.search(r"\d[.,]\d", value) for value in values) and numbers.plan_numbers(values, want)
+        notice = f"is text because the file stores its numbers as text. {_DECLARE}" if amounts else ""
+        return dates.plan_dates(values, want) or Plan(TEXT, why="the file stores it as text", notice=notice)
     return _guess(values, want) or _text(values, want)
 
 
@@ -66,13 +70,16 @@ def _guess(values: Sequence[str], want: Want) -> Plan | None:
 
 def _text(values: Sequence[str], want: Want) -> Plan:
     """Text, and the value that forced it."""
+    if all(len(value) < 50 and _WITH_UNIT.fullmatch(value) for value in values):
+        why = "a number would lose its currency or percent sign"
+        return Plan(TEXT, why=why, example=values[0], notice=f"is text because {why}")
     if not _guess(values[:1], want) and not (len(values) > 2 and _guess(values[1:], want)):
         return Plan(TEXT, why="a value is no number, date or boolean", example=values[0])
     odd = [value for value in values if not _guess([value], want)]
     if not odd:
         return Plan(TEXT, why="its values are of several kinds")
     few = len(odd) * 2 < len(values) and not any(re.fullmatch(r"[+0]\d+", value) for value in odd)
-    notice = f"is text, although most of its values are numbers or dates. {option('columns')} declares a type"
+    notice = f"is text, although most of its values are numbers or dates. {_DECLARE}"
     return Plan(TEXT, why="a value is no number, date or boolean", example=odd[0], notice=notice if few else "")
 
 

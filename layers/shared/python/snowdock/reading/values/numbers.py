@@ -67,6 +67,8 @@ def _parse(text: str, mark: str, want: Want) -> _Number | None:
         return None
     if not _any_spelling(want) and (re.match(r"0\d", whole) or (sign == "+" and not fraction)):
         return None
+    if want.by_program and group == "," and re.fullmatch(IN_DOUBT, text):
+        return None  # text among a workbook's numbers, whose own decimal points say nothing of it
     if exponent.isdigit() and not (fraction or want.exact or want.by_program):
         return None
     return _Number(text, sign, group, whole.replace(group, ""), fraction, int(exponent) if exponent else None)
@@ -96,10 +98,12 @@ def plan_numbers(values: Sequence[str], want: Want) -> Plan | None:
     assert mark
     doubtful = [value for value in values if re.fullmatch(IN_DOUBT, value)] if len(marks) > 1 else []
     changed = want.mark is not None and mark != want.mark
-    if want.mark and changed and (doubtful or not all(_fits(n.text, mark, want) for n in readings[want.mark])):
+    if want.mark and changed and (doubtful or not all(_parse(n.text, mark, want) for n in readings[want.mark])):
         # One odd value is a typing mistake, and must not change what the others mean.
         mark, changed = want.mark, False
     numbers = readings[mark]
+    if known is None and len(numbers) < len(values):
+        return None
     if len(best) > 1 and doubtful and not want.mark and (want.point_in_doubt or "," in "".join(doubtful)):
         if known is None:
             why = "its marks could be decimal or thousands marks"
@@ -110,10 +114,6 @@ def plan_numbers(values: Sequence[str], want: Want) -> Plan | None:
         return other
     plan = _plan(numbers, mark, want, without=IN_DOUBT if changed else None)
     return plan and replace(plan, learnt={"mark": mark} if len(best) == 1 and len(marks) > 1 else {})
-
-
-def _fits(text: str, mark: str, want: Want) -> bool:
-    return _parse(text, mark, want) is not None
 
 
 def _other_than_amounts(numbers: list[_Number]) -> Plan | None:
@@ -147,7 +147,10 @@ def _plan(numbers: list[_Number], mark: str, want: Want, without: str | None) ->
     decisive = max(numbers, key=lambda number: (number.scale(as_written=True), number.digits), default=None)
     why = "no decimal holds every value" if column.kind is Kind.FLOAT else "every value is a number"
     why += " with a decimal comma" if mark == "," and column.scale else ""
-    return Plan(column, f"CASE WHEN {check} THEN {value} END", why=why, example=decisive and decisive.text)
+    usual = sum(n.sign in ("", "-") and not n.group and len(n.fraction) == column.scale for n in numbers)
+    canonical = column.kind is Kind.NUMBER and mark == "." and not without and usual > 0.8 * len(numbers)
+    example = decisive.text if decisive else None
+    return Plan(column, f"CASE WHEN {check} THEN {value} END", canonical=canonical, why=why, example=example)
 
 
 def _decimal_type(numbers: list[_Number], known: ColumnType | None) -> ColumnType | None:
@@ -159,6 +162,8 @@ def _decimal_type(numbers: list[_Number], known: ColumnType | None) -> ColumnTyp
     for as_written in (False,) if known else (True, False):
         scale = max((number.scale(as_written=as_written) for number in numbers), default=0)
         scale = max(scale, known.scale) if known else scale
+        if known and scale == known.scale and digits + scale <= known.precision < MAX_DIGITS:
+            return known
         if known or max(digits, 1) + scale <= MAX_DIGITS:
             return ColumnType(Kind.NUMBER, _QUICK_DIGITS if digits + scale <= _QUICK_DIGITS else MAX_DIGITS, scale)
     return None

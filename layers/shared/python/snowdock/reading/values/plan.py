@@ -34,6 +34,8 @@ class Plan:
     """SQL that gives the typed value, or null if the cell does not fit. With None, the cell is taken as it is."""
     stored: bool = False
     """The cell is the value that the file stores, not its text."""
+    canonical: bool = field(default=False, compare=False)
+    """Most values are spelt as DuckDB spells the type, so that casting there and back is the quickest check."""
     why: str = field(default="", compare=False)
     example: str | None = field(default=None, compare=False)
     """The value that decided the type."""

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from snowdock.columns import LINEAGE, Column, ColumnType, Kind
+from snowdock.columns import Column, ColumnType, Kind
 from snowdock.errors import Refused
 from snowdock.reading.job import Job
 from snowdock.reading.names import find, loosely, name_columns
@@ -48,6 +49,14 @@ class Target:
             want = replace(want, mark=".", mark_is_certain=True)
         self.plan = propose(list(self.samples), cells, stored.pop() if len(stored) == 1 else None, want)
 
+        if self.want.type is None and self._holds_day_numbers():
+            notice = "is a number, but may hold a spreadsheet's dates as day counts. If so, ask for them as dates"
+            self.plan = replace(self.plan, notice=notice)
+
+    def _holds_day_numbers(self) -> bool:
+        dated = self.plan.type.kind is Kind.NUMBER and {"date", "day"} & set(self.name.split("_"))
+        return bool(dated) and all(re.fullmatch(r"([3-5]\d{4}(\.\d+)?)?", value) for value in self.samples)
+
     def reconsider(self, misfits: Sequence[str]) -> bool:
         """Takes in values that did not fit the plan, and says whether they changed it."""
         before = self.plan
@@ -70,14 +79,14 @@ def match_columns(grids: Sequence[Grid], required: Sequence[str], job: Job) -> l
             fix = f"Choose what to load with {option('members' if grid.member else 'sheet')}."
             raise Refused(f"{where!r} shares no column with the others", fix=fix)
         for index, (name, item) in enumerate(zip(names, grid.fields, strict=True)):
-            numbered = grid.decisions.get("header_lines") == [] and not item.header
-            target = targets.setdefault(name, Target(name, name if numbered else item.header))
+            target = targets.setdefault(name, Target(name, item.header))
             target.indexes[grid] = index
             nulls = job.options.null_values
             target.samples |= dict.fromkeys(value for value in item.samples if value.strip(" ") not in nulls)
     check_width(len(targets))
+    known = {column.name: column for column in job.shape.columns}
     for target in targets.values():
-        _set_want(target, job)
+        _set_want(target, known.get(target.name), job)
     _apply_declarations(targets, job)
     _require(targets, required, job)
     for target in targets.values():
@@ -90,15 +99,11 @@ def _names(grid: Grid, job: Job) -> list[str]:
     headers = [item.header for item in grid.fields]
     names, learnt = name_columns(headers, replace(job.shape, memory={**job.shape.memory, **job.memory}))
     job.memory |= learnt
-    if job.shape.contract:
-        # In the user's own table, a column with a lineage column's name is the lineage column.
-        return [name if name not in LINEAGE else f"file{name}" for name in names]
     return names
 
 
-def _set_want(target: Target, job: Job) -> None:
+def _set_want(target: Target, known: Column | None, job: Job) -> None:
     options, shape = job.options, job.shape
-    known = next((column for column in shape.columns if column.name == target.name), None)
     wanted: ColumnType | None = known.type if known and known.type.kind is not Kind.UNTYPED else None
     if wanted is None and options.types == "text" and target.header.strip():
         wanted = TEXT

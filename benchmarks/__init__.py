@@ -1,0 +1,1 @@
+"""Timed comparisons on generated files. Run them from the project's root, as `python -m benchmarks.NAME`."""
