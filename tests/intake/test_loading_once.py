@@ -5,6 +5,7 @@ from tests.world.faults import Failing, Faults, Killed, Once
 
 from snowdock.errors import SetupFault
 from snowdock.events import Happened
+from snowdock.operating.replay import replay
 
 FEED = "feeds: {calls: {path: calls/*.csv}}"
 
@@ -230,7 +231,14 @@ def test_renaming_a_feed_reloads_nothing_and_strands_nothing(deploy):
     world.run(hours=1)
     world.upload("calls/b.csv", "id\n2\n")
     world.run()
+    world.faults = Failing("before bucket.download")
+    world.upload("calls/c.csv", "id\n3\n")
+    world.run()
     world.deploy("feeds: {phone: {path: calls/*.csv, table: calls}}")
     world.run(hours=2)
     assert world.rows("calls") == [1]
-    assert [(event.kind, event.subject[-5:]) for event in world.told] == [(Happened.FILE_FAILED, "b.csv")]
+    assert [event.subject[-5:] for event in world.told if event.kind is Happened.FILE_FAILED] == ["b.csv", "c.csv"]
+    world.faults = Faults()
+    replay(world.services(), files=("calls/b.csv", "calls/c.csv"))
+    world.run()
+    assert world.rows("calls") == [1, 2, 3]

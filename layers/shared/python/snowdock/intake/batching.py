@@ -18,11 +18,12 @@ MOST_FILES = 4000
 def next_batch(services: Services, feed: str, table: TableName, deaths: int) -> tuple[list[Arrival], bool]:
     """The arrivals, oldest first, and whether more are ready than one load takes."""
     most = max(1, MOST_FILES >> 3 * deaths)  # a loader that keeps dying may have too much to do
+    will_be_read = feed in services.config.feeds  # the files of a feed that was removed end as they are
     batch: list[Arrival] = []
     behind: set[str] = set()
     for unit in _units(services, feed, table):
         # A key's uploads load in their order, or the audit could take A, B, A for A, A, B.
-        if any(arrival.unread or arrival.file in behind or arrival.spoils_delivery for arrival in unit):
+        if any((a.unread and will_be_read) or a.file in behind or a.spoils_delivery for a in unit):
             behind.update(arrival.file for arrival in unit)
         elif len(batch) >= most and any(not arrival.waiting_on for arrival in batch):
             return batch, True

@@ -95,7 +95,7 @@ def _feed_status(services: Services, name: str) -> FeedStatus:
         deliveries=[
             HeldDelivery(delivery.id, delivery.files, delivery.missing, delivery.due_at, delivery.missed)
             for delivery in open_deliveries(services.ledger, name)
-            if delivery.missing
+            if delivery.missing and services.config.feeds[name].wait_for
         ],
         missed=misses(services, name, since),
         older_files=older,
