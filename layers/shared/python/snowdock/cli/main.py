@@ -8,7 +8,11 @@ import click
 
 from snowdock.errors import SnowdockError, UsageError
 
-COMMANDS = ("load", "inspect", "setup", "dev", "status", "history", "replay", "backfill", "release", "run")
+COMMANDS = (
+    *("load", "inspect"),
+    *("init", "dev", "setup", "doctor"),
+    *("status", "history", "report", "replay", "backfill", "release", "run"),
+)
 """Each is the `command` of the module of that name in this package."""
 
 

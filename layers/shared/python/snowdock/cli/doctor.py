@@ -1,0 +1,53 @@
+"""snowdock doctor"""
+
+from __future__ import annotations
+
+import textwrap
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from snowdock.cli.deployed import aws_options, config_option, json_option, printable, say, say_json
+
+if TYPE_CHECKING:
+    from snowdock.doctor.findings import Finding
+
+COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
+MARGIN = 9
+
+
+@click.command("doctor")
+@json_option
+@config_option
+@aws_options
+def command(as_json: bool, config: Path, profile: str | None, region: str | None) -> None:
+    """Check the stack, the bucket, each secret, Snowflake, Slack and each job's service, and print each fix.
+
+    It launches nothing, posts nothing and never wakes the warehouse, and it works before the first deploy too. It
+    exits with 1 if a check fails.
+    """
+    from snowdock.config.file import read_config
+    from snowdock.doctor.examination import examine
+    from snowdock.doctor.findings import FAILED
+
+    findings = []
+    for finding in examine(read_config(config), profile, region):
+        findings.append(finding)
+        if not as_json:
+            _show(finding)
+    counts = Counter(finding.status for finding in findings)
+    if as_json:
+        say_json({"ok": not counts[FAILED], "checks": findings})
+    else:
+        say("\n" + ", ".join(f"{count} {status}" for status, count in counts.items()) + ".", bold=True)
+    if counts[FAILED]:
+        raise click.exceptions.Exit(1)
+
+
+def _show(finding: Finding) -> None:
+    status = click.style(finding.status.ljust(MARGIN), fg=COLOURS.get(finding.status))
+    click.echo(f"{status}{click.style(printable(finding.check), bold=True)}: {printable(finding.detail)}")
+    if finding.fix:
+        say(textwrap.indent(finding.fix, " " * MARGIN))

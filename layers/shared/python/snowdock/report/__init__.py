@@ -1,0 +1,1 @@
+"""`snowdock report`: the ledger as one HTML page."""
