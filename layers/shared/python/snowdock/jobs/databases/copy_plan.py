@@ -1,0 +1,120 @@
+"""A copy_table step with its variables filled in: what it reads, and which table it may write."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import cast
+
+from snowdock.columns import Shape
+from snowdock.config.database_steps import CopyTable, target_name
+from snowdock.config.model import JOB_OWNER
+from snowdock.digest import digest
+from snowdock.errors import UsageError
+from snowdock.intake.table_owners import owns
+from snowdock.jobs.action import Attempt
+from snowdock.jobs.databases.database import Database
+from snowdock.jobs.databases.statements import Bound, split_name, unquote
+from snowdock.ledger.records import Record
+from snowdock.loading.model import OWN_SCHEMA, TableName
+from snowdock.loading.rules import LoadRules, Mode
+from snowdock.ports import Address
+from snowdock.reading.names import column_name
+from snowdock.services import Services
+
+REMEMBERED = timedelta(days=90)
+
+
+class Replacer(Record):
+    """The item that replaces a table, among those that one step of one run copies."""
+
+    id: str
+    place: str
+    variables: str
+    source: str
+    at: datetime
+
+    def address(self) -> Address:
+        return f"replacers#{self.id}", "replacer"
+
+    def expires(self) -> datetime:
+        return self.at + REMEMBERED
+
+
+@dataclass(frozen=True)
+class CopyPlan:
+    services: Services
+    settings: CopyTable
+    attempt: Attempt
+
+    @property
+    def source_table(self) -> str:
+        return self.attempt.variables.text(self.settings.table or "")
+
+    @property
+    def label(self) -> str:
+        return f"{self.settings.database}/{self.source_table or 'query'}"
+
+    @property
+    def target(self) -> TableName:
+        name = self.attempt.variables.text(self.settings.into or "").strip()
+        if not name and self.settings.table:  # a control table may leave it NULL
+            name = column_name(unquote(split_name(self.source_table)[-1]))
+        return self.services.config.table_named(target_name(name))
+
+    @property
+    def rules(self) -> LoadRules:
+        text, settings = self.attempt.variables.text, self.settings
+        mode = cast(Mode, text(settings.mode).strip().lower() or "replace")
+        # With the mode in a control table, one step has the options of every mode. Each row takes those of its own.
+        keys = (key.strip() for listed in settings.key for key in text(listed).split(",") if mode == "merge")
+        return LoadRules(
+            mode=mode,
+            key=tuple(filter(None, keys)),
+            order_by=text(settings.order_by or "") or None if mode == "merge" else None,
+            allow_empty=settings.allow_empty and mode == "replace",
+        )
+
+    def query(self, database: Database) -> Bound:
+        settings, variables = self.settings, self.attempt.variables
+        if settings.query:
+            return database.statement(settings.query, settings.arguments, variables)
+        select = f"SELECT * FROM {database.grammar.qualified(self.source_table)}"
+        if settings.where:
+            return database.statement(settings.where, settings.arguments, variables).within(f"{select} WHERE ", "")
+        return Bound(select)
+
+    def source_file(self, query: Bound) -> str:
+        """Each selection of rows is a file of its own, which is what replace-file replaces."""
+        selects = self.settings.query or self.settings.where
+        return f"db://{self.label}" + (f"#{digest(query.sql, query.values)[:12]}" if selects else "")
+
+    def check_may_write(self, shape: Shape) -> None:
+        config, table = self.services.config, self.target
+        if table.schema == OWN_SCHEMA.upper():
+            raise UsageError(f"into: the schema {table.schema} holds the audit. Choose another.")
+        listed = not self.settings.variable_target or table in map(config.table_named, self.settings.tables)
+        feed = config.writes_table(table)
+        if feed and (not listed or "replace" in (self.rules.mode, config.feeds[feed].mode)):
+            raise UsageError(f"into: {table} belongs to the feed {feed}. Give the copy a table of its own.")
+        # A listed table is claimed too, so that no sender's file or other job's row can be the first to name it.
+        if not owns(self.services, JOB_OWNER + self.attempt.job, table, shape) and not listed:
+            raise UsageError(
+                f"A variable chose the table {table}, which this job did not make."
+                f" If the copy belongs there, add {table} to the step's `tables`."
+            )
+        if self.rules.mode == "replace":
+            self._check_sole_replacer(table)
+
+    def _check_sole_replacer(self, table: TableName) -> None:
+        attempt, ledger = self.attempt, self.services.ledger
+        step, variables = digest(attempt.job, attempt.run, self.settings, table), digest(attempt.variables.values)
+        ours = Replacer(id=step, place=attempt.place, variables=variables, source=self.label, at=self.services.now())
+        first = ledger.current(ours)
+        if first.place != ours.place and first.variables != ours.variables:
+            raise UsageError(
+                f"This step copies {first.source} into {table} too, and replace would wipe those rows."
+                " Give each its own table with into, or set mode to replace-file."
+            )
+        if not first.revision:
+            ledger.save(first)

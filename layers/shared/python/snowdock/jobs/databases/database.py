@@ -1,0 +1,167 @@
+"""One session with a source database: what the steps need of each driver."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from importlib import import_module
+from typing import Any, ClassVar, Self
+
+import msgspec
+
+from snowdock.columns import MAX_DIGITS, ColumnType, Kind
+from snowdock.errors import SetupFault, SnowdockError, Transient
+from snowdock.jobs.databases.login import Login, parse_login
+from snowdock.jobs.databases.statements import Bound, Grammar
+from snowdock.jobs.variables import Variables
+from snowdock.reading.limits import MAX_ROW_BYTES
+from snowdock.services import Services
+
+CONNECT_SECONDS = 20
+LONGEST_LINE = 4 * MAX_ROW_BYTES  # hex doubles a binary value, and quoting can double text
+ANY_NUMBER = ColumnType(Kind.NUMBER)
+"""A number whose size only its values can tell."""
+TLS_FIX = (
+    "Put the certificate of the server's authority in the secret as ca_certificate."
+    ' For a server without TLS, set tls to "off" there.'
+)
+
+
+class TurnedDown(SnowdockError):
+    """The database answered a statement with an error."""
+
+
+class Disconnected(Transient):
+    """There is no answer, so a statement that was under way may or may not have taken effect."""
+
+
+class OutOfTime(SnowdockError):
+    """The statement was stopped at the session's deadline."""
+
+
+@dataclass(frozen=True)
+class Field:
+    """A column of a query's result. Every value travels as text, so that no driver rounds it."""
+
+    name: str
+    type: ColumnType
+    select: str = "{}"
+    """The database's SQL that gives the text."""
+    decode: str = "{}"
+    """DuckDB's SQL that turns the text into bytes, or into the form that a cast takes."""
+
+
+def number(precision: int | None, scale: int | None) -> ColumnType:
+    fits = precision and scale is not None and 0 <= scale <= precision <= MAX_DIGITS and scale < MAX_DIGITS
+    return ColumnType(Kind.NUMBER, precision or 0, scale or 0) if fits else ANY_NUMBER
+
+
+class Database(ABC):
+    """Call every method but `close` within `explaining()`."""
+
+    grammar: ClassVar[Grammar]
+    driver_errors: ClassVar[tuple[type[Exception], ...]]
+    connection: Any
+
+    def __init__(self, login: Login, seconds_left: Callable[[], float]) -> None:
+        self.login, self.seconds_left = login, seconds_left
+        with self.explaining(connecting=True):
+            self.connection = self.connect(login)
+
+    @abstractmethod
+    def connect(self, login: Login) -> Any: ...
+
+    @abstractmethod
+    def sort_error(self, error: Any, *, connecting: bool) -> tuple[type[SnowdockError], str]:
+        """The kind of failure, and the database's own words for it."""
+
+    @abstractmethod
+    def describe(self, query: Bound) -> list[Field]:
+        """Begins the read-only transaction in which `rows` runs."""
+
+    @abstractmethod
+    def rows(self, query: Bound, fields: Sequence[Field]) -> Generator[Any, None, None]:
+        """Streams the result."""
+
+    @abstractmethod
+    def call(self, name: str, arguments: Mapping[str, object] | Sequence[object], variables: Variables) -> Bound:
+        """The statement that calls a procedure."""
+
+    @abstractmethod
+    def run(self, statement: Bound) -> int:
+        """Runs and commits it. Gives the rows that it changed, or a negative number if the database does not say."""
+
+    def statement(self, sql: str, arguments: Mapping[str, object], variables: Variables) -> Bound:
+        return self.grammar.bind(self.grammar.without_end(sql), arguments, variables)
+
+    def encode(self, rows: list[Any]) -> bytes:
+        """Rows as `scan` reads them."""
+        return msgspec.json.Encoder().encode_lines(rows)
+
+    def scan(self, width: int) -> str:
+        """DuckDB's SQL for the encoded rows in the file `$file`, as the text columns c0, c1 and so on."""
+        cells = ", ".join(f"cells[{n + 1}] AS c{n}" for n in range(width))
+        return (
+            f"SELECT {cells} FROM read_json($file, columns = {{cells: 'VARCHAR[]'}}, records = false,"
+            f" format = 'newline_delimited', maximum_object_size = {LONGEST_LINE})"
+        )
+
+    def selecting(self, query: Bound, fields: Sequence[Field]) -> Bound:
+        values = (field.select.format("q." + self.grammar.quote(field.name)) for field in fields)
+        return query.within(f"SELECT {self.grammar.verbatim(', '.join(values))} FROM ", " q")
+
+    @property
+    def milliseconds_left(self) -> int:
+        return max(1, int(self.seconds_left() * 1000))  # to each database, 0 means no limit
+
+    @contextmanager
+    def explaining(self, *, connecting: bool = False) -> Iterator[None]:
+        try:
+            yield
+        except self.driver_errors as error:
+            kind, words = self.sort_error(error, connecting=connecting)
+            if self.login.password:
+                words = words.replace(self.login.password, "***")
+            words = " ".join(words.split()).rstrip(".")[:2000]
+            if not connecting:
+                raise kind(f"The database {self.login.secret}: {words}.") from None
+            about_tls = any(word in words.lower() for word in ("certificate", "ssl", "tls"))
+            fix = TLS_FIX if about_tls else "Check the secret, and that the launcher can reach the server."
+            raise kind(f"Logging in to the database {self.login.secret} failed: {words}. {fix}") from None
+
+    def close(self) -> None:
+        with suppress(*self.driver_errors):
+            self.connection.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def connect(login: Login, seconds_left: Callable[[], float]) -> Database:
+    """Imports only the driver that is needed."""
+    database: Database = import_module(f"snowdock.jobs.databases.{login.engine}").DATABASE(login, seconds_left)
+    return database
+
+
+def open_database(services: Services, secret: str, until: datetime) -> Database:
+    """No statement of the session runs past `until`."""
+
+    def log_in(fresh: bool) -> Database:
+        login = parse_login(f"{services.config.environment}/{secret}", services.secret(secret, fresh=fresh))
+        return connect(login, lambda: (until - services.now()).total_seconds())
+
+    try:
+        return log_in(fresh=False)
+    except SetupFault:
+        return log_in(fresh=True)  # it may have been rotated or mended since it was cached
+
+
+def working_until(services: Services, deadline: datetime) -> datetime:
+    """Leaves a tenth of the invocation for recording how the step ended."""
+    return min(deadline, services.now() + timedelta(seconds=min(services.seconds_left, 86_400) * 0.9))

@@ -1,0 +1,150 @@
+"""Oracle, through python-oracledb's thin mode.
+
+The driver rounds numbers, drops nanoseconds and loses time zones, so the server turns all of those into text.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Generator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import oracledb
+
+from snowdock.columns import ColumnType, Kind
+from snowdock.errors import Refused, SetupFault, SnowdockError
+from snowdock.jobs.databases.database import (
+    CONNECT_SECONDS,
+    Database,
+    Disconnected,
+    Field,
+    OutOfTime,
+    TurnedDown,
+    number,
+)
+from snowdock.jobs.databases.login import Login
+from snowdock.jobs.databases.statements import Bound, Grammar
+from snowdock.jobs.variables import Variables
+
+CANNOT_CONNECT, CLOSED, TIMED_OUT = "DPY-6005", "DPY-4011", "DPY-4024"
+WRONG_SETTING = re.compile(r"DPY-(6001|6003|3001)|certificate|ssl", re.IGNORECASE)
+BLOCK = re.compile(r"(?:\s|--[^\n]*\n|/\*.*?\*/)*+(?:BEGIN|DECLARE|<<)", re.IGNORECASE | re.DOTALL)
+ROWS_PER_TRIP, LARGE_ROWS_PER_TRIP = 2000, 20
+# Arguments are bound as text, which Oracle reads by these.
+FORMATS = (
+    "ALTER SESSION SET NLS_NUMERIC_CHARACTERS = '.,' NLS_CALENDAR = 'GREGORIAN'"
+    " NLS_DATE_FORMAT = 'YYYY-MM-DD HH24:MI:SS' NLS_TIMESTAMP_FORMAT = 'YYYY-MM-DD HH24:MI:SS.FF'"
+)
+SECONDS = "SYYYY-MM-DD HH24:MI:SS"  # S is the sign, without which a year BC would pass for AD
+TEXT, VARIANT = ColumnType(Kind.TEXT), ColumnType(Kind.VARIANT)
+JSON = Field("", VARIANT, "JSON_SERIALIZE({} RETURNING CLOB)")
+FIELDS = {
+    **dict.fromkeys(
+        ["CHAR", "NCHAR", "VARCHAR", "NVARCHAR", "CLOB", "NCLOB", "LONG", "ROWID", "UROWID"], Field("", TEXT)
+    ),
+    **dict.fromkeys(["RAW", "LONG_RAW", "BLOB"], Field("", ColumnType(Kind.BINARY), decode="from_base64({})")),
+    **dict.fromkeys(["INTERVAL_DS", "INTERVAL_YM"], Field("", TEXT, "TO_CHAR({})")),
+    "BINARY_FLOAT": Field("", ColumnType(Kind.FLOAT), "TO_CHAR({})", "{}::FLOAT::VARCHAR"),
+    "BINARY_DOUBLE": Field("", ColumnType(Kind.FLOAT), "TO_CHAR({})"),
+    "BOOLEAN": Field("", ColumnType(Kind.BOOLEAN)),
+    "DATE": Field("", ColumnType(Kind.TIMESTAMP, scale=6), f"TO_CHAR({{}}, '{SECONDS}')", "ltrim({})"),
+    "JSON": JSON,
+}
+LARGE = ("CLOB", "NCLOB", "LONG", "BLOB", "LONG_RAW", "JSON")
+
+
+class Oracle(Database):
+    grammar = Grammar(
+        literal=r"'(?:[^']|'')*+'",
+        odd_quotes=r"\b[Nn]?[Qq]'(?:\[.*?\]|\{.*?\}|\(.*?\)|<.*?>|(?P<mark>\S).*?(?P=mark))'|\b[Nn]'(?:[^']|'')*+'",
+        comment=r"--[^\r\n]*|/\*.*?\*/",
+        fold=str.upper,
+        marker=":{}",
+    )
+    driver_errors = (oracledb.Error,)
+    _rows_per_trip = ROWS_PER_TRIP
+
+    def connect(self, login: Login) -> Any:
+        if not (login.sid or login.dbname):
+            raise SetupFault(f"The secret {login.secret} names no Oracle service. Add dbname, or sid.")
+        context = login.tls_context()
+        return oracledb.connect(
+            user=login.username,
+            password=login.password,
+            host=login.host,
+            port=login.port or (2484 if context else 1521),
+            service_name=None if login.sid else login.dbname,
+            sid=login.sid,
+            protocol="tcps" if context else "tcp",
+            ssl_context=context,
+            ssl_server_dn_match=login.security == "verify",
+            tcp_connect_timeout=CONNECT_SECONDS,
+            expire_time=1,  # minutes; a NAT gateway drops a connection that is silent for 350 s
+        )
+
+    def sort_error(self, error: oracledb.Error, *, connecting: bool) -> tuple[type[SnowdockError], str]:
+        about = error.args[0]
+        words = re.sub(r"\s*Help: https://\S+", "", about.message)
+        lost = about.full_code in (CANNOT_CONNECT, CLOSED) or about.is_session_dead
+        if connecting:
+            return Disconnected if lost and not WRONG_SETTING.search(words) else SetupFault, words
+        return OutOfTime if about.full_code == TIMED_OUT else Disconnected if lost else TurnedDown, words
+
+    def describe(self, query: Bound) -> list[Field]:
+        self._execute(Bound(FORMATS))
+        self._execute(Bound("SET TRANSACTION READ ONLY"))
+        columns = self._execute(query.within("SELECT * FROM ", " q WHERE 1 = 0")).description
+        if any(_type_name(column) in LARGE for column in columns):
+            self._rows_per_trip = LARGE_ROWS_PER_TRIP
+        return list(map(_field, columns))
+
+    def rows(self, query: Bound, fields: Sequence[Field]) -> Generator[Any, None, None]:
+        cursor = self._execute(self.selecting(query, fields))
+        while some := cursor.fetchmany():
+            yield from some
+            self.connection.call_timeout = self.milliseconds_left  # it bounds each round trip, not their sum
+
+    def statement(self, sql: str, arguments: Mapping[str, object], variables: Variables) -> Bound:
+        sql = re.sub(r"\n\s*/\s*\Z", "", sql)  # how SQL*Plus ends a block
+        # A block needs its last semicolon, and any other statement must not have one.
+        return (self.grammar.bind if BLOCK.match(sql) else super().statement)(sql, arguments, variables)
+
+    def call(self, name: str, arguments: Mapping[str, object] | Sequence[object], variables: Variables) -> Bound:
+        call = self.grammar.call(name, arguments, variables)
+        return replace(call, sql=f"BEGIN {call.sql}; END;")
+
+    def run(self, statement: Bound) -> int:
+        self._execute(Bound(FORMATS))
+        changed = int(self._execute(statement).rowcount)
+        self.connection.commit()
+        return -1 if BLOCK.match(statement.sql) else changed
+
+    def _execute(self, statement: Bound) -> Any:
+        self.connection.call_timeout = self.milliseconds_left
+        cursor = self.connection.cursor()
+        cursor.arraysize = self._rows_per_trip
+        cursor.execute(statement.sql, statement.values, fetch_lobs=False)
+        return cursor
+
+
+def _type_name(column: Any) -> str:
+    return str(column.type_code.name).removeprefix("DB_TYPE_")
+
+
+def _field(column: Any) -> Field:
+    name = _type_name(column)
+    if name == "NUMBER":
+        return Field(column.name, number(column.precision, column.scale), "TO_CHAR({}, 'TM9')")
+    if name in ("TIMESTAMP", "TIMESTAMP_TZ", "TIMESTAMP_LTZ"):
+        digits = 9 if (column.scale or 0) > 6 else 6
+        kind, value = (Kind.TIMESTAMP, "{}") if name == "TIMESTAMP" else (Kind.INSTANT, "SYS_EXTRACT_UTC({})")
+        return Field(
+            column.name, ColumnType(kind, scale=digits), f"TO_CHAR({value}, '{SECONDS}.FF{digits}')", "ltrim({})"
+        )
+    if name not in FIELDS:
+        raise Refused(f"its type is {name}", column=column.name, fix="Turn it into text in a query, or leave it out.")
+    return replace(JSON if column.is_json else FIELDS[name], name=column.name)
+
+
+DATABASE = Oracle

@@ -1,0 +1,101 @@
+"""Writes a Snowflake query's result to S3, as one CSV file that appears whole or not at all."""
+
+from __future__ import annotations
+
+import gzip
+from collections.abc import Sequence
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from snowdock.config.database_steps import Unload
+from snowdock.config.step_settings import split_location
+from snowdock.errors import Transient
+from snowdock.intake.routing import route
+from snowdock.intake.scratch import scratch_folder
+from snowdock.jobs.action import Action, Attempt, Done, NotTaken, StepFailed
+from snowdock.jobs.aws_calls import locate
+from snowdock.jobs.databases.csv_text import csv_lines
+from snowdock.jobs.databases.statements import Grammar
+from snowdock.jobs.session import job_session
+from snowdock.jobs.sql_text import SNOWFLAKE, fill_sql
+from snowdock.loading.snowflake import SnowflakeWarehouse
+
+MOST_BYTES = 5_000_000_000  # one request to S3
+MOST_DEATHS = 2
+TIME_TYPES = (6, 7, 8, 12)  # the connector's codes for the three timestamps and TIME
+GRAMMAR = Grammar(
+    literal=SNOWFLAKE.literal, odd_quotes=rf"{SNOWFLAKE.other_quotes}|\$\$.*?\$\$", comment=SNOWFLAKE.comment
+)
+TOO_LARGE = (
+    "The result is too large or too slow for one run of the launcher, and nothing was written."
+    " Split it with for_each, or use COPY INTO an external stage in a sql step."
+)
+
+
+class UnloadAction(Action[Unload]):
+    blocks = True
+
+    def check(self) -> None:
+        """The query and the key need a run's variables."""
+
+    def start(self, attempt: Attempt) -> Done:
+        services = self.services
+        bucket_name, key = split_location(self.settings.to)
+        key = attempt.variables.text(key)  # filled apart from the bucket, which no variable may choose
+        bucket, key = locate(services, f"s3://{bucket_name or services.bucket.name}/{key}")
+        if key.endswith("/"):
+            raise StepFailed(f"to: {key[:200]!r} is not a key for a file. Correct the variables that it uses.")
+        if bucket.name == services.bucket.name and (where := route(services.config, key)):
+            raise StepFailed(f"to: {key} would be loaded by the feed {where.feed}. Write it to another folder.")
+        query = GRAMMAR.without_end(fill_sql(self.settings.query, attempt.variables))
+        # The last third of the invocation is for the upload.
+        until = min(attempt.deadline, services.now() + (services.ends_at - services.now()) * 2 / 3)
+        with job_session(services, attempt.job) as warehouse, scratch_folder() as folder:
+            attempt.launching()
+            try:
+                rows = self._write(warehouse, query, folder / "result", key.endswith(".gz"), until)
+                bucket.upload(key, folder / "result")
+            except Transient as error:
+                if services.now() >= until:
+                    raise StepFailed(TOO_LARGE) from error
+                raise NotTaken(str(error)) from error
+        return Done(f"{rows:,} rows are in s3://{bucket.name}/{key}.")
+
+    def find(self, attempt: Attempt) -> None:
+        """Writing the file again does no harm, but one that keeps killing the launcher must stop."""
+        attempt.notes["deaths"] = attempt.notes.get("deaths", 0) + 1
+        if attempt.notes["deaths"] >= MOST_DEATHS:
+            raise StepFailed(f"The launcher was killed {MOST_DEATHS} times while unloading. Split it with for_each.")
+
+    def _write(self, warehouse: SnowflakeWarehouse, query: str, path: Path, compress: bool, until: datetime) -> int:
+        lines, total = partial(csv_lines, delimiter=self.settings.delimiter), 0
+        batches = warehouse.stream(query, self._seconds_to(until))
+        columns = next(batches)
+        self._refuse_nanoseconds(warehouse, query, columns, until)
+        with gzip.open(path, "wb", compresslevel=3) if compress else path.open("wb") as file:
+            file.write(lines([[column.name for column in columns]] if self.settings.header else []))
+            for rows in batches:
+                file.write(lines(rows))
+                total += len(rows)
+                if self._seconds_to(until) <= 0 or path.stat().st_size > MOST_BYTES:
+                    raise StepFailed(TOO_LARGE)
+        return total
+
+    def _refuse_nanoseconds(
+        self, warehouse: SnowflakeWarehouse, query: str, columns: Sequence[Any], until: datetime
+    ) -> None:
+        """The connector would drop them without a word."""
+        if not (fine := [column.name for column in columns if column.type_code in TIME_TYPES and column.scale > 6]):
+            return
+        found = (f"MAX(DATE_PART(NANOSECOND, {warehouse.sql.quote(name)}) % 1000)" for name in fine)
+        _, [rests] = warehouse.stream(f"SELECT {', '.join(found)} FROM (\n{query}\n)", self._seconds_to(until))
+        for name in (name for name, rest in zip(fine, rests, strict=True) if rest):
+            raise StepFailed(f"The column {name} has nanoseconds, which would be lost. Select TO_VARCHAR of it.")
+
+    def _seconds_to(self, until: datetime) -> float:
+        return (until - self.services.now()).total_seconds()
+
+
+ACTION = UnloadAction
