@@ -139,7 +139,8 @@ def small_scenario(mode, handshake="none", **options):
         ]
     else:
         marker = Upload("go" if handshake == "trigger" else f"{folder}done", marker="a.csv\nb.csv", pause=60)
-        uploads = [Upload(f"{folder}a.csv", first, event_lost=True), Upload(f"{folder}b.csv", second), marker]
+        uploads = [Upload(f"{folder}a.csv", first, event_lost=True), Upload(f"{folder}b.csv", second)]
+        uploads += [marker] * (handshake != "tables")
         uploads += [Upload(f"{folder}c.csv", ((4, 1, 40),))] * (handshake == "folder")
     return Scenario(mode, handshake, uploads=uploads, **options)
 

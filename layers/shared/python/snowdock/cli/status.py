@@ -38,6 +38,10 @@ def command(services: Services, feed: str | None, as_json: bool) -> None:
         say(each.feed, bold=True)
         for line, colour in _lines(each):
             say(f"  {line}", fg=colour)
+    for run in found.jobs:
+        say(
+            f"Job {run.job} is {run.status} since {run.since:%Y-%m-%d %H:%M} UTC, as run {run.run}. {run.doing}".strip()
+        )
     dead = ", ".join(f"{count:,} of {queue}" for queue, count in found.dead_letters.items())
     say(f"Dead letters: {dead}. The next sweep or `snowdock replay` sends them again." if dead else "No dead letters.")
     minutes = found.warehouse_seconds_today / 60

@@ -13,6 +13,8 @@ from snowdock.intake.go_live import live_since
 from snowdock.intake.load_times import LoadTime
 from snowdock.intake.register import unknown_to_ledger
 from snowdock.intake.routing import route
+from snowdock.jobs.progress import doing
+from snowdock.jobs.records import open_runs
 from snowdock.operating.history import FileEntry, describe, feeds_named, recent
 from snowdock.runtime.problems import going_on
 from snowdock.services import Services
@@ -49,9 +51,19 @@ class FeedStatus:
 
 
 @dataclass(frozen=True)
+class OpenJob:
+    run: str
+    job: str
+    status: str
+    since: datetime
+    doing: str
+
+
+@dataclass(frozen=True)
 class StackStatus:
     environment: str
     feeds: list[FeedStatus]
+    jobs: list[OpenJob]
     faults: list[str]
     dead_letters: dict[str, int]
     loads_today: int
@@ -64,6 +76,10 @@ def status(services: Services, feed: str | None = None) -> StackStatus:
     return StackStatus(
         environment=services.config.environment,
         feeds=list(services.each(lambda name: _feed_status(services, name), feeds_named(services, feed))),
+        jobs=[
+            OpenJob(run.id, run.job, run.status.value, run.started_at or run.created_at, doing(services.ledger, run))
+            for run in open_runs(services.ledger)
+        ],
         faults=[f"Since {episode.since:%Y-%m-%d %H:%M} UTC: {episode.message}" for episode in going_on(services)],
         dead_letters={queue: count for queue in services.queue_names if (count := services.queues.count_dead(queue))},
         loads_today=len(loads),
