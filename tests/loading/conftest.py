@@ -31,7 +31,7 @@ def login():
         command = [sys.executable, "-m", "snowdock.localstack.snowflake", "--port", str(port)]
         processes.start("fakesnow", command).wait_for_port(port)
         login = {"account": "local", "user": "tester", "host": LOOPBACK, "port": port, "protocol": "http"}
-        login |= {"password": "any", "login_timeout": 2, "network_timeout": 60}
+        login |= {"password": "any", "login_timeout": 2}
         config = parse_config(
             {"environment": "dev", "snowflake": {"database": "RAW", "schema": "LND", "warehouse": "W"}}
         )

@@ -160,3 +160,16 @@ def test_files_that_the_warehouse_turns_down_do_not_stop_the_others(dock):
     assert dock.statuses(*files) == [LOADED, LOADED, Status.REFUSED, LOADED, LOADED, Status.REFUSED, Status.HELD]
     assert dock.rows("id") == [(0,), (1,), (3,), (4,)]
     assert dock.statuses(*files[5:]) == [Status.REFUSED, Status.HELD]
+
+
+def test_a_users_bigint_takes_nineteen_digits(dock):
+    dock.fill("id\n1\n")
+    dock.run("CREATE OR REPLACE TABLE {t} (id BIGINT)")
+    dock.fill("id\n1900000000000000001\n")
+    assert dock.rows("id") == [(1900000000000000001,)]
+
+
+def test_many_new_columns_make_few_notices(dock):
+    dock.fill("id\n1\n")
+    notices = dock.send(f"id,{','.join(f'c{n}' for n in range(30))}\n2{',5' * 30}\n").notices
+    assert (len(notices), notices[-1].split()[0]) == (11, "20")

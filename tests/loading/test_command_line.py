@@ -21,6 +21,8 @@ environment: prod-eu
 snowflake: {database: RAW, schema: LND, warehouse: W}
 feeds:
   tolls: {path: "tolls/*.csv", table: roads.tolls}
+jobs:
+  tidy: {snowflake: {role: tidier}, steps: [{sql: SELECT 1}]}
 """
 
 
@@ -189,5 +191,6 @@ def test_setup_covers_each_schema_and_takes_only_a_public_key():
         "SNOWDOCK",
     ]
     assert f"RSA_PUBLIC_KEY = '{''.join(Path('key.pub').read_text().splitlines()[1:-1])}';" in sql
+    assert 'GRANT ROLE "TIDIER" TO USER "SNOWDOCK_PROD_EU";' in sql
     refused = CliRunner().invoke(main, ["setup", "--public-key", "key.pem"])
     assert (refused.exit_code, refused.stdout) == (2, "")

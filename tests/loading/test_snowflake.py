@@ -107,6 +107,15 @@ def test_a_lost_reply_to_commit_doubles_nothing(stand_in, control):
     assert stand_in.rows("id") == [(1,)]
 
 
+def test_an_outage_does_not_hold_an_open_session_for_as_long_as_it_lasts(stand_in, control):
+    control.go_offline(60)
+    try:
+        with pytest.raises(Transient, match="cannot be reached"):
+            stand_in.shape()
+    finally:
+        control.go_offline(0)
+
+
 def test_a_missing_grant_is_not_blamed_on_the_file_and_a_replace_leaves_the_rows(stand_in, control):
     stand_in.use(mode="replace")
     stand_in.fill("id\n1\n")

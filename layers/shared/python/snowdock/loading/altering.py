@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from itertools import islice
+
 from snowdock.columns import Kind
 from snowdock.loading.dialect import Dialect
 from snowdock.loading.model import Outcome, Status
 from snowdock.loading.table import StoredColumn, Table
 from snowdock.loading.warehouse import BadData, ChangeBlocked, Warehouse
 
+MOST_NOTICES = 10
+MOST_CHECKED = 100  # columns in one query
 FAMILIES = ({Kind.NUMBER, Kind.FLOAT}, {Kind.DATE, Kind.TIMESTAMP, Kind.INSTANT})
 
 
@@ -19,7 +24,8 @@ def alter(warehouse: Warehouse, table: Table, wanted: Table) -> dict[StoredColum
         return {}
     added = [column for name, column in wanted.columns.items() if name not in table.columns]
     retyped = [column for name, column in wanted.columns.items() if table.columns.get(name, column) != column]
-    if lossy := [column for column in retyped if _would_lose_values(warehouse, table, column)]:
+    impossible = [column for column in retyped if not _can_cast(table.columns[column.name], column)]
+    if lossy := impossible or _lossy(warehouse, table, retyped):
         obstacle = ChangeBlocked(
             "some of the values that it holds would not come through unchanged",
             "Convert or correct those rows yourself, or declare a type that holds both them and this file.",
@@ -47,27 +53,37 @@ def _waiting(table: Table, obstacle: ChangeBlocked) -> dict[StoredColumn, Outcom
     }
 
 
-def _would_lose_values(warehouse: Warehouse, table: Table, new: StoredColumn) -> bool:
-    old = table.columns[new.name]
-    kinds = {old.type.kind, new.type.kind}
-    if len(kinds) > 1 and Kind.TEXT not in kinds and not any(kinds <= family for family in FAMILIES):
-        return True
+def _lossy(warehouse: Warehouse, table: Table, columns: Sequence[StoredColumn]) -> list[StoredColumn]:
+    """The columns with a value that the new type would round or cut, which both warehouses do silently."""
+    if not columns or (len(columns) <= MOST_CHECKED and not _would_lose_values(warehouse, table, columns)):
+        return []
+    if len(columns) == 1:
+        return list(columns)
+    half = len(columns) // 2
+    return _lossy(warehouse, table, columns[:half]) + _lossy(warehouse, table, columns[half:])
+
+
+def _would_lose_values(warehouse: Warehouse, table: Table, columns: Sequence[StoredColumn]) -> bool:
+    changed = " OR ".join(_changes_value(warehouse.sql, table.columns[new.name], new) for new in columns)
     try:
-        return bool(warehouse.execute(changed_value(warehouse.sql, table, old, new)))
+        return bool(warehouse.execute(f"SELECT 1 FROM {warehouse.sql.table(table.name)} WHERE {changed} LIMIT 1"))
     except BadData:
         return True
 
 
-def changed_value(sql: Dialect, table: Table, old: StoredColumn, new: StoredColumn) -> str:
-    """A query for any value that the new type would round or cut, which both warehouses do silently."""
+def _changes_value(sql: Dialect, old: StoredColumn, new: StoredColumn) -> str:
     value = sql.quote(old.stored_name)
     if (old.type.kind, new.type.kind) == (Kind.TEXT, Kind.NUMBER):
         # 1.5 coming back as 1.50 is no loss.
         fraction = f"LENGTH(RTRIM(SPLIT_PART({value}, '.', 2), '0'))"
-        changed = f"{fraction} > {new.type.scale} OR {value} ILIKE '%e%' OR {value}::{new.sql_type} IS NULL"
-    else:
-        changed = f"{value}::{new.sql_type}::{old.sql_type.partition(' COLLATE')[0]} <> {value}"
-    return f"SELECT 1 AS found FROM {sql.table(table.name)} WHERE {value} IS NOT NULL AND ({changed}) LIMIT 1"
+        converts = f"({value} IS NULL) = ({value}::{new.sql_type} IS NULL)"
+        return f"({fraction} > {new.type.scale} OR {value} ILIKE '%e%' OR NOT ({converts}))"
+    return f"{value}::{new.sql_type}::{old.sql_type.partition(' COLLATE')[0]} <> {value}"
+
+
+def _can_cast(old: StoredColumn, new: StoredColumn) -> bool:
+    kinds = {old.type.kind, new.type.kind}
+    return len(kinds) == 1 or Kind.TEXT in kinds or any(kinds <= family for family in FAMILIES)
 
 
 def change_notices(table: Table, before: dict[str, str]) -> dict[str, str]:
@@ -79,4 +95,7 @@ def change_notices(table: Table, before: dict[str, str]) -> dict[str, str]:
             notices[column.name] = f'Column "{column.name}" was added to {table.name}.'
         elif was not in (str(column.type), Kind.UNTYPED):
             notices[column.name] = f'Column "{column.name}" of {table.name} changed from {was} to {column.type}.'
-    return notices
+    shown = dict(islice(notices.items(), MOST_NOTICES))
+    if rest := list(notices)[MOST_NOTICES:]:
+        shown[rest[0]] = f"{len(rest):,} more of the columns of {table.name} are new or changed."
+    return shown

@@ -5,17 +5,26 @@ from __future__ import annotations
 import shutil
 import uuid
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 from weakref import WeakValueDictionary
 
 import duckdb
 
+from snowdock.columns import ColumnType, Kind
 from snowdock.errors import SetupFault, SnowdockError, Transient
 from snowdock.loading.duckdb_sql import DuckDBDialect
 from snowdock.loading.model import TableName
 from snowdock.loading.table import StoredColumn, Table
 from snowdock.loading.warehouse import BadData, Missing, PartMissing, Row, Warehouse
+
+SETTINGS: dict[str, Any] = {
+    "autoinstall_known_extensions": False,
+    # Rows that are kept in order fill their groups unevenly, and tidying that on close writes a large load twice.
+    "max_vacuum_tasks": 0,
+}
 
 # Only one process can write to a DuckDB file, so all of its sessions are here.
 _sessions: WeakValueDictionary[str, DuckDBWarehouse] = WeakValueDictionary()
@@ -26,7 +35,7 @@ def connect(path: Path | str, *, stage: Path | None = None) -> DuckDBWarehouse:
     path = Path(path).absolute()
     try:
         # Left to guess, DuckDB opens a CSV or Parquet file as a database in memory, and the load would vanish.
-        connection = duckdb.connect(f"duckdb:{path}", config={"autoinstall_known_extensions": False})
+        connection = duckdb.connect(f"duckdb:{path}", config=SETTINGS)
     except duckdb.Error as error:
         reason = _first_line(error)
         if "lock" in reason.replace(str(path), "") or isinstance(error, duckdb.ConnectionException):
@@ -56,7 +65,8 @@ class DuckDBWarehouse(Warehouse):
 
     def __init__(self, connection: duckdb.DuckDBPyConnection, stage: Path) -> None:
         self._connection, self._stage = connection, stage
-        [(database,)] = connection.execute("SET enable_progress_bar = false; SELECT current_database()").fetchall()
+        connection.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
+        [(database,)] = connection.execute("SELECT current_database()").fetchall()
         self.sql = DuckDBDialect(database)
         self.session_id = uuid.uuid4().hex
         _sessions[self.session_id] = self
@@ -93,7 +103,7 @@ class DuckDBWarehouse(Warehouse):
         self._connection.close()
 
     def describe(self, table: TableName) -> Table:
-        return Table(table).with_columns(
+        found = Table(table).with_columns(
             StoredColumn(
                 row["column_name"],
                 row["data_type"],
@@ -105,6 +115,9 @@ class DuckDBWarehouse(Warehouse):
             )
             for row in self.execute(self.sql.describe(table))
         )
+        # BIGINT holds most numbers of 19 digits. snowdock's own column would widen for them; a user's must take them.
+        bigints = (column for column in found.columns.values() if found.contract and column.sql_type == "BIGINT")
+        return found.with_columns(replace(column, type=ColumnType(Kind.NUMBER, 19)) for column in bigints)
 
     def retype(self, table: Table, columns: Sequence[StoredColumn]) -> None:
         self.execute(self.sql.retype(table.name, columns))

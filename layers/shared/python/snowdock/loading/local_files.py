@@ -5,10 +5,12 @@ from __future__ import annotations
 import hashlib
 import os
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -24,6 +26,8 @@ from snowdock.loading.staging import prepare, unstage
 from snowdock.loading.table import Table
 from snowdock.loading.warehouse import Warehouse
 from snowdock.reading.options import ReadOptions
+
+SMALL_BYTES, MOST_READERS = 1_000_000, 4
 
 Progress = Callable[[int, int], None]
 """Is told how many files have been read, and of how many."""
@@ -96,17 +100,12 @@ class LocalLoad:
                 raise Transient(outcomes[unread[0].source.load_id].message)
             last_round, ready = (shape, unread), held
             unstage(self.warehouse, [staged.pop(f.source.load_id) for f in unread if f.source.load_id in staged])
-            for done, file in enumerate(unread):
-                self.progress(done, len(unread))
-                try:
-                    staged[file.source.load_id] = self._prepare(file, shape)
+            for file, read in zip(unread, self._read_all(unread, shape), strict=True):
+                if isinstance(read, Staged):
+                    staged[file.source.load_id] = read
                     ready.append(file.source)
-                except Refused as refusal:
-                    outcome = Outcome(
-                        Status.REFUSED, cause=refusal.located_cause, fix=refusal.fix, component="inspector"
-                    )
-                    settled.append((file.source, outcome))
-            self.progress(len(unread), len(unread))
+                else:
+                    settled.append((file.source, read))
             if stopped := [source for source, outcome in settled if source.delivery and outcome is not UNCHANGED]:
                 waits = Outcome(Status.HELD, cause=f"its delivery waits for {stopped[0].file}")
                 outcomes |= {source.load_id: waits for source in ready}
@@ -120,13 +119,30 @@ class LocalLoad:
             if any(s.delivery and outcomes[s.load_id].status in (Status.REFUSED, Status.WAITING) for s in ready):
                 return
 
-    def _prepare(self, file: _File, shape: Shape) -> Staged:
-        with TemporaryDirectory(dir=self.scratch) as scratch:
-            staged = prepare(self.warehouse, file.source, file.path, Path(scratch), self.options, self.rules, shape)
-        if _stamp(file.path) != file.stamp:
+    def _read_all(self, files: Sequence[_File], shape: Shape) -> Iterator[Staged | Outcome]:
+        # A large file keeps every core busy by itself, and reading it in this thread lets Ctrl-C stop it.
+        side_by_side = len(files) > 1 and all(file.stamp[0] < SMALL_BYTES for file in files)
+        pool = ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_READERS))
+        try:
+            self.progress(0, len(files))
+            read = partial(self._read, shape=shape)
+            for done, result in enumerate(pool.map(read, files) if side_by_side else map(read, files), 1):
+                self.progress(done, len(files))
+                yield result
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _read(self, file: _File, shape: Shape) -> Staged | Outcome:
+        try:
+            with TemporaryDirectory(dir=self.scratch) as out:
+                staged = prepare(self.warehouse, file.source, file.path, Path(out), self.options, self.rules, shape)
+            if _stamp(file.path) == file.stamp:
+                return staged
             unstage(self.warehouse, [staged])
-            raise Refused("the file changed while it was read", fix="Load it again once it is complete.")
-        return staged
+            cause, fix = "the file changed while it was read", "Load it again once it is complete."
+        except Refused as refusal:
+            cause, fix = refusal.located_cause, refusal.fix
+        return Outcome(Status.REFUSED, cause=cause, fix=fix, component="inspector")
 
 
 def _identify(path: Path, order: str, delivery: str, force: bool) -> _File:

@@ -40,6 +40,8 @@ def setup_statements(config: Config, *, public_key: str | None = None, aws_role:
     sql = SnowflakeDialect(config.snowflake.database)
     name, compute = sql.quote(account_name(config.environment)), sql.quote(sql.fold(config.snowflake.warehouse))
     grants = needed_grants(config)
+    logins = (job.snowflake for job in config.jobs.values())
+    job_roles = sorted({sql.fold(login.role) for login in logins if login.role and login.secret == "snowflake"})
     return [
         "USE ROLE SYSADMIN",
         f"CREATE WAREHOUSE IF NOT EXISTS {compute} WAREHOUSE_SIZE = XSMALL AUTO_SUSPEND = 60 AUTO_RESUME = TRUE"
@@ -55,8 +57,10 @@ def setup_statements(config: Config, *, public_key: str | None = None, aws_role:
             f"GRANT SELECT, INSERT ON {which} TABLES IN SCHEMA {sql.qualified(OWN_SCHEMA)} TO ROLE {name}"
             for which in ("ALL", "FUTURE")
         ),
-        f"CREATE USER IF NOT EXISTS {name} TYPE = SERVICE DEFAULT_ROLE = {name} DEFAULT_WAREHOUSE = {compute}",
-        f"GRANT ROLE {name} TO USER {name}",
+        # Without secondary roles, the loader and a job each have only their own role's privileges.
+        f"CREATE USER IF NOT EXISTS {name} TYPE = SERVICE DEFAULT_ROLE = {name} DEFAULT_WAREHOUSE = {compute}"
+        " DEFAULT_SECONDARY_ROLES = ()",
+        *(f"GRANT ROLE {role} TO USER {name}" for role in (name, *map(sql.quote, job_roles))),
         *([f"ALTER USER {name} SET RSA_PUBLIC_KEY = {sql.text(public_key)}"] if public_key else []),
         *([f"ALTER USER {name} SET WORKLOAD_IDENTITY = (TYPE = AWS ARN = {sql.text(aws_role)})"] if aws_role else []),
     ]

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 from snowflake.connector.config_manager import CONFIG_MANAGER
-from snowflake.connector.errors import Error
+from snowflake.connector.errors import Error, OperationalError
 
 from snowdock.errors import UsageError
 from snowdock.loading.warehouse import LoginFailed
@@ -45,7 +45,8 @@ def named_login(name: str) -> dict[str, Any]:
 
 
 def connector_arguments(login: Mapping[str, Any]) -> dict[str, Any]:
-    arguments = {"login_timeout": 30, "platform_detection_timeout_seconds": 0.0, "application": "snowdock", **login}
+    defaults = {"login_timeout": 30, "platform_detection_timeout_seconds": 0.0, "backoff_policy": _few_retries}
+    arguments = {**defaults, **login}
     passphrase = arguments.pop("private_key_passphrase", None)
     if isinstance(key := arguments.get("private_key"), str):
         arguments["private_key"] = _der(key, passphrase)
@@ -55,6 +56,15 @@ def connector_arguments(login: Mapping[str, Any]) -> dict[str, Any]:
         arguments["workload_identity_impersonation_path"] = [role]
     pinned = {**arguments.get("session_parameters", {}), **SESSION_PARAMETERS}
     return arguments | {"autocommit": False, "timezone": "UTC", "session_parameters": pinned}
+
+
+def _few_retries() -> Iterator[int]:
+    """The pauses before a request is repeated. Left alone, the connector retries for as long as an outage lasts.
+
+    Its `network_timeout` is no help, because that also cancels a statement that is merely long.
+    """
+    yield from (1, 2, 4, 0)
+    raise OperationalError("Snowflake cannot be reached.", send_telemetry=False)
 
 
 def _der(pem: str, passphrase: str | None) -> bytes:
