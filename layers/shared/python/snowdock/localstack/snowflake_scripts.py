@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import fakesnow.server as server
+from snowflake.connector.errors import ProgrammingError
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
@@ -62,6 +63,16 @@ async def _take(request: Request) -> Response:
     sent = json.loads(gzip.decompress(body) if request.headers.get("Content-Encoding") == "gzip" else body)
     if not sent.get("asyncExec"):
         return await server.query_request(request)
+    try:
+        ACCOUNT.strike(f"ASYNC {sent['sqlText']}", after_running=False)
+        reply = _submit(request, sent)
+        ACCOUNT.strike(f"ASYNC {sent['sqlText']}", after_running=True)
+    except ProgrammingError as error:
+        return JSONResponse({"success": False, "code": f"{error.errno:06d}", "message": error.msg, "data": {}})
+    return reply
+
+
+def _submit(request: Request, sent: dict[str, Any]) -> Response:
     script = _record(
         Query(ACCOUNT.sessions[server.to_conn(server.to_token(request))], sent["sqlText"], "MULTI_STATEMENT")
     )
