@@ -5,7 +5,7 @@ LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-hea
 
 export CDK_DISABLE_CLI_TELEMETRY := true
 
-.PHONY: setup test lint format demo lock
+.PHONY: setup test lint format demo simulate lock
 
 setup: .venv/.installed node_modules/.package-lock.json
 
@@ -23,6 +23,10 @@ format: .venv/.installed
 
 demo: setup
 	@$(BIN)/python examples/demo/demo.py
+
+simulate: .venv/.installed
+	$(BIN)/python -m tests.simulation.run points
+	$(BIN)/python -m tests.simulation.run random 0 2000
 
 # Run after changing a dependency in pyproject.toml. ARGS=--upgrade moves to the newest versions.
 lock: | $(BIN)/uv

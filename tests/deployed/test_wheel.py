@@ -51,17 +51,17 @@ def test_dev_loads_a_folder_follows_the_configuration_and_stops_cleanly(snowdock
         (tmp_path / "bucket" / key).parent.mkdir(exist_ok=True)
         (tmp_path / "bucket" / key).write_text(content)
 
-    def shows(expression):
+    def shows(expression, timeout=90):
         def printed():
             assert dev.poll() is None, output.read_text()
             return re.search(expression, output.read_text())
 
-        return wait_for(printed, expression, timeout=300)
+        return wait_for(printed, expression, timeout=timeout)
 
     with output.open("w") as file:
         dev = subprocess.Popen([snowdock, "dev"], cwd=tmp_path, stdout=file, stderr=file)
     try:
-        settings = Path(shows(r"\. (\S+env\.sh)")[1])
+        settings = Path(shows(r"\. (\S+env\.sh)", timeout=300)[1])
         save("calls/cut\x1b[2J.csv", 'id,name\n1,a\n2,"never closed')
         shows(r"Slack \|.*cut")
         save("prices/a.csv", PRICES)

@@ -11,6 +11,7 @@ import hashlib
 import io
 import json
 import os
+import re
 import signal
 import tempfile
 import threading
@@ -19,6 +20,8 @@ import zipfile
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
+from urllib.parse import parse_qsl, quote_plus
+from xml.sax.saxutils import unescape
 
 from hypercorn.asyncio import serve
 from hypercorn.config import Config
@@ -44,6 +47,39 @@ def add_version_ids_to_events() -> None:
         return dispatch(event, *args, **kwargs)
 
     s3._fire_s3_event, eventbridge._dispatch_event = fire_with_version, dispatch_with_version
+
+
+def encode_keys_in_version_lists() -> None:
+    """SDKs ask for URL-encoded keys, because XML cannot carry every character that a key can."""
+    list_versions = s3._list_object_versions
+    keys = re.compile(r"<(Key|Prefix|KeyMarker|NextKeyMarker|Delimiter)>([^<]*)")
+
+    def list_encoded(bucket: str, query: dict[str, Any]) -> Any:
+        status, headers, body = list_versions(bucket, query)
+        if status != 200 or "encoding-type" not in query:
+            return status, headers, body
+        text = keys.sub(lambda found: f"<{found[1]}>{quote_plus(unescape(found[2]), safe='/')}", body.decode())
+        return status, headers, text.replace("</Name>", "</Name><EncodingType>url</EncodingType>", 1).encode()
+
+    s3._list_object_versions = list_encoded
+
+
+def keep_tags_of_multipart_uploads() -> None:
+    """The tags that start a multipart upload end up on its object."""
+    create, complete = s3._create_multipart_upload, s3._complete_multipart_upload
+    tags: dict[tuple[str, str], dict[str, str]] = {}
+
+    def create_with_tags(bucket: str, key: str, headers: dict[str, str]) -> Any:
+        tags[bucket, key] = dict(parse_qsl(headers.get("x-amz-tagging", ""), keep_blank_values=True))
+        return create(bucket, key, headers)
+
+    def complete_with_tags(bucket: str, key: str, *request: Any) -> Any:
+        status, headers, body = complete(bucket, key, *request)
+        if status == 200 and (given := tags.pop((bucket, key), None)):
+            s3._object_tags[bucket, key, headers.get("x-amz-version-id")] = given
+        return status, headers, body
+
+    s3._create_multipart_upload, s3._complete_multipart_upload = create_with_tags, complete_with_tags
 
 
 def authorize_sqs_batches_as_single_calls() -> None:
@@ -143,6 +179,8 @@ async def app(scope: dict[str, Any], receive: Any, send: Any) -> None:
 
 def main() -> None:
     add_version_ids_to_events()
+    encode_keys_in_version_lists()
+    keep_tags_of_multipart_uploads()
     authorize_sqs_batches_as_single_calls()
     run_fifo_groups_side_by_side()
     poll_promptly()
