@@ -16,7 +16,7 @@ class Refused(SnowdockError):
 
     def __init__(self, cause: str, *, fix: str = "", line: int | None = None, column: str | None = None) -> None:
         self.cause, self.fix, self.line, self.column = cause, fix, line, column
-        place = ", ".join(filter(None, [line and f"line {line}", column and f'column "{column}"']))
+        place = ", ".join([f"line {line}"] * bool(line) + [f'column "{column}"'] * bool(column))
         self.located_cause = f"{place}: {cause}" if place else cause
         super().__init__(f"{self.located_cause.rstrip('.')}. {fix}".rstrip())
 

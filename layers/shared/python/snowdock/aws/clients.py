@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from threading import Lock
+from threading import RLock
 from typing import Any
 
 import boto3
@@ -45,7 +46,18 @@ class Aws:
         with sorting_errors("a session"):
             self._session = boto3.Session(profile_name=profile, region_name=region or os.environ.get("AWS_REGION"))
         self._clients: dict[str, Any] = {}
-        self._lock = Lock()
+        self._lock = RLock()
+        self._requests: Counter[str] = Counter()
+        self._session.events.register("before-send", self._count)
+
+    def _count(self, event_name: str, **_: object) -> None:
+        with self._lock:
+            self._requests[event_name.removeprefix("before-send.")] += 1
+
+    def take_request_counts(self) -> dict[str, int]:
+        """The requests since this was last asked, by service and operation."""
+        counts, self._requests = self._requests, Counter()
+        return counts
 
     @property
     def region(self) -> str:

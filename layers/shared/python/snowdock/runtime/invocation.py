@@ -16,6 +16,7 @@ from aws_lambda_powertools import Logger, Metrics
 from aws_lambda_powertools.metrics import MetricUnit
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
+from snowdock.aws.clients import Aws
 from snowdock.config.model import Config
 from snowdock.errors import SnowdockError
 from snowdock.runtime.retries import Work, attempt
@@ -32,11 +33,14 @@ def lambda_handler(handler_file: str, queue: str, *, on_message: Work, on_call: 
     logger = Logger(service="snowdock")  # the parent of every module's logger
     metrics = Metrics(namespace="snowdock")
 
+    aws = Aws()
+
     @cache
     def wired() -> Services:
         config = Config.model_validate_json(Path(handler_file).with_name("snowdock.json").read_bytes())
         metrics.set_default_dimensions(environment=config.environment)
-        return replace(wire(config, os.environ), count=lambda name, n: metrics.add_metric(name, MetricUnit.Count, n))
+        services = wire(config, os.environ, aws)
+        return replace(services, count=lambda name, n: metrics.add_metric(name, MetricUnit.Count, n))
 
     def take(services: Services, record: dict[str, Any]) -> bool:
         services = replace(services, tries=int(record["attributes"]["ApproximateReceiveCount"]))
@@ -57,6 +61,8 @@ def lambda_handler(handler_file: str, queue: str, *, on_message: Work, on_call: 
             unfinished = [record for record in event["Records"] if not take(services, record)]
             return {"batchItemFailures": [{"itemIdentifier": record["messageId"]} for record in unfinished]}
         finally:
+            seconds = round(left.total_seconds() - services.seconds_left, 3)
+            logger.info("Done", seconds=seconds, aws_requests=aws.take_request_counts())
             if metrics.metric_set:
                 metrics.flush_metrics()
 
