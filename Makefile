@@ -27,6 +27,8 @@ demo: setup
 simulate: .venv/.installed
 	$(BIN)/python -m tests.simulation.run points
 	$(BIN)/python -m tests.simulation.run random 0 2000
+	$(BIN)/python -m tests.jobs.simulation points
+	$(BIN)/python -m tests.jobs.simulation random 0 500
 
 # Run after changing a dependency in pyproject.toml. ARGS=--upgrade moves to the newest versions.
 lock: | $(BIN)/uv
