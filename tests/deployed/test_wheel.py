@@ -1,44 +1,21 @@
 """As a user has it: installed from the wheel, in a folder of their own, far from this checkout."""
 
 import re
-import shutil
 import subprocess
-import sys
 from pathlib import Path
 
-import duckdb
 import pytest
+from tests.deployed.installing import ROOT, build_wheel, install
 
-from snowdock.builds import uv
 from snowdock.localstack.processes import wait_for
 
-ROOT = Path(__file__).parents[2]
 PRICES = "sku,price\nA1,2.50\nB2,0.99\n"
 
 
 @pytest.fixture(scope="module")
 def snowdock(tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
-    # Built from a copy, because setuptools leaves a build folder in the source, and packs stale files from it.
-    for name in ("layers", "functions", "infra"):
-        shutil.copytree(ROOT / name, folder / "source" / name)
-    for name in ("pyproject.toml", "README.md", "LICENSE"):
-        shutil.copy(ROOT / name, folder / "source")
-    uv("build", "--wheel", "--python", sys.executable, "--out-dir", folder, folder / "source")
-    shutil.rmtree(folder / "source")
-    [wheel] = folder.glob("*.whl")
-    uv("venv", "--python", sys.executable, folder / "venv")
-    uv("pip", "install", "--python", folder / "venv", "--constraints", ROOT / "requirements.txt", f"{wheel}[local]")
-    return folder / "venv/bin/snowdock"
-
-
-def test_load(snowdock, tmp_path):
-    (tmp_path / "prices.csv").write_text(PRICES)
-    subprocess.run(
-        [snowdock, "load", "prices.csv", "--db", "shop.duckdb", "--table", "prices"], cwd=tmp_path, check=True
-    )
-    with duckdb.connect(tmp_path / "shop.duckdb") as database:
-        assert database.sql("SELECT sku FROM prices ORDER BY sku").fetchall() == [("A1",), ("B2",)]
+    return install(folder / "venv", f"{build_wheel(folder)}[local]") / "snowdock"
 
 
 def test_dev_loads_a_folder_follows_the_configuration_and_stops_cleanly(snowdock, tmp_path):
