@@ -8,6 +8,7 @@ from aws_cdk import Aws, Stack
 from aws_cdk import aws_events as events
 from aws_cdk import aws_iam as iam
 
+from snowdock.chunks import chunks
 from snowdock.config.model import Config
 from snowdock.config.step_settings import PLACEHOLDER, split_location
 
@@ -81,8 +82,11 @@ class Access:
         """Exactly these objects, in any bucket. Each `${name}` in a key stands for anything."""
         put = ["s3:PutObject", "s3:AbortMultipartUpload"]
         for locations, actions, on_key in ((reads, _READ, []), (writes, put, ["kms:GenerateDataKey"])):
-            if objects := sorted(set(map(self._object_arn, locations))):
-                function.allow(actions, objects)
+            objects = sorted(set(map(self._object_arn, locations)))
+            # The CDK moves whole statements to further policies when one is full, so each is kept small.
+            for some in chunks(objects, 20):
+                function.allow(actions, some)
+            if objects:
                 self._allow_on_key(function, ["kms:Decrypt", *on_key])
             for wildcard in (arn for arn in objects if "*" in arn):
                 explain(function.role, f"IAM5[Resource::{wildcard}]", "A run's variables complete the key.")
