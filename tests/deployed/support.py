@@ -9,6 +9,7 @@ BASE = {
     "tuning": {
         "inspector_timeout": "20s",
         "loader_timeout": "30s",
+        "launcher_timeout": "30s",
         "timeout": "30s",
         "lease_margin": "1s",
         "gather": "1s",
