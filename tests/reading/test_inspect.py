@@ -72,7 +72,8 @@ def test_constants_are_in_rows_and_rejects(tmp_path):
     [
         {"encoding": "utf-7"}, {"encoding": "base64"}, {"separator": '"'}, {"separator": ""}, {"quote": "ab"},
         {"max_bad_rows": -1}, {"widths": (0,)}, {"types": "none"}, {"columns": {"a": "money"}},
-        {"columns": {"a": "number(40,2)"}}, {"columns": {"a": "date %d/%m/%Y"}}, {"columns": {"a": "date DD/MM/YYYY DD"}},
+        {"columns": {"a": "number(40,2)"}}, {"columns": {"a": "date %d/%m/%Y"}},
+        {"columns": {"a": "date DD/MM/YYYY DD"}},
     ],
     ids=str,
 )  # fmt: skip

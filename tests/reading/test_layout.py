@@ -28,6 +28,9 @@ SAME_TABLE = {
     "padded details": "Report,Bookings,\nMade,2030-05-01,\n,,\n" + STAYS,
     "comment lines above": "# made by: desk\n# rows: 3\n" + STAYS,
     "header record": "HDR,20300501\n" + STAYS + "TRL,3\n",
+    "header record as wide as the table": "H,20300501,STAYS\n" + STAYS,
+    "note in two cells": STAYS + "\nStatus,draft,\n",
+    "totals with a longer label": STAYS + "Total nights,,9\n",
     "ruled header": HEADER + "----,-----,------\n" + BODY + "\n(3 rows affected)\n",
     "empty margin": ",,,\n" + "".join(f",{line}\n" for line in STAYS.splitlines()),
     "separator ends each row": HEADER + BODY.replace("\n", ",\n"),
@@ -88,6 +91,10 @@ def test_a_last_row_without_evidence_against_it_is_data(text, last):
         ("seat,guest,note\n1,Ida,\n2,Wen, Li,\n3,Eve,\n", 3, "4 fields"),
         ('seat,guest\n1,"two\nlines"\n2,"Big" Al\n', 4, "quote"),
         ("seat,guest\n1,Ida\n2,W\0en\n", 3, "NUL"),
+        ("seat,guest,nights\n11,Ida,2\n\nroom,floor\nA,1\nB,2\n", 4, "second table"),
+        ("guest,town\nIda,Bergen\nWen,Wuxi\n\nroom,view\nAttic,Sea\n", 5, "second table"),
+        (STAYS + "Source: desk,,\n", 5, "footnote"),
+        ("Agent: good morning\nCaller: hello\n", 1, "sentence"),
         ("price\n1,5\n2,25\n", 2, "2 fields"),
         ("a,b,c\nfirst,second,third\n1,2,3\n4,5,6\n", 2, "header"),
     ],
@@ -106,6 +113,8 @@ def test_a_doubtful_row_refuses_the_file(text, line, cause):
         (",Size,\nbox,width,depth\nA,1,2\n", "box size_width size_depth"),
         ("box,width,mass\n,cm,kg\nA,1,2\nB,3,4\n", "box width_cm mass_kg"),
         ("shop,2029,2030\nA,5,6\nB,7,8\n", "shop 2029 2030"),
+        (",sold\nIda,none\nWen,5\nEve,6\n", "column_1 sold"),
+        ("Bookings\n\nseat,guest,nights\n", "seat guest nights"),
         (",a\n0,x\n1,y\n", "column_1 a"),
         ("7,Ida\n8,Wen\n", "column_1 column_2"),
         ("Ida,ida@example.com\nWen,wen@example.com\n", "column_1 column_2"),
@@ -215,3 +224,13 @@ def test_bad_rows_are_set_aside_with_the_lines_that_an_editor_shows():
     ]
     assert "4 bad rows" in result.reading.notices[-1]
     assert "more than 3" in refusal(text, shape, max_bad_rows=3, required=["N"]).cause
+
+
+def test_quoted_cells_that_look_like_rows_are_not_taken_for_rows():
+    cell = "7,x\n" * 2000 + "end"
+    result = table("n,v\n" + "".join(f'{n},"{cell}"\n' for n in range(2500)))
+    assert result.rows == [(str(n), cell) for n in range(2500)]
+
+
+def test_a_second_table_is_found_near_the_top_of_a_large_file():
+    assert refusal(STAYS + "\nroom,view,floor\n" + BODY * MANY).line == 6

@@ -65,7 +65,7 @@ class Writer:
             # Other members may disprove plans too. Asking them all now saves a round for each.
             for later in self.grids[number + 1 :]:
                 with within(later.member):
-                    self._learn(later)
+                    self._learn(later, self._misfit_values(later))
             self._misfits.clear()
 
     def _copy(self, grid: Grid, folder: Path) -> list[Part] | None:
@@ -75,23 +75,27 @@ class Writer:
         except duckdb.InvalidInputException as error:
             if MISFIT not in str(error)[:80]:
                 raise
-        if self._learn(grid) or self._set_aside(grid):
+        misfits = self._misfit_values(grid)
+        if self._learn(grid, misfits):
             return None
-        return self._convert(grid, folder, f"NOT ({self._any_misfit(grid)})")
+        # With no value at fault, a required one is missing, or the error came from a parse that was later withdrawn.
+        cells = [cell for cell in self._checked(grid) if cell.target.name in misfits or cell.target.required]
+        if cells and self._set_aside(grid, cells):
+            return None
+        return self._convert(grid, folder, f"NOT ({_any_misfit(cells)})" if cells else "true")
 
     def _convert(self, grid: Grid, folder: Path, condition: str) -> list[Part]:
         kept = [target for target in self.targets if not target.is_padding]
         values = [f"{Cell(target, grid).value()} AS {identifier(target.name)}" for target in kept]
         checks = [f"{Cell(target, grid).value()} IS NULL" for target in self.targets if target.is_padding]
         where = f"CASE WHEN {condition} THEN {' AND '.join(checks) or 'true'} END"
-        casts = ", ".join(["*", *(cell.cast for cell in self._checked(grid) if cell.cast)])
         rows_in_group = max(2048, min(_ROW_GROUP_ROWS, _ROW_GROUP_BYTES // grid.row_bytes))
 
         def statement(rows: str) -> str:
             shutil.rmtree(folder, ignore_errors=True)
             return (
                 f"COPY (SELECT {', '.join(values + self._constants) or 'NULL'} "
-                f"FROM (SELECT {casts} FROM {rows} WHERE {where})) "
+                f"FROM {_with_casts(rows, self._checked(grid))} WHERE {where}) "
                 f"TO {literal(str(folder))} ({_PARQUET}, ROW_GROUP_SIZE {rows_in_group}, "
                 f"FILE_SIZE_BYTES {PART_BYTES}, PRESERVE_ORDER true, RETURN_STATS)"
             )
@@ -102,37 +106,36 @@ class Writer:
     def _checked(self, grid: Grid) -> list[Cell]:
         return [cell for target in self.targets if (cell := Cell(target, grid)).can_misfit]
 
-    def _any_misfit(self, grid: Grid) -> str:
-        # One flat CASE, as a long chain of ORs would nest too deeply.
-        return f"CASE {' '.join(f'WHEN {cell.misfit()} THEN true' for cell in self._checked(grid))} ELSE false END"
-
-    def _learn(self, grid: Grid) -> bool:
-        """Shows each plan a few of the values that it does not hold, and says whether any plan changed."""
+    def _misfit_values(self, grid: Grid) -> dict[str, list[str]]:
+        """For each column whose plan does not hold every value, a few of those values."""
         cells = self._checked(grid)
         if not cells:
-            return False
+            return {}
         misfits = ", ".join(f"CASE WHEN {cell.misfit()} THEN {cell.text} END AS m{n}" for n, cell in enumerate(cells))
         picks = ", ".join(_telling_values(f"m{n}") for n in range(len(cells)))
-        (found,) = grid.query(lambda rows: f"SELECT {picks} FROM (SELECT {misfits} FROM {rows})")
-        values = {n: [value for value in picked if value is not None] for n, picked in enumerate(found)}
+        (found,) = grid.query(lambda rows: f"SELECT {picks} FROM (SELECT {misfits} FROM {_with_casts(rows, cells)})")
+        values = ([value for value in picked if value is not None] for picked in found)
+        return {cell.target.name: picked for cell, picked in zip(cells, values, strict=True) if picked}
+
+    def _learn(self, grid: Grid, values: dict[str, list[str]]) -> bool:
+        """Shows the plans values that they do not hold, and says whether to go round again."""
         worded = sum(any(value[:1].isalpha() for value in misfits) for misfits in values.values())
         # Words in most typed columns may be a second table's header, which only tidying can tell.
-        if worded * 2 >= len(cells) and grid.tidy():
-            return self._learn(grid) or True
-        changes = [cells[n].target.reconsider(misfits) for n, misfits in values.items() if misfits]
+        if worded and worded * 2 >= len(self._checked(grid)) and grid.tidy():
+            return True
+        changes = [target.reconsider(values[target.name]) for target in self.targets if target.name in values]
         return any(changes)
 
-    def _set_aside(self, grid: Grid) -> bool:
+    def _set_aside(self, grid: Grid, cells: list[Cell]) -> bool:
         """Records the rows that do not fit. Returns True, and records none, if they turn out to change a plan."""
         grid.tidy()
-        cells = self._checked(grid)
         texts = ", ".join(f"c{n}" for n in range(len(grid.fields)))
         flags = ", ".join(cell.misfit() for cell in cells)
         found = grid.query(
             lambda rows: (
                 f"SELECT position, [{texts}], [{flags}] "
-                f"FROM (SELECT row_number() OVER () - 1 AS position, * FROM {rows}) "
-                f"WHERE {self._any_misfit(grid)} LIMIT {self.job.options.max_bad_rows + 1}"
+                f"FROM (SELECT row_number() OVER () - 1 AS position, * FROM {_with_casts(rows, cells)}) "
+                f"WHERE {_any_misfit(cells)} LIMIT {self.job.options.max_bad_rows + 1}"
             )
         )
         found.sort()
@@ -146,7 +149,8 @@ class Writer:
         self._misfits[grid] = bad_rows = []
         for (_, row, unfit), (line, text) in zip(found, grid.locate([row[0] for row in found]), strict=True):
             target = cells[unfit.index(True)].target
-            cause, fix = explain(row[target.indexes[grid]], target.plan, target.want)
+            value = (row[target.indexes[grid]] or "").strip(" ")
+            cause, fix = explain("" if value in self.job.options.null_values else value, target.plan, target.want)
             whole = ",".join(cell or "" for cell in row) if text is None else text
             bad_rows.append(BadRow(line, cause, whole, fix, target.name))
         self.job.tolerate(grid.bad_rows + bad_rows)
@@ -181,6 +185,15 @@ class Writer:
         rows = spool.rows_sql(["line", "column_name", "cause", "row_text"])
         self.job.db.execute(f"COPY (SELECT {columns} FROM {rows}) TO {literal(str(path))} ({_PARQUET})")
         return Part(path, len(bad_rows))
+
+
+def _with_casts(rows: str, cells: Sequence[Cell]) -> str:
+    return f"(SELECT {', '.join(['*', *(cell.cast for cell in cells if cell.cast)])} FROM {rows})"
+
+
+def _any_misfit(cells: Sequence[Cell]) -> str:
+    # One flat CASE, as a long chain of ORs would nest too deeply.
+    return f"CASE {' '.join(f'WHEN {cell.misfit()} THEN true' for cell in cells)} ELSE false END"
 
 
 def _telling_values(misfit: str) -> str:

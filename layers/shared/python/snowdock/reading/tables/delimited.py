@@ -20,13 +20,17 @@ from snowdock.reading.engine import exact_path, literal, printable
 from snowdock.reading.job import Job
 from snowdock.reading.options import option
 from snowdock.reading.tables.evidence import WORD, Looks, look
-from snowdock.reading.tables.footer import find_footer, holds
+from snowdock.reading.tables.footer import find_footer, holds, looks_like_note
 from snowdock.reading.tables.grid import MISFIT, Field, Grid
 from snowdock.reading.tables.outline import outline
 from snowdock.reading.tables.records import NO_SEPARATOR, SMALL, Dialect, Record, as_text, blocks, line_at, mapped
 from snowdock.reading.tables.tidy import Tidied, locate, tidy
 
 _MOST_RECORDED = 8
+_KEPT_TOTAL = (
+    "The last row is labelled like a total or a trailer, but does not match the rows above, so it was loaded as data. "
+    f"{option('skip_footer')} settles it."
+)
 _LINE_ENDS = {b"\n": r"\n", b"\r\n": r"\r\n", b"\r": r"\r"}
 
 
@@ -43,14 +47,19 @@ class DelimitedGrid(Grid):
         self._skip = 0
         self._vetted = False
         self._parallel = True
+        # The longest row that is expected sets the size of DuckDB's buffers.
+        self._longest = 2 * limits.MB
         self._used = min(len(body.header.cells), body.width)
         self._header_end = text.start
         self.comma_may_be_decimal = body.dialect.separator == ";"
         self._describe_head()
         self._take_off_footer(found.tail)
-        if self._shows_irregularity(body.header.body) or self._shows_irregularity(found.tail):
+        seen = {row.start: row for row in (*body.header.body, *found.tail) if row.filled and row.start < self._body.end}
+        sample = list(filter(self._is_ordinary, seen.values()))
+        # A gap or a row of words may be where a second table starts, and DuckDB would notice neither.
+        gaps = sum(above.end < below.start for above, below in pairwise(sample))
+        if len(sample) < len(seen) or gaps > found.unread_gaps or any(_is_words(row, body.looks) for row in sample):
             self.tidy()
-        sample = [row for row in (*body.header.body, *found.tail) if self._is_ordinary(row)]
         self.row_bytes = max(1, sum(row.end - row.start for row in sample) // max(1, len(sample)))
         columns = zip(*(row.cells for row in sample), strict=True) if sample else [()] * self._used
         self.fields = [Field(head, list(dict.fromkeys(cells))) for head, cells in zip(self._headers(), columns)]  # noqa: B905
@@ -67,19 +76,12 @@ class DelimitedGrid(Grid):
 
     def _is_ordinary(self, row: Record) -> bool:
         body = self._body
-        if row.start >= body.end or len(row.cells) != body.width or row.extent > self._used or row.badly_quoted:
+        if len(row.cells) != body.width or row.extent > self._used or row.badly_quoted:
             return False
         headings = (heading.cell(self._used - 1).lower() for heading in body.header.rows if self._used > 1)
         repeats = row.cells[self._used - 1].lower() in filter(None, headings)
         repeats = repeats or (self._used > 1 and any(row.cells == heading.cells for heading in body.header.rows))
         return not repeats and not re.search("[\0\udc80-\udcff]", "".join(row.cells))
-
-    def _shows_irregularity(self, records: list[Record]) -> bool:
-        """Whether these records have a gap or a row of words, either of which may be where a second table starts."""
-        body = self._body
-        rows = [row for row in records if row.start < body.end and row.filled]
-        gap = any(below.start > above.end for above, below in pairwise(rows))
-        return gap or any(not self._is_ordinary(row) or _is_words(row, body.looks) for row in rows)
 
     def _describe_head(self) -> None:
         header, separator = self._body.header, self._body.dialect.separator
@@ -116,11 +118,17 @@ class DelimitedGrid(Grid):
                     continue
                 if claim.could_be_data:
                     data_rows |= {claim.row.start}
+                    self.job.notices += [_KEPT_TOTAL] * claim.labelled
                     break
                 cause = "the totals row does not add up" if claim.sums else f"the trailer does not count {rows} rows"
                 fix = f"Rows may be missing: ask the sender. To skip the line unchecked, set {option('skip_footer')}."
                 raise Refused(cause, fix=fix, line=line_at(whole.data, claim.row.start))
             else:
+                last = tail[: len(tail) - len(footer)][-1:]
+                if last and looks_like_note(last[0], whole):
+                    fix = f"Set {option('skip_footer')} to the number of lines to skip, or to 0 if it is data."
+                    line = line_at(whole.data, last[0].start)
+                    raise Refused("the row looks like a footnote, but no blank row sets it apart", fix=fix, line=line)
                 kinds = {claim.row.start: claim.kind for claim in claims}
                 for kind in ("totals", "trailer", "footnote"):
                     self._record(
@@ -165,8 +173,6 @@ class DelimitedGrid(Grid):
         columns = ", ".join(f"c{n}: 'VARCHAR'" for n in range(body.width))
         if not path.stat().st_size:
             return f"(SELECT {', '.join(f'NULL::VARCHAR AS c{n}' for n in range(body.width))} WHERE false)"
-        # The longest row sets the size of DuckDB's buffers. A longer one is an error, after which the limit is used.
-        longest = limits.MAX_ROW_BYTES * 2 if self._tidied and not self._parallel else 2 * limits.MB
         quote = literal(body.dialect.quote)
         # With '' as its null, DuckDB would let a row have extra empty fields, which hides a value pushed one along.
         # Strict mode is the default, and must not be named: that makes DuckDB 2.0 lose the rows of a CRLF file.
@@ -175,7 +181,7 @@ class DelimitedGrid(Grid):
             f"skip = {self._skip}, delim = {literal(body.dialect.separator)}, quote = {quote}, escape = {quote}, "
             f"new_line = '{_LINE_ENDS[body.line_end]}', nullstr = '\n', allow_quoted_nulls = false, "
             f"compression = 'none', hive_partitioning = false, parallel = {self._parallel}, "
-            f"max_line_size = {longest}, buffer_size = {4 * longest})"
+            f"max_line_size = {self._longest}, buffer_size = {4 * self._longest})"
         )
         if self._tidied:
             return f"(FROM {reader})"
@@ -204,9 +210,14 @@ class DelimitedGrid(Grid):
             except (duckdb.InvalidInputException, duckdb.NotImplementedException) as error:
                 if MISFIT in str(error)[:80]:
                     raise
-                if self._tidied and not self._parallel:
+                # Line ends inside quotes can mislead DuckDB's threads as to where rows start.
+                if self._parallel and isinstance(error, duckdb.NotImplementedException):
+                    self._parallel = False
+                    continue
+                if self._tidied and self._longest > limits.MAX_ROW_BYTES:
                     raise Refused("the rows cannot be parsed", fix=f"Check {option('separator')}.") from error
-            self._parallel = self.tidy()
+            if not self.tidy():
+                self._parallel, self._longest = False, 2 * limits.MAX_ROW_BYTES
 
     def _vetted_query(self, statement: str) -> list[tuple[Any, ...]] | None:
         """The result; or None if the bytes, which are searched meanwhile, have something that DuckDB lets pass."""

@@ -20,7 +20,7 @@ _LOOKS = re.compile(
     r"|(?P<number>[-+−(]?[$€£¥]? ?-?[.,]?\d(?:[.,' \xa0\u202f]?\d)*(?:e[-+]?\d+)?[%€)-]?)"
     r"|(?P<boolean>true|false)"
     r"|(?P<address>[^@\s]+@[^@\s.]+\.\S+|https?://\S+)"
-    r"|(?P<code>[a-z]{1,4}[-_]?\d{3,}|[\da-f]{8}-[\da-f-]{27})",
+    r"|(?P<code>(?-i:[A-Z]{1,4})[-_]?\d{3,}|[\da-f]{8}-[\da-f-]{27})",
     re.IGNORECASE,
 )
 WORD = "word"

@@ -15,8 +15,8 @@ from snowdock.reading.tables.records import Record
 from snowdock.reading.tables.tidy import Body
 
 _TOTAL = re.compile(
-    r"((grand|overall|report) )?(totals?|sum|summe|gesamt(summe)?|totaal|totale|totalt|suma|summa|razem|toplam|celkem"
-    r"|итого|всего|合計|合计|総計|总计|합계)( (general|général|geral))?:?",
+    r"(\w+ )?(totals?|sum|summe|gesamt(summe)?|totaal|totale|totalt|suma|summa|razem|toplam|celkem"
+    r"|итого|всего|合計|合计|総計|总计|합계)\b.{0,40}",
     re.IGNORECASE,
 )
 _TRAILER = re.compile(r"TRAILER|TRL?R?|TLR|TAIL|FOOTER|FTR|EOF|END|T|Z", re.IGNORECASE)
@@ -61,7 +61,7 @@ def find_footer(tail: Sequence[Record], body: Body, data: frozenset[int]) -> tup
         elif (claim := _claim(row, looks, width)) and claim.kind not in (other.kind for other in claims):
             claims.insert(0, claim)
             end -= 1
-        elif blank is not None and all(_is_note(note, looks, width) for note in tail[blank + 1 : end]):
+        elif (blank is not None and all(_is_note(note, looks, width) for note in tail[blank + 1 : end])) or (blank == end - 2 and 0 in looks and row.cells[0].isalpha() and width > 1 and not compare(row, looks)[0]):
             end = blank
         elif blank is not None and _is_note(row, looks, width) and _claim(tail[blank + 1], looks, width):
             end -= 1
@@ -85,6 +85,14 @@ def _is_note(row: Record, looks: Looks, width: int) -> bool:
     return bool(_PROSE.search(first)) and (out_of_place or len(row.cells) != width or compare(row, looks)[1] > 0)
 
 
+def looks_like_note(row: Record, body: Body) -> bool:
+    """A lone sentence where a number or a date belongs."""
+    misplaced = (
+        len(row.filled) == 1 and row.cells.index(row.filled[0]) in body.looks and 1 < body.width == len(row.cells)
+    )
+    return misplaced and look(row.filled[0]) == WORD and bool(_PROSE.search(row.filled[0]))
+
+
 def _claim(row: Record, looks: Looks, width: int) -> Claim | None:
     words = [cell for cell in row.filled if look(cell) == WORD]
     numbers = {n: cell for n, cell in enumerate(row.cells) if look(cell) == "number"}
@@ -92,13 +100,13 @@ def _claim(row: Record, looks: Looks, width: int) -> Claim | None:
     misplaced = ragged or (bool(words) and row.cells.index(words[0]) in looks)
     text = " ".join(row.filled)
     counts = frozenset(int(digits) for digits in re.findall(r"(?<![\d.:/-])\d{1,18}(?![\d.:/-])", text[:200]))
-    if words and _TOTAL.fullmatch(words[0]) and numbers:
-        sums = {} if ragged else numbers
-        return Claim(row, counts if misplaced else frozenset(), sums, labelled=True, could_be_data=not misplaced)
     tagged = _TRAILER.fullmatch(row.cells[0]) and (misplaced or (row.cells[0].isupper() and len(row.cells[0]) > 2))
     counted = len(text) < 100 and _COUNT.fullmatch(text) and (misplaced or len(row.filled) < width)
     if counts and (tagged or counted):
         return Claim(row, counts, {}, labelled=True, could_be_data=not misplaced)
+    if words and _TOTAL.fullmatch(words[0]) and numbers:
+        sums = {} if ragged else numbers
+        return Claim(row, counts if misplaced else frozenset(), sums, labelled=True, could_be_data=not misplaced)
     if not ragged and not row.cells[0] and len(numbers) == len(row.filled):
         return Claim(row, frozenset(), numbers, labelled=False, could_be_data=True)
     return None

@@ -11,7 +11,7 @@ from snowdock.reading.options import option
 from snowdock.reading.tables.grid import Grid
 from snowdock.reading.unpack import SEND_DATA, Member
 
-_JSON = re.compile(rb'\s*\x1e?(\{\s*["}]|\[\s*(\{|\]\s*\Z|\[))')
+_JSON = re.compile(rb'\s*\x1e?(\{\s*["}]|\[\s*(\{|\]\s*\Z|\[|[-\d"][^\]]*,[^\]]*\]\s*\Z))')
 _JSON_NAME = re.compile(r"\.(nd)?jsonl?(\.\w+)?\Z", re.IGNORECASE)
 _MARKUP = {
     "an HTML page, such as a server's error page": re.compile(

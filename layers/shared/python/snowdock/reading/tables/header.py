@@ -16,6 +16,7 @@ from snowdock.reading.tables.records import Record
 _MOST_TITLES = 60
 _SAMPLE = 20
 _YEAR = re.compile(r"(19|20)\d\d")
+_SENTENCE = re.compile(r"\w: \w+ \w|( \S+){2}[.!]$|( \S+){7}")
 _RULE = re.compile(r"[-=_+: ]*[-=_]{2}[-=_+: ]*")
 _UNIT = re.compile(
     r"[(\[].*[)\]]|[%‰$€£¥#]|°.?|[kmcµn]?(g|m|l|s|w|wh|v|pa|hz)[²³23]?(/\w+)?|t|h|min|sec|days?|pcs|units?|lbs?|ft"
@@ -67,8 +68,8 @@ class _Finder:
     def _below(self, index: int) -> list[Record]:
         """The rows under this one, as far as a blank row, after which another table may stand."""
         below = self.rows[index + 1 : index + 1 + _SAMPLE]
-        gap = next((n for n in range(2, len(below)) if self._after_blank(index + 1 + n)), len(below))
-        return below[:gap]
+        gaps = [n for n in range(len(below)) if self._after_blank(index + 1 + n)]
+        return below if gaps[:2] == [0, 1] else below[: next(filter(None, gaps), None)]
 
     def _after_blank(self, index: int) -> bool:
         return index > 0 and self.rows[index].start > self.rows[index - 1].end
@@ -91,8 +92,16 @@ class _Finder:
         return first if first and self._is_header_below_titles(first) else 0
 
     def _stands_out(self, index: int) -> bool:
-        fullest = max(len(row.filled) for row in self.rows[:index])
-        return self._after_blank(index) or len(self.rows[index].filled) > fullest
+        """Whether the row is set apart from those above: by a blank row, by being fuller, or by being all words."""
+        row, above = self.rows[index], self.rows[index - 1]
+        looks = column_looks(self._below(index))
+        if self._after_blank(index):
+            return True
+        if len(row.filled) > max(len(other.filled) for other in self.rows[:index]):
+            # A header that leaves a column unnamed is no title, even over a row with one word among numbers.
+            return row.extent > above.extent or compare(row, looks)[1] > 1
+        dated = any(look(cell) in ("number", "date") for cell in above.filled) and not compare(above, looks)[0]
+        return dated and len(set(row.filled)) == row.extent and not all(map(_UNIT.fullmatch, row.filled[1:]))
 
     def _spans(self, index: int) -> bool:
         row, below = self.rows[index], self.rows[index + 1 : index + 1 + _SAMPLE]
@@ -131,6 +140,8 @@ class _Finder:
         row, titles = self.rows[index], self.rows[:index]
         if any(title.badly_quoted and len(title.cells) == len(row.cells) for title in titles):
             return False
+        if sum(look(title.cell(0)) == "number" and len(title.filled) > 1 for title in titles) > 1:
+            return False
         if self._is_proven(index) or self.options.header_rows == 0 or self._groups(index - 1):
             return True
         if any(look(cell) != WORD for cell in row.filled) or len(row.filled) < 2:
@@ -148,6 +159,9 @@ class _Finder:
             return first, 2
         if self._named(row.cells):
             return first, 1
+        if len(row.cells) == 1 and _SENTENCE.search(row.cells[0]) and usual_length(self.rows) == 1:
+            fix = f"Set {option('format', 'text')} to load the file as one row, or {option('header_rows')} for a list."
+            raise Refused("the text starts with a sentence and has no columns", fix=fix, line=self.line_of(row))
         alike, unlike = self._compare(first)
         if not self._below(first):
             alike = sum(look(cell) != WORD and not _YEAR.fullmatch(cell) for cell in row.filled)

@@ -24,6 +24,8 @@ class Outline:
     body: Body
     """Runs to the end of the text: the footer has yet to be taken off."""
     tail: list[Record]
+    unread_gaps: int
+    """1 if there is text between the head and the tail, else 0."""
 
 
 def outline(data: Data, start: int, encoding: str, job: Job, dialect: Dialect | None) -> Outline:
@@ -56,7 +58,8 @@ def outline(data: Data, start: int, encoding: str, job: Job, dialect: Dialect | 
     check_width(width)
     looks = column_looks(_first_rows(header.body))
     body = Body(data, body_start, end, dialect, line_end[0] if line_end else b"\n", header, width, looks, encoding)
-    return Outline(body, _tail(body, head))
+    tail = _tail(body, head)
+    return Outline(body, tail, int(bool(tail) and tail[0].start > head[-1].end))
 
 
 def _end(data: Data, start: int, footer_lines: int) -> int:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
@@ -27,13 +28,24 @@ def find_separator(data: Data, start: int, end: int, base: Dialect) -> str:
             break
         if separator in text and not {base.quote, base.escape} & set(separator):
             records = replace(base, separator=separator).records(data, start, end)
-            rows = [row for row in islice(records, _ROWS) if row.filled and row.start < start + 200_000]
+            rows = _sample(records, start)
             if rows and (score := _score(separator, rows)):
                 scores[separator] = score
     if scores:
         return max(scores, key=scores.__getitem__)
     _refuse_aligned(text)
     return NO_SEPARATOR
+
+
+def _sample(records: Iterator[Record], start: int) -> list[Record]:
+    """A few rows will do if they agree."""
+    rows: list[Record] = []
+    for row in islice(records, _ROWS):
+        rows += [row] * bool(row.filled)
+        agreed = len(rows) == 16 and len({len(other.cells) for other in rows}) == 1 and len(rows[0].cells) > 2
+        if agreed or (len(rows) > 2 and row.end > start + 64_000):
+            break
+    return rows
 
 
 def _score(separator: str, rows: list[Record]) -> tuple[float, int, int, int] | None:
@@ -52,6 +64,7 @@ def _score(separator: str, rows: list[Record]) -> tuple[float, int, int, int] | 
         convincing &= not all(look(separator.join(row.cells)) == "date" for row in table[1:])
     elif separator in _USUAL:
         convincing = len(rows[0].cells) > 1 or headed or (len(table) > 1 and share > 0.5)
+        convincing |= width > 2 and table == rows[-1:] and len(rows) > 1 and rows[-2].end < rows[-1].start
         convincing &= not _is_prose(separator, rows, headed)
     else:
         convincing = share > 0.6 and (headed or share == 1) and all(table[0].cells[1:-1])

@@ -196,12 +196,11 @@ class _Walk:
             return False
         if len(record.filled) == 1:
             return self.used > 1 and len(below) > 1 and starts_table(below[0], below[1:])
-        reshaped = len(record.cells) != body.width or record.extent != body.header.body[0].extent
-        return (
-            unlike > 0
-            or starts_table(record, below)
-            or (reshaped and len(below[0].cells) == len(record.cells) != body.width)
-        )
+        reshaped = len(below[0].cells) == len(record.cells) != body.width
+        # Among columns of text, only its letter case can give a header away.
+        case, others = _letter_case(record), (*body.header.rows[:1], body.header.body[0], below[0])
+        styled = bool(case) and list(map(_letter_case, others)) == [case, "", ""]
+        return unlike > 0 or reshaped or styled or starts_table(record, below)
 
     def _fault(self, record: Record) -> tuple[str, str, int | None] | None:
         """A bad row's cause and fix, and the field at fault."""
@@ -244,3 +243,8 @@ class _Walk:
 
 def _spelling(row: Record) -> list[str]:
     return [cell.lstrip("\ufeff").strip('"').lower() for cell in row.cells[: row.extent]]
+
+
+def _letter_case(row: Record) -> str:
+    text = "".join(row.cells)
+    return "lower" if text.islower() else "upper" if text.isupper() else ""

@@ -120,11 +120,11 @@ def _is_notes(sheet: CalamineSheet) -> bool:
     if sheet.height > 100 or sheet.width > 2:
         return False
     rows = [[cell for cell in row if cell != ""] for row in sheet.to_python()]
-    if _NOTES.fullmatch(sheet.name.strip()) and sheet.width == 1:
-        return True
-    lone_text = all(len(row) <= 1 and all(isinstance(cell, str) for cell in row) for row in rows)
+    if not all(isinstance(cell, str) for row in rows for cell in row):
+        return False
     words = [len(str(row[0]).split()) for row in rows if row]
-    return lone_text and bool(words) and (sum(words) >= 3 * len(words) or bool(_NOTES.fullmatch(sheet.name.strip())))
+    prose = all(len(row) <= 1 for row in rows) and sum(words) >= 3 * len(words)
+    return prose or bool(_NOTES.fullmatch(sheet.name.strip()))
 
 
 def _check_size(cells: int) -> None:

@@ -19,7 +19,7 @@ class Cell:
     @property
     def text(self) -> str:
         """The cell as the file has it, unless the options make it null."""
-        cell = f"c{self.target.indexes[self.grid]}"
+        cell = f"c{self._index}"
         if nulls := self.grid.job.options.null_values:
             return f"CASE WHEN NOT list_contains([{', '.join(map(literal, nulls))}], trim({cell}, ' ')) THEN {cell} END"
         return cell
@@ -42,26 +42,36 @@ class Cell:
         rest = f"coalesce({self._convert(self._clean())}, {otherwise})"
         if not self.target.required:
             rest = f"CASE WHEN {self.text} <> '' THEN {rest} END"
-        value = f"coalesce({self._convert(self.text)}, {rest})"
+        return self._unless_canonical(f"q{self._index}", f"coalesce({self._convert(self.text)}, {rest})")
+
+    def _unless_canonical(self, canonical: str, otherwise: str) -> str:
         if not self.cast:
-            return value
-        cast, kind = f"q{self.target.indexes[self.grid]}", self.target.plan.type.kind
+            return otherwise
+        kind = self.target.plan.type.kind
         # DuckDB also spells infinity, and years before 1 or after 9999.
         sized = "" if kind is Kind.NUMBER else f" AND strlen({self.text}) = {10 if kind is Kind.DATE else 19}"
-        return f"CASE WHEN {cast}::VARCHAR = {self.text}{sized} THEN {cast} ELSE {value} END"
+        return f"CASE WHEN q{self._index}::VARCHAR = {self.text}{sized} THEN {canonical} ELSE {otherwise} END"
+
+    @property
+    def _index(self) -> int:
+        return self.target.indexes[self.grid]
 
     @property
     def cast(self) -> str | None:
-        """A column that `value` needs beside the grid's own, so that the cast is worked out only once."""
+        """A column that `value` and `misfit` need beside the grid's own, so that the cast is worked out only once."""
         if not (self.can_misfit and self.target.plan.canonical):
             return None
-        return f"TRY_CAST({self.text} AS {sql_type(self.target.plan.type)}) AS q{self.target.indexes[self.grid]}"
+        return f"TRY_CAST({self.text} AS {sql_type(self.target.plan.type)}) AS q{self._index}"
 
     def misfit(self) -> str:
         unfit = f"{self._convert(self._clean())} IS NULL" + (
             "" if self.target.required else f" AND NOT {self._absent()}"
         )
-        return f"CASE WHEN {self._convert(self.text)} IS NULL THEN {unfit} ELSE false END" if self._is_parsed else unfit
+        if not self._is_parsed:
+            return unfit
+        return self._unless_canonical(
+            "false", f"CASE WHEN {self._convert(self.text)} IS NULL THEN {unfit} ELSE false END"
+        )
 
     @property
     def _is_parsed(self) -> bool:
@@ -74,7 +84,7 @@ class Cell:
 
     def _clean(self) -> str:
         if self.target.plan.stored:
-            return f"n{self.target.indexes[self.grid]}"
+            return f"n{self._index}"
         text = self.text
         if self._is_parsed:
             return f"trim({text}, '{PADDING}')"

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from snowdock.columns import ColumnType, Kind
 from snowdock.reading.engine import literal
 from snowdock.reading.options import option
-from snowdock.reading.values.plan import TEXT, VALUE, Plan, Want, matches, sql_type, text_for_now
+from snowdock.reading.values.plan import ALIKE, TEXT, VALUE, Plan, Want, matches, sql_type, text_for_now
 
 IN_DOUBT = r"(?:0?[1-9]|1[0-2])[-/.](?:0?[1-9]|1[0-2])[-/.]\d{4}(?:\D.*)?"
 """Either of the first two numbers could be the month."""
@@ -41,7 +41,6 @@ _CLOCK = re.compile(
     r"(?:^|(T|,? ))\d\d?:\d\d(:\d\d(?:\.(\d+))?)?( ?[AaPp][Mm])?(Z| UTC| GMT| ?[-+]\d\d(?::?\d\d)?)?\Z", re.ASCII
 )
 _SHORT_YEAR = re.compile(r"\d\d?([-/.])\d\d?\1\d\d( .*)?|\d\d?-[A-Za-z]{3}-\d\d( .*)?")
-_ALIKE = str.maketrans("23456789", "11111111")
 
 
 @dataclass(frozen=True, order=True)
@@ -120,8 +119,12 @@ def plan_dates(values: Sequence[str], want: Want) -> Plan | None:
     return _plan(sorted(spellings), column, order, example, bool(pairs) and order == proven)
 
 
+def is_date(value: str, want: Want) -> bool:
+    return _spell(value, want) is not None
+
+
 def _spell(value: str, want: Want) -> _Spelling | None:
-    return _spelling(value.translate(_ALIKE), known=want.type is not None) if len(value) < 60 else None
+    return _spelling(value.translate(ALIKE), known=want.type is not None) if len(value) < 60 else None
 
 
 def _short_years(values: Sequence[str]) -> Plan | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 
 from snowdock.columns import ColumnType, Kind
 from snowdock.reading.declared import TEMPORAL
@@ -73,14 +74,16 @@ def _text(values: Sequence[str], want: Want) -> Plan:
     if all(len(value) < 50 and _WITH_UNIT.fullmatch(value) for value in values):
         why = "a number would lose its currency or percent sign"
         return Plan(TEXT, why=why, example=values[0], notice=f"is text because {why}")
-    if not _guess(values[:1], want) and not (len(values) > 2 and _guess(values[1:], want)):
-        return Plan(TEXT, why="a value is no number, date or boolean", example=values[0])
-    odd = [value for value in values if not _guess([value], want)]
+    odd = list(islice((value for value in values if not _is_typed(value, want)), len(values) // 2 + 1))
     if not odd:
         return Plan(TEXT, why="its values are of several kinds")
     few = len(odd) * 2 < len(values) and not any(re.fullmatch(r"[+0]\d+", value) for value in odd)
     notice = f"is text, although most of its values are numbers or dates. {_DECLARE}"
     return Plan(TEXT, why="a value is no number, date or boolean", example=odd[0], notice=notice if few else "")
+
+
+def _is_typed(value: str, want: Want) -> bool:
+    return value.lower() in ("true", "false") or numbers.is_number(value, want) or dates.is_date(value, want)
 
 
 def _booleans(want: Want) -> Plan:
@@ -107,9 +110,9 @@ def _plan_for(known: ColumnType, values: Sequence[str], cells: Cells, want: Want
     return plan or Plan(known)
 
 
-def explain(value: str | None, plan: Plan, want: Want) -> tuple[str, str]:
+def explain(value: str, plan: Plan, want: Want) -> tuple[str, str]:
     """The cause and the fix for a value that does not fit. Neither repeats the value, as both reach logs."""
-    value = (value or "").strip(PADDING)
+    value = value.strip(PADDING)
     column = want.type or plan.type
     redeclare = f"Correct the file, or declare another type with {option('columns')}."
     if not value or (is_null_word(value) and column.kind is not Kind.TEXT):

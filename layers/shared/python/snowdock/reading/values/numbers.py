@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from snowdock.columns import MAX_DIGITS, ColumnType, Kind
 from snowdock.reading.options import option
-from snowdock.reading.values.plan import TEXT, VALUE, Plan, Want, matches, sql_type, text_for_now
+from snowdock.reading.values.plan import ALIKE, TEXT, VALUE, Plan, Want, matches, sql_type, text_for_now
 
 IN_DOUBT = r"[-−(]?[1-9]\d{0,2}[.,]\d{3}[-)]?"
 """Either mark could be the decimal one."""
@@ -79,11 +79,19 @@ def _any_spelling(want: Want) -> bool:
     return want.exact or (want.type is not None and (want.type.kind is Kind.FLOAT or want.type.scale > 0))
 
 
+def is_number(value: str, want: Want) -> bool:
+    return bool(_parse(value, ".", want) or _parse(value, ",", want))
+
+
 def plan_numbers(values: Sequence[str], want: Want) -> Plan | None:
     """None if the column is free to be any type, and a value is no number."""
     known = want.type
-    if known is None and not any(_parse(values[0], mark, want) for mark in ".,"):
+    if known is None and not is_number(values[0], want):
         return None
+    # Values that differ only in digits other than 0 say the same.
+    values = list(
+        {value if "e" in value.lower() else value.translate(ALIKE): value for value in reversed(values)}.values()
+    )
     codes = [value for value in values if re.fullmatch(r"0\d+", value, re.ASCII)] if known else []
     if codes and not _any_spelling(want):
         check = f"CASE WHEN {matches('-?[0-9]+')} THEN {VALUE} END"

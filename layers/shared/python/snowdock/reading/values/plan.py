@@ -13,6 +13,8 @@ SURE_NULLS = r"(?i:null|n/a|#n/a|\\n)"
 NULLS = rf"{SURE_NULLS}|NA"
 """Null in a typed column. NA is also Namibia, so a column that has nothing else is text."""
 PADDING = " \t\xa0"
+ALIKE = str.maketrans("23456789", "11111111")
+"""Reduces a value to its shape."""
 TEXT = ColumnType(Kind.TEXT)
 
 _NULL = re.compile(NULLS)
