@@ -69,6 +69,7 @@ ERRNOS: dict[type[duckdb.Error], int] = {
 def patch_fakesnow() -> None:
     fakesnow.conn.FakeSnowflakeCursor = Cursor  # type: ignore[attr-defined]
     transforms.integer_precision = _integers_are_wide
+    transforms.to_date = _nanoseconds_of_times
     server.parse_one = _kind_of  # type: ignore[attr-defined]
     fakesnow.arrow.timestamp_to_sf_struct = _timestamps_with_nulls
 
@@ -77,6 +78,15 @@ def _timestamps_with_nulls(ts: Any, convert: Callable[[Any], Any] = fakesnow.arr
     """fakesnow sends a null timestamp as the start of 1970."""
     sent = convert(ts)
     return pyarrow.StructArray.from_arrays(sent.flatten(), fields=list(sent.type), mask=ts.combine_chunks().is_null())
+
+
+def _nanoseconds_of_times(
+    expression: exp.Expr, otherwise: Callable[[exp.Expr], exp.Expr] = transforms.to_date
+) -> exp.Expr:
+    """fakesnow finds DATE_PART(NANOSECOND, x) by way of a timestamp, which a TIME cannot become."""
+    if isinstance(expression, exp.Extract) and expression.name.upper() == "NANOSECOND":
+        return exp.paren(exp.Anonymous(this="nanosecond", expressions=[expression.expression]) % 10**9)
+    return otherwise(expression)
 
 
 def _integers_are_wide(expression: exp.Expr) -> exp.Expr:
