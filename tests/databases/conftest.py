@@ -6,8 +6,10 @@ import pytest
 from tests.databases.fake_oracle import FakeOracle
 from tests.databases.servers import MariaDB, NotInstalled, Postgres
 from tests.databases.steps import Steps
+from tests.jobs.job_world import JobWorld
 from tests.loading.conftest import login  # noqa: F401
-from tests.world.world import World
+
+from snowdock.loading.snowflake import open_connection
 
 
 @pytest.fixture(scope="session")
@@ -18,7 +20,7 @@ def start():
         try:
             started[kind] = started.get(kind) or stack.enter_context(kind.running())
         except NotInstalled as missing:
-            (pytest.fail if os.environ.get("SNOWDOCK_TEST_DATABASES") == "required" else pytest.skip)(str(missing))
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(str(missing))
         started[kind].reset()
         return started[kind]
 
@@ -28,7 +30,16 @@ def start():
 
 @pytest.fixture
 def world(tmp_path):
-    return World(tmp_path, "{}")
+    with JobWorld(tmp_path, "{}") as world:
+        yield world
+
+
+@pytest.fixture
+def snowflake(world, login):  # noqa: F811
+    """Runs a statement on the stand-in, where the jobs' own queries go."""
+    world.secrets["snowflake"] = login
+    with open_connection(login, database="RAW", schema="LND", autocommit=True) as connection:
+        yield connection.execute_string
 
 
 @pytest.fixture

@@ -43,6 +43,12 @@ def test_merge_takes_the_rows_that_where_picks(orders, steps, world):
     assert world.rows("orders", "id, note") == [(1, "a"), (2, note), (3, note)]
 
 
+@pytest.mark.parametrize("condition", ["", "WHERE 1 = :one"])
+def test_a_percent_sign_stays_one_with_or_without_arguments(server, steps, condition):
+    steps.copy(query=f"SELECT '5%' AS rate, id % 2 AS odd FROM {server.series(1)} {condition}", arguments={"one": 1})
+    assert (steps.column("rate"), steps.column("odd")) == (["5%"], [1])
+
+
 def test_replace_file_replaces_only_the_same_selection(orders, steps, world):
     for number in ("1", "2", "1"):
         steps.copy(mode="replace-file", where="id = ${n}", variables={"n": number})

@@ -10,7 +10,7 @@ from snowdock.localstack.processes import free_port
 
 CIPHER = {
     "postgres": "SELECT cipher FROM pg_stat_ssl WHERE pid = pg_backend_pid()",
-    "mariadb": "SELECT variable_value AS cipher FROM information_schema.session_status WHERE variable_name = 'ssl_cipher'",
+    "mariadb": "SELECT variable_value cipher FROM information_schema.session_status WHERE variable_name = 'ssl_cipher'",
 }
 
 

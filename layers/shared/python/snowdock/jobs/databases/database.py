@@ -162,6 +162,10 @@ def open_database(services: Services, secret: str, until: datetime) -> Database:
         return log_in(fresh=True)  # it may have been rotated or mended since it was cached
 
 
+def check_login(services: Services, secret: str) -> None:
+    open_database(services, secret, services.now() + timedelta(seconds=CONNECT_SECONDS)).close()
+
+
 def working_until(services: Services, deadline: datetime) -> datetime:
     """Leaves a tenth of the invocation for recording how the step ended."""
     return min(deadline, services.now() + timedelta(seconds=min(services.seconds_left, 86_400) * 0.9))

@@ -102,6 +102,7 @@ class MySQL(Database):
         return list(map(_field, self._execute(query.within("SELECT * FROM ", " q LIMIT 0"))._result.fields))
 
     def rows(self, query: Bound, fields: Sequence[Field]) -> Generator[Any, None, None]:
+        self._limit_time()
         select, cursor = self.selecting(query, fields), self.connection.cursor(SSCursor)
         try:
             cursor.execute(select.sql, select.values)
@@ -122,7 +123,7 @@ class MySQL(Database):
         self._limit_time()
         try:
             cursor = self._execute(statement)
-            changed = int(cursor.rowcount)
+            changed = -1 if cursor.description else int(cursor.rowcount)
             while cursor.nextset():  # a procedure's error can follow its first result
                 pass
         except pymysql.OperationalError as error:

@@ -102,7 +102,8 @@ class Postgres(Database):
         return Disconnected if lost else TurnedDown, f"{words} ({state})" if state else words
 
     def describe(self, query: Bound) -> list[Field]:
-        self.connection.execute(f"BEGIN READ ONLY; {FORMATS}; SET LOCAL statement_timeout = {self.milliseconds_left}")
+        self.connection.execute(f"BEGIN READ ONLY; {FORMATS}")
+        self._limit_time()
         empty = query.within("SELECT * FROM ", " q LIMIT 0")
         columns = self.connection.execute(empty.sql, empty.values).description or []
         known = self.connection.execute(
@@ -117,7 +118,9 @@ class Postgres(Database):
         values = ", ".join(field.select.format(f"c{n}") for n, field in enumerate(fields))
         names = ", ".join(f"c{n}" for n in range(len(fields)))
         copy = query.within(f"COPY (SELECT 0, {values} FROM ", f" q({names})) TO STDOUT (FORMAT csv)")
-        with self.connection.cursor().copy(copy.sql, copy.values) as lines:
+        self._limit_time()
+        # Given no values, copy() would leave each %% doubled.
+        with self.connection.cursor() as cursor, cursor.copy(cursor.mogrify(copy.sql, copy.values)) as lines:
             yield from lines
 
     def encode(self, rows: list[Any]) -> bytes:
@@ -137,8 +140,12 @@ class Postgres(Database):
         return replace(call, sql=f"CALL {call.sql}")
 
     def run(self, statement: Bound) -> int:
+        self._limit_time()
+        cursor = self.connection.execute(statement.sql, statement.values)
+        return -1 if cursor.description else int(cursor.rowcount)
+
+    def _limit_time(self) -> None:
         self.connection.execute(f"SET statement_timeout = {self.milliseconds_left}")
-        return int(self.connection.execute(statement.sql, statement.values).rowcount)
 
 
 def _field(column: psycopg.Column, type_name: str, category: str) -> Field:

@@ -15,7 +15,7 @@ from snowdock.intake.nudges import TableLease
 from snowdock.intake.scratch import scratch_folder
 from snowdock.jobs.action import Action, Attempt, Done, StepFailed
 from snowdock.jobs.databases.copy_plan import REMEMBERED, CopyPlan
-from snowdock.jobs.databases.database import OutOfTime, open_database, working_until
+from snowdock.jobs.databases.database import OutOfTime, check_login, open_database, working_until
 from snowdock.jobs.databases.extraction import extract
 from snowdock.jobs.databases.matching import match
 from snowdock.ledger.leases import holding
@@ -28,6 +28,7 @@ from snowdock.ports import Address
 from snowdock.reading.result import Part
 
 MOST_DEATHS, MOST_READS = 2, 5
+TOO_LARGE = "it is too large or too slow for one run of the launcher, or for the step's timeout."
 SPLIT_IT = (
     "Nothing was loaded. Split the copy: set mode to replace-file, add a where such as"
     " `id >= ${low} AND id < ${high}`, and list the ranges under for_each."
@@ -57,7 +58,7 @@ class CopyTableAction(Action[CopyTable]):
     blocks = True
 
     def check(self) -> None:
-        open_database(self.services, self.settings.database, self.services.ends_at).close()
+        check_login(self.services, self.settings.database)
 
     def start(self, attempt: Attempt) -> Done:
         """Safe to repeat at any point: the audit table knows the load id."""
@@ -100,28 +101,29 @@ class CopyTableAction(Action[CopyTable]):
                 raise self._failed(plan, f"the launcher was killed {MOST_DEATHS} times, for time or memory. {SPLIT_IT}")
             if copy.reads >= MOST_READS:
                 raise self._failed(plan, f"it was read {MOST_READS} times, and was cut off or outdated each time.")
+            until = working_until(services, plan.attempt.deadline)
             try:
-                copy.arrival = self._stage(plan, copy, warehouse, shape)
-            except Transient:
-                services.ledger.save(self._alive(copy))
-                raise
-            except OutOfTime:
-                raise self._failed(
-                    plan, f"it is too large or too slow for one run of the launcher. {SPLIT_IT}"
-                ) from None
+                copy.arrival = self._stage(plan, copy, warehouse, shape, until)
             except SnowdockError as error:
-                raise self._failed(plan, str(error)) from error
-        services.ledger.save(self._alive(copy))
+                # A driver that gives up at the deadline reports a lost connection.
+                if isinstance(error, OutOfTime) or (copy.unfinished_reads and services.now() >= until):
+                    raise self._failed(plan, f"{TOO_LARGE} {SPLIT_IT}") from None
+                if not isinstance(error, Transient):
+                    raise self._failed(plan, str(error)) from error
+                copy.unfinished_reads = 0
+                services.ledger.save(copy)
+                raise
+        copy.unfinished_reads = 0
+        services.ledger.save(copy)
         return copy.arrival
 
-    def _stage(self, plan: CopyPlan, copy: Copy, warehouse: Warehouse, shape: Shape) -> Arrival:
+    def _stage(self, plan: CopyPlan, copy: Copy, warehouse: Warehouse, shape: Shape, until: datetime) -> Arrival:
         services, now = self.services, self.services.now()
         parts: list[StagedPart] = []
 
         def put(part: Part) -> None:
             parts.append(put_part(warehouse, part, sum(earlier.rows for earlier in parts)))
 
-        until = working_until(services, plan.attempt.deadline)
         with open_database(services, self.settings.database, until) as database, scratch_folder() as folder:
             # Counted only after both logins, so that an outage is never held against the copy.
             copy.reads, copy.unfinished_reads = copy.reads + 1, copy.unfinished_reads + 1
@@ -148,10 +150,6 @@ class CopyTableAction(Action[CopyTable]):
         if not copy.outcome:
             raise Postponed(1)
         return outcome
-
-    def _alive(self, copy: Copy) -> Copy:
-        copy.unfinished_reads = 0
-        return copy
 
     def _failed(self, plan: CopyPlan, cause: str) -> StepFailed:
         """Leaves whatever was staged to the sweep."""

@@ -4,14 +4,21 @@ from __future__ import annotations
 
 from snowdock.config.database_steps import Procedure
 from snowdock.jobs.action import Action, Attempt, Done, OutcomeUnknown, StepFailed
-from snowdock.jobs.databases.database import Disconnected, OutOfTime, TurnedDown, open_database, working_until
+from snowdock.jobs.databases.database import (
+    Disconnected,
+    OutOfTime,
+    TurnedDown,
+    check_login,
+    open_database,
+    working_until,
+)
 
 
 class ProcedureAction(Action[Procedure]):
     blocks = True
 
     def check(self) -> None:
-        open_database(self.services, self.settings.database, self.services.ends_at).close()
+        check_login(self.services, self.settings.database)
 
     def start(self, attempt: Attempt) -> Done:
         settings, variables = self.settings, attempt.variables
