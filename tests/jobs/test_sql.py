@@ -139,6 +139,15 @@ def test_a_control_tables_rows_are_items_and_a_bad_one_fails_alone(sql_job, snow
     assert snowflake(NOTES) == [("false ",), ("true 1.50",)]
 
 
+def test_resume_uses_a_failed_items_mended_row(sql_job, snowflake):
+    snowflake("CREATE OR REPLACE TABLE control (name VARCHAR, target VARCHAR)")
+    snowflake("INSERT INTO control VALUES ('a', 'notes'), ('b', 'ntoes')")
+    world = sql_job(sql("INSERT INTO ${target} SELECT '${name}'"), for_each="{query: SELECT * FROM control}")
+    run = world.run_job()
+    snowflake("UPDATE control SET target = 'notes'")
+    assert (world.resume(run).status, snowflake(NOTES)) == ("succeeded", [("a",), ("b",)])
+
+
 def test_a_control_table_that_is_missing_fails_the_run(sql_job):
     assert "NOWHERE" in sql_job("slack: a", for_each="{query: SELECT * FROM nowhere}").run_job().error
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,9 +10,10 @@ from snowdock.config.jobs import ForEach, Job, Stage
 from snowdock.errors import UsageError
 from snowdock.jobs.action import action_of
 from snowdock.jobs.built_ins import Scope
-from snowdock.jobs.records import Lane, Run
+from snowdock.jobs.records import Lane, Run, lanes_of
 from snowdock.jobs.sql_text import fill_sql, sql_placeholders
 from snowdock.jobs.variables import as_text
+from snowdock.ledger.records import Change
 from snowdock.services import Services
 
 MOST_ITEMS = 50_000
@@ -25,6 +27,19 @@ def make_lanes(services: Services, run: Run, scope: Scope, stage: Stage) -> list
         raise UsageError(f"for_each gives more than {MOST_ITEMS:,} items. Split them between jobs.")
     shared: dict[str, Any] = {"run": run.id, "stage": run.stage, "made_at": services.now(), "resumes": run.resumes}
     return [Lane(number=number, **shared, **item) for number, item in enumerate(items)]
+
+
+def refresh_failed_lanes(services: Services, run: Run, scope: Scope, stage: Stage) -> None:
+    """A person who mends an item, or its row in a control table, expects `--resume` to use the new values."""
+    fresh = make_lanes(services, run, scope, stage)
+    named = Counter(lane.item for lane in fresh)
+    values = {lane.item: lane.variables for lane in fresh if named[lane.item] == 1}
+    lanes = lanes_of(services.ledger, run)
+    known = Counter(lane.item for lane in lanes)
+    failed = [lane for lane in lanes if lane.error and lane.item in values and known[lane.item] == 1]
+    for lane in failed:
+        lane.variables = values[lane.item]
+    services.ledger.apply(Change(save=[lane]) for lane in failed)
 
 
 def check_run(services: Services, run: Run, scope: Scope, job: Job) -> None:

@@ -13,7 +13,7 @@ from snowdock.events import Event, Happened
 from snowdock.jobs.action import StepFailed
 from snowdock.jobs.audit import StepRow
 from snowdock.jobs.built_ins import Scope
-from snowdock.jobs.items import check_lanes, check_run, make_lanes
+from snowdock.jobs.items import check_lanes, check_run, make_lanes, refresh_failed_lanes
 from snowdock.jobs.lanes import Mover
 from snowdock.jobs.records import Cause, Lane, OpenRun, Run, Status, active_lanes, lane_address, lanes_of
 from snowdock.jobs.starting import job_named, steps_have_moved, take_loads
@@ -55,7 +55,9 @@ def _begin(services: Services, run: Run) -> None:
         job = job_named(services, run.job)
         if problem := steps_have_moved(run, job):
             raise StepFailed(problem)
-        check_run(services, run, Scope(services, run, job), job)
+        check_run(services, run, scope := Scope(services, run, job), job)
+        if run.items:
+            refresh_failed_lanes(services, run, scope, job.stages[run.stage])
     run.definition = job.model_dump_json(by_alias=True, exclude_defaults=True)
     run.status, run.started_at, run.next_item, run.active = Status.RUNNING, run.started_at or services.now(), 0, ()
     services.ledger.save(run)
