@@ -10,6 +10,8 @@ from pydantic_core import core_schema
 from snowdock.config.model import Config
 from snowdock.config.values import as_list
 
+PLAIN_VALUE = {"type": ["string", "number", "boolean"]}
+
 
 class _AsTyped(GenerateJsonSchema):
     def function_before_schema(self, schema: core_schema.BeforeValidatorFunctionSchema) -> JsonSchemaValue:
@@ -17,7 +19,7 @@ class _AsTyped(GenerateJsonSchema):
         if "json_schema_input_schema" in schema:
             return described
         # A list may be its one item. Any other shorthand that does not describe itself is a plain value.
-        short = described["items"] if schema["function"]["function"] is as_list else {"type": ["string", "number"]}
+        short = described["items"] if schema["function"]["function"] is as_list else PLAIN_VALUE
         return {"anyOf": [described, short]}
 
     def str_schema(self, schema: core_schema.StringSchema) -> JsonSchemaValue:

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from snowdock.aws.clients import Aws
 from snowdock.config.model import Config
@@ -14,7 +15,7 @@ from snowdock.config.step_settings import split_location
 from snowdock.doctor.aws import check_bucket, check_secret, check_stack, secret_names
 from snowdock.doctor.findings import FAILED, OK, SKIPPED, Finding, Result, attempt
 from snowdock.doctor.snowflake import LOGIN, ONLY_WHEN_DEPLOYED, by_workload_identity, check_snowflake
-from snowdock.errors import SnowdockError, Transient
+from snowdock.errors import SetupFault, SnowdockError, Transient
 from snowdock.jobs.checks import StepCheck, check_jobs
 from snowdock.notifying import slack
 from snowdock.services import Services
@@ -61,11 +62,17 @@ def _check_services(services: Services, readable: list[str]) -> Iterator[Finding
             yield attempt(f"Slack {channel}".strip(), partial(_check_slack, services, channel))
     else:
         yield Finding("Slack", SKIPPED, no_secret)
-    for found in check_jobs(services):
-        yield Finding(f"Job {found.job}, step {found.step}", *_judge_step(services, found, readable))
+    for found in check_jobs(replace(services, secret=partial(_usable_from_here, services))):
+        yield Finding(f"Job {found.job}, step {found.step}", *_judge_step(services, found))
 
 
-def _judge_step(services: Services, found: StepCheck, readable: list[str]) -> Result:
+def _usable_from_here(services: Services, name: str, *, fresh: bool = False) -> dict[str, Any]:
+    if by_workload_identity(secret := services.secret(name, fresh=fresh)):
+        raise SetupFault(ONLY_WHEN_DEPLOYED)
+    return secret
+
+
+def _judge_step(services: Services, found: StepCheck) -> Result:
     if not found.problem:
         return OK, "No fault was found. Nothing was launched."
     job = services.config.jobs[found.job]
@@ -73,7 +80,7 @@ def _judge_step(services: Services, found: StepCheck, readable: list[str]) -> Re
     buckets = {split_location(place)[0] for place in step.settings.reads() | step.settings.writes()}
     if None in buckets and not services.bucket.name:
         return SKIPPED, "It uses the bucket that the deploy makes."
-    if step.sql and job.snowflake.secret in readable and by_workload_identity(services.secret(job.snowflake.secret)):
+    if ONLY_WHEN_DEPLOYED in found.problem:
         return SKIPPED, ONLY_WHEN_DEPLOYED
     private = "If its server can be reached only from the VPC, run this command from there."
     return FAILED, found.problem, private if services.config.vpc else ""

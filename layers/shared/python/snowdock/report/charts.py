@@ -9,6 +9,7 @@ from snowdock.report.facts import Loads
 
 DELAY_MARKS = (1, 10, 60, 600, 3600, 6 * 3600, 86400, 7 * 86400, 365 * 86400, 36500 * 86400)
 MOST_MARKS = 4
+TIDY_TOPS = (10, 12, 16, 20, 24, 30, 40, 50, 60, 80)
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Chart:
 
 def rows_chart(loads: Loads) -> Chart:
     most = max(day.rows for day in loads.days)
-    top = next(tidy for power in range(40) for lead in (2, 4, 6, 8, 10) if (tidy := lead * 10**power) >= most)
+    top = next(tidy for power in range(40) for lead in TIDY_TOPS if (tidy := lead * 10**power) >= most)
     heights = [(place, max(1.0, 100 * day.rows / top)) for place, day in enumerate(loads.days) if day.rows]
     bars = "".join(f"M{place}.15 100v-{height:.1f}h.7V100z" for place, height in heights)
     return Chart([(short_number(top * half // 2), 50.0 * half) for half in range(3)], bars=bars)

@@ -12,6 +12,7 @@ from snowdock.intake.deliveries.calendar import Miss, misses
 from snowdock.jobs.records import past_runs
 from snowdock.operating.history import FileEntry, feeds_named, history
 from snowdock.report.days import CalendarDay, FeedCalendar, State
+from snowdock.runtime.problems import going_on
 from snowdock.services import Services
 
 MOST_LISTED = 50
@@ -71,7 +72,8 @@ class FeedFacts:
     @property
     def needs_attention(self) -> bool:
         due = [cell.state for cell in self.calendar if cell.state not in (State.QUIET, State.PENDING)]
-        return bool(self.counts["unmended"]) or due[-1:] == [State.MISSING]
+        stuck = any(cell.state is State.MISSING and cell.files["held"] for cell in self.calendar)
+        return bool(self.counts["unmended"]) or stuck or due[-1:] == [State.MISSING]
 
 
 @dataclass(frozen=True)
@@ -106,6 +108,8 @@ class Report:
     loads: Loads
     feeds: list[FeedFacts]
     jobs: list[JobFacts]
+    faults: list[str]
+    """What is holding up the whole stack now."""
 
 
 @dataclass
@@ -137,7 +141,8 @@ def gather(services: Services, *, days: int = 28, feed: str | None = None) -> Re
         feeds.append(facts)
         everything.add(tally)
     jobs = services.each(lambda job: _job_facts(services, job, start), config.jobs_after(feed) if feed else config.jobs)
-    return Report(config.environment, now, span, everything.over(span), feeds, list(jobs))
+    faults = [episode.message for episode in going_on(services)]
+    return Report(config.environment, now, span, everything.over(span), feeds, list(jobs), faults)
 
 
 def _feed_facts(services: Services, name: str, span: list[date], start: datetime) -> tuple[FeedFacts, _Tally]:
