@@ -123,7 +123,7 @@ class LocalStack:
     @property
     def _snowflake_login(self) -> dict[str, Any]:
         address = {"host": LOOPBACK, "port": self.snowflake.port, "protocol": "http"}
-        return {"account": "local", "user": "snowdock", **address, "login_timeout": 5, "network_timeout": 30}
+        return {"account": "local", "user": "snowdock", **address, "login_timeout": 5}
 
     @property
     def snowflake_connection(self) -> dict[str, Any]:
