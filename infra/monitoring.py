@@ -101,6 +101,7 @@ class Monitoring(Construct):
             "Files": [self._total(name) for name in ("FilesLoaded", "FilesRefused", "FilesFailed")],
             "Rows loaded": [self._total("RowsLoaded")],
             "Missed deadlines and dead letters": [self._total(name) for name in ("DeadlinesMissed", "DeadLetters")],
+            "Job runs": [self._total(name) for name in ("RunsSucceeded", "RunsFailed")],
             "Messages waiting": [
                 f.queue.live.metric_approximate_number_of_messages_visible(label=f.name) for f in functions
             ],
