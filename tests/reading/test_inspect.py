@@ -2,6 +2,7 @@ import dataclasses
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -90,3 +91,11 @@ def test_the_readers_vocabulary_imports_no_parser():
     modules = ", ".join(f"snowdock.reading.{name}" for name in ("options", "result", "names", "limits"))
     check = f"import sys, {modules}; assert not {{'duckdb', 'chardet'}} & set(sys.modules)"
     assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0
+
+
+def test_the_manual_has_every_option_and_a_true_example(tmp_path):
+    manual = (Path(__file__).parents[2] / "docs/reading.md").read_text(encoding="utf-8")
+    assert all(f"| `{field.name}: " in manual for field in dataclasses.fields(ReadOptions))
+    rows = "Room;Arrival;Price\n007;03.05.2030;1.250,50\n112;14.05.2030;79,50\nTotal;;1.330,00\n"
+    (tmp_path / "stays.csv").write_text("Stays in May\n\n" + rows)
+    assert run(tmp_path / "stays.csv").output in manual

@@ -3,7 +3,7 @@
 MB = 1_000_000
 
 MAX_FILE_BYTES = 3_000 * MB
-"""A file as it arrives. The file, a UTF-8 copy of it and its Parquet must fit one Lambda run's 10 GB of disk."""
+"""A file as it arrives. It, a UTF-8 copy, a tidied copy and its Parquet must fit a Lambda's 10 GB of disk."""
 MAX_UNPACKED_BYTES = 3_000 * MB
 """All that a compressed file or an archive holds."""
 MAX_PACKING_RATIO = 1_000

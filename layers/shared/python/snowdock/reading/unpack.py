@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bz2
+import errno
 import fnmatch
 import gzip
 import lzma
@@ -55,7 +56,6 @@ _DECOMPRESSORS: dict[str, Callable[[Path], Any]] = {
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "META-INF/manifest.xml"}
 _LITTER = re.compile(r"(^|/)(__MACOSX/|\.[^/.]|~\$|(Thumbs\.db|desktop\.ini|_SUCCESS)$)", re.IGNORECASE)
 _DAMAGE = (EOFError, ValueError, zlib.error, lzma.LZMAError, zstd.ZstdError, zipfile.BadZipFile, tarfile.TarError)
-_DISK_FAULTS = {5, 28, 122}  # EIO, ENOSPC and EDQUOT are this machine's fault, not the file's
 SEND_DATA = "Ask the sender for CSV, JSON, Parquet or a workbook."
 
 
@@ -81,6 +81,13 @@ def unpack(path: Path, job: Job) -> list[Member]:
     return members
 
 
+def is_damage(error: BaseException) -> bool:
+    """Whether an archive library's error is the file's fault."""
+    if isinstance(error, OSError):
+        return error.errno not in (errno.EIO, errno.ENOSPC, errno.EDQUOT)
+    return isinstance(error, (*_DAMAGE, RuntimeError))
+
+
 def too_large(what: str, limit: int) -> Refused:
     return Refused(f"{what} is larger than the limit of {limit // MB:,} MB", fix="Ask the sender to split it.")
 
@@ -104,8 +111,8 @@ class _Unpacker:
             if len(containers) == limits.MAX_PACKING_DEPTH:
                 raise Refused(f"archives are nested beyond the limit of {len(containers)}", fix="Pack the files once.")
             inner = sorted(self._open(path, name, kind), key=lambda entry: entry[0])
-        except (*_DAMAGE, OSError, RuntimeError) as error:
-            if isinstance(error, OSError) and error.errno in _DISK_FAULTS:
+        except Exception as error:
+            if not is_damage(error):
                 raise
             raise Refused(
                 f"the {kind} file is cut short or corrupt ({str(error)[:100]!r})", fix="Ask the sender for it again."

@@ -15,8 +15,8 @@ from snowdock.reading.tables.records import Record
 from snowdock.reading.tables.tidy import Body
 
 _TOTAL = re.compile(
-    r"(\w+ )?(totals?|sum|summe|gesamt(summe)?|totaal|totale|totalt|suma|summa|razem|toplam|celkem"
-    r"|итого|всего|合計|合计|総計|总计|합계)\b.{0,40}",
+    r"((grand|overall|report|net) )?(totals?|summe|gesamt(summe)?|totaal|totale|totalt|razem|toplam|celkem"
+    r"|итого|всего|合計|合计|総計|总计|합계)\b.{0,40}|(sum|suma|summa):?",
     re.IGNORECASE,
 )
 _TRAILER = re.compile(r"TRAILER|TRL?R?|TLR|TAIL|FOOTER|FTR|EOF|END|T|Z", re.IGNORECASE)
@@ -61,13 +61,20 @@ def find_footer(tail: Sequence[Record], body: Body, data: frozenset[int]) -> tup
         elif (claim := _claim(row, looks, width)) and claim.kind not in (other.kind for other in claims):
             claims.insert(0, claim)
             end -= 1
-        elif (blank is not None and all(_is_note(note, looks, width) for note in tail[blank + 1 : end])) or (blank == end - 2 and 0 in looks and row.cells[0].isalpha() and width > 1 and not compare(row, looks)[0]):
+        elif blank is not None and _are_notes(tail[blank + 1 : end], looks, width):
             end = blank
         elif blank is not None and _is_note(row, looks, width) and _claim(tail[blank + 1], looks, width):
             end -= 1
         else:
             break
     return list(tail[end:]), claims
+
+
+def _are_notes(rows: Sequence[Record], looks: Looks, width: int) -> bool:
+    """One row of words where values belong is a note. Several may be a second table, so each must read as prose."""
+    if len(rows) == 1 and width > 1 and 0 in looks and rows[0].cells[0].isalpha():
+        return not compare(rows[0], looks)[0] or _is_note(rows[0], looks, width)
+    return all(_is_note(row, looks, width) for row in rows)
 
 
 def _is_note(row: Record, looks: Looks, width: int) -> bool:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import fnmatch
 import re
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date, datetime, time, timedelta
 from itertools import islice
@@ -22,6 +21,7 @@ from snowdock.reading.options import option
 from snowdock.reading.tables.delimited import DelimitedGrid
 from snowdock.reading.tables.grid import Cells, Grid, empty_file
 from snowdock.reading.tables.records import Dialect
+from snowdock.reading.unpack import is_damage
 from snowdock.reading.values.plan import is_null_word
 
 _SEPARATOR = "\x1f"
@@ -66,8 +66,7 @@ def workbook_grids(path: Path, job: Job) -> list[Grid]:
         raise Refused("the workbook needs a password", fix="Ask the sender to leave it off.") from error
     except BaseException as error:
         # calamine reports some damage by panicking, which is no Exception and cannot be imported.
-        damage = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeError)
-        if not (isinstance(error, damage) or type(error).__name__ == "PanicException"):
+        if not (is_damage(error) or isinstance(error, CalamineError) or type(error).__name__ == "PanicException"):
             raise
         cause = f"the workbook is cut short or corrupt, or is another kind of document ({str(error)[:100]!r})"
         raise Refused(cause, fix="Ask the sender for it again.") from error
