@@ -16,7 +16,7 @@ from pathlib import Path
 from statistics import median
 
 DLT = ("dlt[sql_database,parquet]==1.31.0", "psycopg2-binary==2.9.13", "numpy==2.4.6")
-LEAST_SPEEDUP, MOST_GROWTH = 2, 1.25
+MOST_TIME, MOST_GROWTH = 0.5, 1.25
 TABLE = """
     CREATE TABLE orders_{rows} AS SELECT
         id::bigint, (id % 99991)::int AS customer_id, 'customer' || id % 99991 || '@example.com' AS email,
@@ -92,6 +92,7 @@ def measure(python, tool, server, rows):
     with tempfile.TemporaryDirectory() as folder:
         command = [python, __file__, "--work", tool, json.dumps(server.secret), f"orders_{rows}", folder]
         quiet = {"RUNTIME__DLTHUB_TELEMETRY": "false", "DLT_DATA_DIR": folder, "PYTHONSAFEPATH": "1"}
+        quiet["RUNTIME__LOG_LEVEL"] = "ERROR"
         printed = subprocess.run(command, env=os.environ | quiet, check=True, stdout=subprocess.PIPE).stdout
         totals = duckdb.connect().execute(f"SELECT {TOTALS} FROM '{folder}/**/*.parquet'").fetchall()
     if totals != server.run("SET datestyle = ISO", f"SELECT {TOTALS} FROM orders_{rows}"):
@@ -110,6 +111,8 @@ def main():
 
     from tests.databases.servers import Postgres
 
+    from benchmarks.timing import at_most
+
     pythons, rows, quarter = {"snowdock": sys.executable, "dlt": dlt_python()}, options.rows, options.rows // 4
     with Postgres.running() as server:
         server.run(TABLE.format(rows=rows), TABLE.format(rows=quarter), "VACUUM FREEZE", "CHECKPOINT")
@@ -119,9 +122,9 @@ def main():
     peak = {tool: max(run[tool][1] for run in runs) for tool in pythons}
     for tool in pythons:
         print(f"{tool:9} {seconds[tool]:6.2f} s {rows / seconds[tool]:10,.0f} rows/s {peak[tool]:6.0f} MB")
-    speedup, growth = seconds["dlt"] / seconds["snowdock"], peak["snowdock"] / small_peak
-    print(f"{speedup:.1f} times as fast as dlt. A quarter of the rows took {small_peak:.0f} MB.")
-    return sys.exit(speedup < LEAST_SPEEDUP or growth > MOST_GROWTH)
+    quick = at_most("time against dlt's", seconds["snowdock"] / seconds["dlt"], MOST_TIME)
+    flat = at_most("memory against a quarter of the rows", peak["snowdock"] / small_peak, MOST_GROWTH)
+    return sys.exit(not (quick and flat))
 
 
 if __name__ == "__main__":

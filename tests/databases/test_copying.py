@@ -55,6 +55,13 @@ def test_replace_file_replaces_only_the_same_selection(orders, steps, world):
     assert world.rows("orders") == [1, 2]
 
 
+def test_a_table_that_the_job_did_not_make_is_not_replaced_by_default(orders, steps, world):
+    world.query("CREATE SCHEMA lnd; CREATE TABLE lnd.orders AS SELECT 7 AS id, 'mine' AS note")
+    with pytest.raises(SnowdockError, match="Set mode to replace, append or merge"):
+        steps.copy()
+    assert world.rows("orders") == [7]
+
+
 def test_an_empty_source_empties_the_table_only_if_allowed(orders, steps, world):
     steps.copy()
     with pytest.raises(StepFailed, match="allow_empty"):
@@ -139,7 +146,7 @@ class TestWhatAVariableMayChoose:
         with pytest.raises(SnowdockError, match=r"add LND.PAYROLL to the step's `tables`"):
             self.copy(steps, "payroll")
         assert world.rows("payroll") == [7]
-        self.copy(steps, "payroll", tables="payroll")
+        self.copy(steps, "payroll", tables="payroll", mode="replace")
         assert world.rows("payroll") == [1]
 
     @pytest.mark.parametrize(

@@ -178,13 +178,14 @@ def test_a_later_copy_widens_numbers_and_adds_columns(postgres, steps, each_ware
 def test_the_users_own_table_never_bends_a_value(postgres, steps, world, held, value, told):
     world.query(f"CREATE SCHEMA lnd; CREATE TABLE lnd.orders (v {held})")
     with pytest.raises(StepFailed, match=told):
-        steps.copy(query=f"SELECT {value} AS v")
+        steps.copy(query=f"SELECT {value} AS v", mode="replace")
     assert world.rows("orders", "v") == []
 
 
 def test_the_users_own_table_takes_values_that_fit(postgres, steps, world):
     world.query("CREATE SCHEMA lnd; CREATE TABLE lnd.orders (netprice decimal(9, 2), code text, seen text)")
     steps.copy(
-        query="SELECT 1.500::numeric(9, 3) AS net_price, 1.10 AS code, '2031-01-01 01:00+01'::timestamptz AS seen"
+        query="SELECT 1.500::numeric(9, 3) AS net_price, 1.10 AS code, '2031-01-01 01:00+01'::timestamptz AS seen",
+        mode="replace",
     )
     assert world.rows("orders", "*") == [(Decimal("1.5"), "1.10", "2031-01-01 00:00:00+00:00")]

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Self
+from typing import Annotated, Self, cast
 
 from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError, model_validator
 
 from snowdock.config.step_settings import SecretName, StepSettings, placeholders, split_location
 from snowdock.config.values import Table, as_list, matching
 from snowdock.errors import UsageError
-from snowdock.loading.rules import LoadRules
+from snowdock.loading.rules import LoadRules, Mode
 
 Argument = bool | int | str | None
 ArgumentName = Annotated[str, matching(r"[A-Za-z_][A-Za-z0-9_]*", "letters, digits and _")]
@@ -37,8 +37,8 @@ class CopyTable(DatabaseStep):
     """TABLE or SCHEMA.TABLE in Snowflake. By default the name of the source table."""
     tables: Annotated[tuple[Table, ...], BeforeValidator(as_list)] = ()
     """Tables that exist already, and that a variable may choose."""
-    mode: str = "replace"
-    """replace, append, merge or replace-file."""
+    mode: str | None = None
+    """replace, append, merge or replace-file. By default replace, but then only of a table that the job made."""
     key: Annotated[tuple[str, ...], BeforeValidator(as_list)] = ()
     """The columns that identify a row, for merge."""
     order_by: str | None = None
@@ -57,7 +57,8 @@ class CopyTable(DatabaseStep):
         if self.into and not self.variable_target:
             target_name(self.into)
         if not placeholders(self.mode):
-            LoadRules(mode=self.mode, key=self.key, order_by=self.order_by, allow_empty=self.allow_empty)  # type: ignore[arg-type]
+            mode = cast(Mode, self.mode or "replace")
+            LoadRules(mode=mode, key=self.key, order_by=self.order_by, allow_empty=self.allow_empty)
         return self
 
     @property

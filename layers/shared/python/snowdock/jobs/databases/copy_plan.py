@@ -63,9 +63,13 @@ class CopyPlan:
         return self.services.config.table_named(target_name(name))
 
     @property
+    def given_mode(self) -> str:
+        return self.attempt.variables.text(self.settings.mode or "").strip().lower()
+
+    @property
     def rules(self) -> LoadRules:
         text, settings = self.attempt.variables.text, self.settings
-        mode = cast(Mode, text(settings.mode).strip().lower() or "replace")
+        mode = cast(Mode, self.given_mode or "replace")
         # With the mode in a control table, one step has the options of every mode. Each row takes those of its own.
         keys = (key.strip() for listed in settings.key for key in text(listed).split(",") if mode == "merge")
         return LoadRules(
@@ -98,10 +102,16 @@ class CopyPlan:
         if feed and (not listed or "replace" in (self.rules.mode, config.feeds[feed].mode)):
             raise UsageError(f"into: {table} belongs to the feed {feed}. Give the copy a table of its own.")
         # A listed table is claimed too, so that no sender's file or other job's row can be the first to name it.
-        if not owns(self.services, JOB_OWNER + self.attempt.job, table, shape) and not listed:
+        owned = owns(self.services, JOB_OWNER + self.attempt.job, table, shape)
+        if not owned and not listed:
             raise UsageError(
                 f"A variable chose the table {table}, which this job did not make."
                 f" If the copy belongs there, add {table} to the step's `tables`."
+            )
+        if not owned and not self.given_mode:
+            raise UsageError(
+                f"This job did not make {table}, so its rows are not replaced by default."
+                " Set mode to replace, append or merge, or choose another table with into."
             )
         if self.rules.mode == "replace":
             self._check_sole_replacer(table)
