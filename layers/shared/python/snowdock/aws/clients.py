@@ -98,7 +98,8 @@ def sort_error(action: str, error: Exception) -> SnowdockError:
     """An error that is not known to need a person counts as passing."""
     if isinstance(error, NO_CREDENTIALS):
         return SetupFault(
-            f"AWS is not set up: {error}. Set AWS_PROFILE and AWS_REGION, or pass --profile and --region."
+            f"AWS is not set up: {str(error).rstrip('.')}."
+            " Set AWS_PROFILE and AWS_REGION, or pass --profile and --region."
         )
     code = _code(error)
     if code.startswith(SETUP_CODES):
