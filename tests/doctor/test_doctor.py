@@ -1,3 +1,11 @@
+import json
+import os
+import re
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
 import pytest
 
 from snowdock.loading.snowflake_sql import STAGE
@@ -24,6 +32,21 @@ def test_without_credentials_or_a_region_it_says_only_that(accounts, monkeypatch
         monkeypatch.delenv(name)
     [(check, said)] = accounts.findings().items()
     assert check == "AWS" and "--profile" in said
+
+
+def test_the_guides_key_sql_and_secret_satisfy_it(accounts):
+    guide, folder = (Path(__file__).parents[2] / "docs/getting-started.md").read_text(), accounts.file.parent
+    blocks = map(textwrap.dedent, re.findall(r"```sh\n(.*?)```", guide, re.DOTALL))
+    script = re.sub(r"(?m)^aws .*", "", "".join(block for block in blocks if "snowdock.pem" in block))
+    accounts.environment = "dev"
+    accounts.configure()
+    commands = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    subprocess.run(["sh", "-ec", script], cwd=folder, env=os.environ | {"PATH": commands}, check=True)
+    accounts.put_secret("snowflake", accounts.login | json.loads((folder / "snowflake.json").read_text()))
+    accounts.put_secret("slack_url", {"url": accounts.slack.url})
+    assert "Snowflake grants" in accounts.findings()
+    accounts.administer(*(folder / "setup.sql").read_text().split(";\n")[:-1])
+    assert accounts.findings() == {} and list(accounts.findings("warning")) == ["Stack"]
 
 
 def test_it_notices_that_the_deployed_configuration_is_another(accounts):

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from snowdock.aws.clients import Aws
+from snowdock.aws.clients import Aws, code_of
 from snowdock.config.model import Config
 from snowdock.config.step_settings import split_location
 from snowdock.doctor.aws import check_bucket, check_secret, check_stack, secret_names
@@ -33,7 +33,8 @@ def examine(config: Config, profile: str | None = None, region: str | None = Non
         account = aws.call("sts", "get_caller_identity")["Account"]
         deployed = deployed_settings(config, aws)
     except SnowdockError as error:
-        fix = "Check the network and the region." if isinstance(error, Transient) else "To log in: aws sso login"
+        refused = "Log in to AWS again, or choose another --profile." if code_of(error) else ""
+        fix = "Check the network and the region." if isinstance(error, Transient) else refused
         yield Finding("AWS", FAILED, str(error), fix)
         return
     yield Finding("AWS", OK, f"Account {account}, region {aws.region}.")
