@@ -26,7 +26,24 @@ def tarred(members):
     return buffer.getvalue()
 
 
+def open_document(rows):
+    def cell(value):
+        typed = f'"float" office:value="{value}"' if isinstance(value, int) else '"string"'
+        return f"<table:table-cell office:value-type={typed}><text:p>{value}</text:p></table:table-cell>"
+
+    body = "".join(f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in rows)
+    sheet = f'<office:spreadsheet><table:table table:name="Stays">{body}</table:table></office:spreadsheet>'
+    return zipped(
+        {
+            "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
+            "META-INF/manifest.xml": "<manifest:manifest/>",
+            "content.xml": f"<office:document-content><office:body>{sheet}</office:body></office:document-content>",
+        }
+    )
+
+
 PACKED = {
+    "ods": open_document(SHEET),
     "gzip": gzip.compress(CSV),
     "bzip2": bz2.compress(CSV[:9]) + bz2.compress(CSV[9:]),
     "xz": lzma.compress(CSV),

@@ -226,9 +226,10 @@ def test_bad_rows_are_set_aside_with_the_lines_that_an_editor_shows():
     assert "more than 3" in refusal(text, shape, max_bad_rows=3, required=["N"]).cause
 
 
-def test_quoted_cells_that_look_like_rows_are_not_taken_for_rows():
-    cell = "7,x\n" * 2000 + "end"
+@pytest.mark.parametrize("cell", ["7,x\n" * 2000 + "end", "x,7\n" * 2000 + "x,7"], ids=["alike", "unlike"])
+def test_quoted_cells_that_look_like_rows_are_not_taken_for_rows(cell):
     result = table("n,v\n" + "".join(f'{n},"{cell}"\n' for n in range(2500)))
+    assert result.types == ["number", "text"]
     assert result.rows == [(str(n), cell) for n in range(2500)]
 
 
