@@ -4,8 +4,10 @@ from types import SimpleNamespace
 import pytest
 from click.testing import CliRunner
 from tests.jobs.job_world import DBT
+from tests.world.faults import Failing
 
 from snowdock.cli.main import main
+from snowdock.errors import SetupFault
 
 
 @pytest.fixture
@@ -40,6 +42,12 @@ def test_it_waits_tells_of_a_failure_and_resumes(world, snowdock):
     resumed = snowdock("--resume", run, "--wait", "--json")
     assert resumed.exit_code == 0
     assert {"run": run, "status": "succeeded", "error": ""}.items() <= json.loads(resumed.stdout).items()
+
+
+def test_it_does_not_wait_for_a_launcher_that_is_not_deployed(world, snowdock):
+    world.faults = Failing("before queues.send", SetupFault("The queue does not exist."))
+    done = snowdock("j", "--wait")
+    assert (done.exit_code, "Is the job deployed?" in done.stderr) == (1, True)
 
 
 @pytest.mark.parametrize(

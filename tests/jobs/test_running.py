@@ -1,3 +1,4 @@
+import random
 from dataclasses import replace
 from datetime import timedelta
 
@@ -7,8 +8,10 @@ from tests.world.faults import Failing, Faults
 
 from snowdock.errors import UsageError
 from snowdock.events import Happened
+from snowdock.intake.handover import Handover, handovers_partition
 from snowdock.intake.nudges import nudge_launcher
 from snowdock.jobs.launcher import JobLease
+from snowdock.ledger.records import Change
 from snowdock.localstack.web import Reply
 from snowdock.services import LAUNCHER
 from snowdock.wiring import in_threads
@@ -142,6 +145,22 @@ def test_a_thousand_failing_items_make_one_message_and_an_error_row_each(job):
     assert run.error.startswith("1,000 of 1,000 items failed.")
     assert (len(world.told), len(world.errors())) == (1, 1000)
     assert sum(world.requests[f"store.{verb}"] for verb in ("get", "query", "write")) < 5 * 1000
+
+
+def test_five_thousand_loads_make_one_run_that_knows_each(deploy):
+    world = deploy("{feeds: {t: {path: t/*, then: j}}, jobs: {j: {for_each: files, steps: [{slack: '${file}'}]}}}")
+    world.work[LAUNCHER], take = lambda services, message: None, world.work[LAUNCHER]
+    world.upload("t/first.csv", "id\n1\n")
+    world.run()
+    [first] = world.ledger.all(Handover, handovers_partition("j"))
+    keys = [f"t/{random.Random(n).randbytes(100).hex()}" for n in range(5000)]  # too much for one ledger item
+    files = [first.file.model_copy(update={"key": key, "load_id": key}) for key in keys]
+    world.ledger.apply(Change([Handover(job="j", feed="t", id=f.key, at=first.at, file=f)]) for f in files)
+    world.work[LAUNCHER], world.faults = take, Failing("before warehouse")
+    nudge_launcher(world.services(), ["j"])
+    world.run(seconds=1)
+    assert [run.status for run in world.runs()] == ["succeeded"]
+    assert sorted(world.said) == sorted([*keys, "t/first.csv"])
 
 
 def test_hours_of_waiting_take_one_chain_of_short_invocations(job):

@@ -77,8 +77,9 @@ def _items(services: Services, run: Run, scope: Scope, for_each: ForEach) -> lis
     if for_each.query:
         from snowdock.jobs.session import job_session  # the connector is slow to import
 
+        query = fill_sql(for_each.query, scope.variables())
         with job_session(services, run.job) as session:
-            rows = session.texts(fill_sql(for_each.query, scope.variables()), most=MOST_ITEMS + 1)
+            rows = session.texts(query, most=MOST_ITEMS + 1, seconds=min(services.seconds_left / 2, 900))
         return [_with(row) for row in rows]
     return [_with(scope.variables().fill(item)) for item in for_each.items or ()]
 

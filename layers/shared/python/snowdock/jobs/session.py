@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 from decimal import Decimal
+from itertools import chain, islice
 from typing import Any
 
 from snowflake.connector.constants import QueryStatus
@@ -23,12 +24,11 @@ NOT_KNOWN_YET = (QueryStatus.NO_DATA, QueryStatus.DISCONNECTED, QueryStatus.ABOR
 
 
 class JobSession(SnowflakeWarehouse):
-    def texts(self, query: str, *, most: int) -> list[dict[str, str | None]]:
+    def texts(self, query: str, *, most: int, seconds: float) -> list[dict[str, str | None]]:
         """A query's first rows, with each value as text."""
-        with sorting_errors(), self._connection.cursor() as cursor:
-            cursor.execute(query)
-            names = [column.name.lower() for column in cursor.description]
-            return [dict(zip(names, map(_text, row), strict=True)) for row in cursor.fetchmany(most)]
+        batches = self.stream(query, seconds)
+        names = [column.name.lower() for column in next(batches)]
+        return [dict(zip(names, map(_text, row), strict=True)) for row in islice(chain.from_iterable(batches), most)]
 
     def submit(self, script: str) -> str:
         """Snowflake splits the script itself, and runs it in this session whether or not the client stays."""

@@ -11,12 +11,12 @@ from difflib import get_close_matches
 from snowdock.config.jobs import Job
 from snowdock.config.model import JOB_OWNER
 from snowdock.digest import digest
-from snowdock.errors import SnowdockError, UsageError
+from snowdock.errors import SetupFault, Transient, UsageError
 from snowdock.intake.deliveries.records import pending_markers
 from snowdock.intake.handover import Handover, handovers_partition
 from snowdock.intake.nudges import nudge_launcher
 from snowdock.jobs.built_ins import BUILT_IN, PLURAL
-from snowdock.jobs.records import Cause, OpenRun, Run, Status, Taken, open_runs, run_address
+from snowdock.jobs.records import Cause, OpenRun, Run, Status, Taken, open_runs, run_address, run_partition
 from snowdock.jobs.variables import Value
 from snowdock.ledger.records import Change, Record
 from snowdock.ports import Conflict
@@ -33,7 +33,7 @@ def start_run(services: Services, job: str, variables: Mapping[str, object], cau
     run = services.ledger.current(run)
     if not run.revision:
         raise Conflict("The ledger was busy. Try again.")
-    _nudge(services, job)
+    _nudge(services, run)
     return run
 
 
@@ -48,7 +48,7 @@ def resume_run(services: Services, run_id: str, variables: Mapping[str, object])
     run.given |= _parse_variables(job, variables)
     run.status, run.ended_at, run.error, run.resumes = Status.QUEUED, None, "", run.resumes + 1
     _queue(services, run)
-    _nudge(services, run.job)
+    _nudge(services, run)
     return run
 
 
@@ -105,7 +105,7 @@ def start_for_files(services: Services, job: str) -> None:
 
 def take_loads(services: Services, run: Run) -> None:
     """A run takes its loads only as it begins, so that one follow-up run gets all that came while it waited."""
-    taken = services.ledger.all(Taken, run.address()[0], "load#")
+    taken = services.ledger.all(Taken, run_partition(run.id), "load#")
     loads = _ready_loads(services, run.job, have={load.feed for load in taken})
     moved = ((Taken(run=run.id, **load.model_dump()), load) for load in loads)
     services.ledger.apply(Change(save=[new], delete=[old]) for new, old in moved)
@@ -132,10 +132,15 @@ def _queue(services: Services, run: Run, consumed: Sequence[Record] = ()) -> Non
     services.ledger.apply([Change(save=[run, OpenRun(job=run.job, run=run.id, at=services.now())], delete=consumed)])
 
 
-def _nudge(services: Services, job: str) -> None:
-    # The run is queued, and the sweep will find it. An error here would only make the caller ask for another.
-    with suppress(SnowdockError):
-        nudge_launcher(services, [job])
+def _nudge(services: Services, run: Run) -> None:
+    try:
+        nudge_launcher(services, [run.job])
+    except Transient:
+        pass  # the sweep will find the run, and an error would only make the caller ask for another
+    except SetupFault as error:
+        raise SetupFault(
+            f"{run.id} is queued, but the launcher cannot be told. Is the job deployed? {error}"
+        ) from error
 
 
 def _parse_variables(job: Job, variables: Mapping[str, object]) -> dict[str, Value]:
