@@ -4,13 +4,15 @@ import sys
 from datetime import UTC, datetime
 from pathlib import Path
 
-from files import CALLS, INVOICES, LOST_CALLS, SHIFTS
+from files import CALLS, INVOICES, LOST_CALLS, SHIFTS, TIMESHEETS
 from rich.console import Console
 from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
 from snowdock.errors import SnowdockError
+from snowdock.localstack.dbt import FakeDbt
+from snowdock.localstack.matillion import FakeMatillion
 from snowdock.localstack.processes import wait_for
 from snowdock.localstack.stack import LocalStack
 
@@ -51,6 +53,24 @@ def lost_event(stack):
     show_audit(wait("the lookback", lambda: [row for row in stack.audit("calls") if "cardiff" in row["FILE"]]))
 
 
+def job_after_a_load(stack):
+    console.rule("A load starts a job: a SQL script, Matillion, dbt and Slack")
+    with FakeMatillion(tls=True) as matillion, FakeDbt() as dbt:
+        stack.put_secret("matillion", matillion.secret)
+        stack.put_secret("dbt", dbt.secret)
+        upload(stack, "scripts/total_hours.sql", Path(__file__).with_name("total_hours.sql").read_bytes())
+        upload(stack, f"timesheets/{TODAY}/week.csv", TIMESHEETS)
+        show_slack(stack, about="payroll")
+    show("LND.TEAM_HOURS", stack.query("SELECT * FROM team_hours ORDER BY team"))
+    show("SNOWDOCK.JOB_STEPS", wait("the audit", lambda: job_steps(stack)))
+
+
+def job_steps(stack):
+    columns = "step, statement_number AS statement, status, result"
+    made = stack.query("SHOW TABLES LIKE 'JOB_STEPS' IN SCHEMA raw.snowdock")
+    return made and stack.query(f"SELECT {columns} FROM snowdock.job_steps ORDER BY step, statement_number")
+
+
 def upload(stack, key, content, note=""):
     stack.upload(key, content)
     console.print(f"Uploaded {key}", Text(note, "dim"))
@@ -81,7 +101,7 @@ def show_slack(stack, *, about):
 def main():
     config = Path(__file__).with_name("snowdock.yaml")
     with LocalStack(config, progress=lambda step: console.print(f"{step}...")) as stack:
-        for scene in (untidy_files, held_delivery, missed_deadline, lost_event):
+        for scene in (untidy_files, held_delivery, missed_deadline, lost_event, job_after_a_load):
             scene(stack)
     console.print("Done, and nothing is left running. To try your own files: .venv/bin/snowdock dev")
 

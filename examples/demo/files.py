@@ -34,4 +34,5 @@ CALLS = {
 }
 LOST_CALLS = b"call_id,started,topic,minutes\n0520,2026-03-02 16:40:00,Meter reading,1.90\n"
 SHIFTS = b"team,agents\nearly,12\nlate,9\n"
+TIMESHEETS = b"team,hours\nearly,7.50\nearly,8.00\nlate,6.25\n"
 INVOICES = b"invoice,amount\nA-1001,120.00\n"

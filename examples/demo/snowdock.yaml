@@ -10,6 +10,18 @@ feeds:
   billing:
     path: billing/{table}_{date}.csv
     wait_for: {files: [invoices_*.csv, payments_*.csv], within: 2s}
+  timesheets:
+    path: timesheets/{date}/*.csv
+    then: payroll
+
+jobs:
+  payroll:
+    variables: {target: TEAM_HOURS}
+    steps:
+      - sql: scripts/total_hours.sql
+      - matillion: {group: Data, project: Calls, job: Enrich, environment: dev, variables: {day: "${date}"}}
+      - dbt: {account: 12, job: 34}
+      - slack: Hours for ${date} are in ${target}.
 
 tuning:
   gather: 1s  # nobody wants to watch a demo wait
