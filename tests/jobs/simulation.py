@@ -239,6 +239,7 @@ def main(kind, first="0", last="500"):
             except AssertionError as error:
                 failed += 1
                 print(f"{name} in {scenario}: {str(error)[-500:]}", flush=True)
+            faults.world = None  # or else thousands of worlds stay in memory
     print(f"{len(cases) - failed} passed, {failed} failed. Steps: {dict(steps)}")
     return bool(failed)
 
