@@ -5,7 +5,7 @@ LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-hea
 
 export CDK_DISABLE_CLI_TELEMETRY := true
 
-.PHONY: setup test lint format demo simulate lock
+.PHONY: setup test lint format demo simulate bench lock
 
 setup: .venv/.installed node_modules/.package-lock.json
 
@@ -29,6 +29,10 @@ simulate: .venv/.installed
 	$(BIN)/python -m tests.simulation.run random 0 2000
 	$(BIN)/python -m tests.jobs.simulation points
 	$(BIN)/python -m tests.jobs.simulation random 0 500
+
+# ARGS names cases, or --help. See docs/performance.md.
+bench: .venv/.installed
+	$(BIN)/python -m benchmarks $(ARGS)
 
 # Run after changing a dependency in pyproject.toml. ARGS=--upgrade moves to the newest versions.
 lock: | $(BIN)/uv

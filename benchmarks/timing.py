@@ -1,34 +1,33 @@
-"""Times whole processes, taking turns so that a busy moment falls on all of them alike."""
+"""Measures one whole process, and holds a figure to its target."""
 
 from __future__ import annotations
 
 import json
-import shutil
+import os
 import statistics
 import subprocess
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 # A child starts with its parent's peak memory as its own, so a small process in between does the measuring.
 _MEASURE = """
-import json, resource, subprocess, sys, time
+import contextlib, json, pathlib, resource, subprocess, sys, threading, time
+disk = [0]
+def watch():
+    while True:
+        with contextlib.suppress(OSError):
+            disk.append(sum(path.stat().st_size for path in pathlib.Path(sys.argv[1]).rglob("*")))
+        time.sleep(0.05)
+if sys.argv[1]:
+    threading.Thread(target=watch, daemon=True).start()
 start = time.perf_counter()
-subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+subprocess.run(sys.argv[2:], stdout=subprocess.DEVNULL, check=True)
 seconds, usage = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
 peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-print(json.dumps([seconds, usage.ru_utime + usage.ru_stime, peak / 1e6]))
+print(json.dumps([seconds, usage.ru_utime + usage.ru_stime, peak / 1e6, max(disk) / 1e6]))
 """
-
-
-@dataclass(frozen=True)
-class Contender:
-    name: str
-    command: Callable[[Path], Sequence[str | Path]]
-    """Given an empty folder to write to."""
-    check: Callable[[Path], bool]
-    """Whether what it wrote there is the right table."""
 
 
 @dataclass(frozen=True)
@@ -36,42 +35,33 @@ class Timing:
     seconds: float
     cpu_seconds: float
     peak_megabytes: float
+    disk_megabytes: float
+    """The most that the watched folder held."""
 
 
-def race(contenders: Sequence[Contender], scratch: Path, rounds: int) -> dict[str, Timing]:
-    """Each one's median time and greatest memory. A first round, not timed, warms the caches and checks results."""
-    runs: dict[str, list[Timing]] = {contender.name: [] for contender in contenders}
-    for round_number in range(rounds + 1):
-        for contender in contenders:
-            out = scratch / "out"
-            out.mkdir()
-            timing = measure(contender.command(out))
-            if round_number:
-                runs[contender.name].append(timing)
-            elif not contender.check(out):
-                raise SystemExit(f"{contender.name} gave the wrong table")
-            shutil.rmtree(out)
-    return {name: _summary(timings) for name, timings in runs.items()}
+def measure(command: Sequence[str | Path], environment: dict[str, str], watched: Path | None = None) -> Timing:
+    measured = [sys.executable, "-c", _MEASURE, watched or "", *command]
+    return Timing(*json.loads(subprocess.check_output(measured, env=os.environ | environment)))
 
 
-def measure(command: Sequence[str | Path]) -> Timing:
-    return Timing(*json.loads(subprocess.check_output([sys.executable, "-c", _MEASURE, *command])))
-
-
-def _summary(timings: list[Timing]) -> Timing:
+def summary(timings: Sequence[Timing]) -> Timing:
+    """The median times, and the greatest memory and disk."""
     return Timing(
         statistics.median(timing.seconds for timing in timings),
         statistics.median(timing.cpu_seconds for timing in timings),
         max(timing.peak_megabytes for timing in timings),
+        max(timing.disk_megabytes for timing in timings),
     )
 
 
-def show(timings: dict[str, Timing]) -> None:
-    print(f"{'':44}{'seconds':>9}{'CPU':>7}{'peak MB':>9}")
-    for name, timing in timings.items():
-        print(f"{name:44}{timing.seconds:9.2f}{timing.cpu_seconds:7.2f}{timing.peak_megabytes:9.0f}")
+def verdict(met: bool, text: str) -> bool:
+    print(f"{'met   ' if met else 'MISSED'} {text}", flush=True)
+    return met
 
 
 def at_most(what: str, measured: float, target: float) -> bool:
-    print(f"{'met   ' if measured <= target else 'MISSED'} {what}: {measured:.2f}, at most {target:g}")
-    return measured <= target
+    return verdict(measured <= target, f"{what}: {measured:.2f}, at most {target:g}")
+
+
+def at_least(what: str, measured: float, target: float) -> bool:
+    return verdict(measured >= target, f"{what}: {measured:.2f}, at least {target:g}")

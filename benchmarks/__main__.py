@@ -1,0 +1,142 @@
+"""Times snowdock beside its peers on generated files, and checks each table. Exits with 1 if a target is missed."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from benchmarks import files
+from benchmarks.race import BARE, DLT, DLT_DEFAULT, PANDAS, SNOWDOCK, Race
+from benchmarks.tables import TABLES, Table
+from benchmarks.timing import Timing, at_least, at_most, verdict
+
+Maker = Callable[[Path, Table, int], files.Sample]
+LARGE = 2_000_000
+"""The rows in 250 MB of CSV."""
+
+
+@dataclass(frozen=True)
+class Bench:
+    folder: Path
+    table: Table
+    scale: float
+    rounds: int
+
+    def race(self, make: Maker, rows: int, goal: str, *tools: str, watch_disk: bool = False) -> Result:
+        folder = Path(tempfile.mkdtemp(dir=self.folder))
+        rows = max(100, round(rows * self.scale))
+        race = Race(make(folder, self.table, rows), goal, folder / "out", watch_disk)
+        print(f"  {rows:,} rows, {race.sample.megabytes:,.1f} MB, to {goal}")
+        return Result(race, race.run([*tools, SNOWDOCK], self.rounds))
+
+
+@dataclass(frozen=True)
+class Result:
+    race: Race
+    timings: dict[str, Timing]
+
+    @property
+    def ours(self) -> Timing:
+        return self.timings[SNOWDOCK]
+
+    def speed_over(self, tool: str) -> float:
+        return self.timings[tool].seconds / self.ours.seconds
+
+
+def headline(bench: Bench) -> list[bool]:
+    result = bench.race(files.csv, LARGE, "parquet", DLT, BARE)
+    return [
+        at_least("speed over dlt's", result.speed_over(DLT), 3),
+        at_most("time over bare DuckDB's", 1 / result.speed_over(BARE), 1.4),
+        at_most("peak MB", result.ours.peak_megabytes, 600),
+    ]
+
+
+def load_large(bench: Bench) -> list[bool]:
+    result = bench.race(files.csv, LARGE, "table", DLT, PANDAS, BARE)
+    return [
+        at_least("speed over dlt's", result.speed_over(DLT), 2),
+        at_least("speed over that of pandas", result.speed_over(PANDAS), 1),
+    ]
+
+
+def load_small(make: Maker, rows: int, peers: list[str], target: float, bench: Bench) -> list[bool]:
+    result = bench.race(make, rows, "table", *peers, DLT, BARE)
+    return [at_least("speed over dlt's", min(result.speed_over(DLT), result.speed_over(DLT_DEFAULT)), target)]
+
+
+def shape(make: Maker, rows: int, bench: Bench, goal: str = "parquet") -> list[bool]:
+    result = bench.race(make, rows, goal, DLT, BARE)
+    dlt, bare = result.speed_over(DLT), 1 / result.speed_over(BARE)
+    text = f"speed over dlt's: {dlt:.2f}, at least 2; or time over the bare library's: {bare:.2f}, at most 1.5"
+    return [verdict(dlt >= 2 or bare <= 1.5, text)]
+
+
+def ten_times(bench: Bench) -> list[bool]:
+    usual, huge = (bench.race(files.csv, rows, "parquet", watch_disk=True) for rows in (LARGE, 10 * LARGE))
+    usual_rate, huge_rate = (result.race.sample.megabytes / result.ours.seconds for result in (usual, huge))
+    parts = [path.stat().st_size / 1e6 for path in sorted(huge.race.out.glob("parts/*.parquet"))]
+    print(f"  {huge_rate:.0f} MB/s; parts of {', '.join(f'{size:.0f}' for size in parts)} MB")
+    return [
+        at_most("peak MB", huge.ours.peak_megabytes, 1000),
+        at_most("disk, with the file, over its size", huge.ours.disk_megabytes / huge.race.sample.megabytes, 2),
+        at_least("rate over that of a tenth of the rows", huge_rate / usual_rate, 0.8),
+        # Snowflake advises files of 100 to 250 MB.
+        at_least("MB in the least part but the last", min(parts[:-1] or parts), 100),
+        at_most("MB in the largest part", max(parts), 250),
+    ]
+
+
+CASES: dict[str, Callable[[Bench], list[bool]]] = {
+    "headline": headline,
+    "load-250mb": load_large,
+    "load-25mb": partial(load_small, files.csv, LARGE // 10, [DLT_DEFAULT, PANDAS], 4),
+    "load-100-rows": partial(load_small, files.csv, 100, [DLT_DEFAULT, PANDAS], 4),
+    "load-1000-files": partial(load_small, files.small_files, 100_000, [DLT_DEFAULT], 5),
+    "merge": partial(shape, files.merge, LARGE, goal="table"),
+    "replace-file": partial(shape, files.replace_file, LARGE, goal="table"),
+    "windows-1252": partial(shape, files.windows_1252, LARGE // 2),
+    "utf-16": partial(shape, files.utf_16, LARGE // 2),
+    "report": partial(shape, files.report, LARGE // 2),
+    "gzip": partial(shape, files.gzipped, LARGE // 2),
+    "zip": partial(shape, files.zipped, LARGE // 2),
+    "json-lines": partial(shape, files.json_lines, LARGE // 4),
+    "xlsx": partial(shape, files.xlsx, 100_000),
+    "parquet": partial(shape, files.parquet, LARGE // 2),
+    "1000-columns": partial(shape, files.wide, 15_000),
+    "long-text": partial(shape, files.long_text, 40_000),
+    "decimal-commas": partial(shape, files.decimal_commas, LARGE // 2),
+    "last-row-type": partial(shape, files.last_row_type, LARGE // 2),
+    "late-type": partial(shape, files.late_type, LARGE // 2),
+    "bad-rows": partial(shape, files.bad_rows, LARGE // 2),
+    "bad-values": partial(shape, files.bad_values, LARGE // 2),
+    "2500mb": ten_times,
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("cases", nargs="*", metavar="CASE", help=f"by default all: {', '.join(CASES)}")
+    parser.add_argument("--table", choices=TABLES, default="parcels", help="tune on orders, report on parcels")
+    parser.add_argument("--scale", type=float, default=1, help="multiplies the rows; the targets are for 1")
+    parser.add_argument("--rounds", type=int, default=3)
+    arguments = parser.parse_args()
+    if unknown := set(arguments.cases) - CASES.keys():
+        parser.error(f"no case is called {min(unknown)}. The cases: {', '.join(CASES)}")
+    missed = []
+    for name in arguments.cases or CASES:
+        print(f"\n{name}", flush=True)
+        with tempfile.TemporaryDirectory() as folder:
+            if not all(CASES[name](Bench(Path(folder), TABLES[arguments.table], arguments.scale, arguments.rounds))):
+                missed.append(name)
+    print(f"\nMISSED: {', '.join(missed)}" if missed else "\nEvery target is met.")
+    return bool(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
