@@ -31,16 +31,17 @@ def test_a_lone_file_loads_at_once_with_its_lineage(deploy):
     assert world.told == []
 
 
-def test_a_repeated_event_and_the_same_bytes_again_load_once_and_leave_the_warehouse_asleep(deploy):
+def test_a_repeated_event_and_the_same_bytes_again_load_once(deploy):
     world = deploy(FEED)
     event = world.upload("calls/a.csv", "id\n1\n")
     world.run()
     world.account.statements.clear()
     world.send_s3_event(event)
+    world.run()
+    assert world.account.wakings == []
     world.upload("calls/a.csv", "id\n1\n")
     world.run()
-    assert world.rows("calls") == [1]
-    assert world.account.wakings == []
+    assert world.rows("calls") == [1] and audit(world) == [("a.csv", "loaded"), ("a.csv", "unchanged")]
 
 
 def test_an_idle_stack_never_logs_in(deploy):

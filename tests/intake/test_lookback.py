@@ -30,12 +30,21 @@ def test_it_loads_recent_folders_in_the_feeds_zone_and_format(deploy):
 def test_it_finds_an_upload_that_appears_behind_later_ones(deploy):
     world = deploy("feeds: {t: {path: t/*}}")
     started = world.now
-    world.run(days=5)
+    world.run(days=2)
     world.upload("t/b", one(2))
     world.run(**SWEEP)
     world.upload("t/a", one(1), event=False, started=started)
     world.run(**SWEEP)
     assert world.rows("t") == [1, 2]
+
+
+def test_an_upload_that_took_longer_than_the_lookback_is_found_within_a_day(deploy):
+    world = deploy("feeds: {t: {path: t/*}}")
+    started = world.now
+    world.run(days=5)
+    world.upload("t/a", one(1), event=False, started=started)
+    world.run(days=1)
+    assert world.rows("t") == [1]
 
 
 def test_it_recovers_a_lost_trigger(deploy):

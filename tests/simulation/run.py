@@ -65,8 +65,7 @@ def check(world, scenario):
     audit = world.query("SELECT load_id, status FROM snowdock.audit WHERE status <> 'waiting'")
     assert len(audit) == len(dict(audit)), "a file has two final audit rows"
     outcomes = {arrival.load_id: arrival.outcome.status.value for arrival in arrivals}
-    assert dict(audit).items() <= outcomes.items(), "the audit and the ledger disagree"
-    assert {outcomes[load_id] for load_id in outcomes.keys() - dict(audit)} <= {"unchanged"}, "an audit row is missing"
+    assert dict(audit) == outcomes, "the audit and the ledger disagree"
 
     ended = Counter((arrival.key, arrival.sha256, arrival.bad) for arrival in arrivals)
     sent = Counter((u.key, hashlib.sha256(u.body.encode()).hexdigest(), u.broken) for u in files)

@@ -17,7 +17,6 @@ MOST_RECEIVES = 12
 class Stored:
     about: S3Object
     body: bytes
-    mark: str = ""
 
 
 class MemoryBucket:
@@ -32,8 +31,8 @@ class MemoryBucket:
     def store(self, key, body, *, mark="", event=True, started=None):
         version = f"v{next(self._version_numbers)}" if self.versioned else None
         modified = (started or self._now()).replace(microsecond=0)
-        about = S3Object(key, hashlib.md5(body).hexdigest(), len(body), modified, version)
-        self.objects[key] = Stored(about, body, mark)
+        about = S3Object(key, hashlib.md5(body).hexdigest(), len(body), modified, version, mark)
+        self.objects[key] = Stored(about, body)
         self._history[key].append(self.objects[key])
         found = {"key": key, "size": about.size, "etag": about.etag} | ({"version-id": version} if version else {})
         message = {"time": self._now().isoformat(), "detail": {"bucket": {"name": self.name}, "object": found}}
@@ -49,7 +48,7 @@ class MemoryBucket:
 
     def page(self, prefix, after):
         keys = heapq.nsmallest(1000, (key for key in self.objects if key > after and key.startswith(prefix)))
-        return [replace(self.objects[key].about, version=None) for key in keys]
+        return [replace(self.objects[key].about, version=None, mark="") for key in keys]
 
     def download(self, source, path):
         path.write_bytes(self._exactly(source).body)
@@ -63,7 +62,7 @@ class MemoryBucket:
     def copy(self, source, key, mark):
         if key not in self.objects:
             self.store(key, self._exactly(source).body, mark=mark)
-        return self.objects[key].mark == mark
+        return self.objects[key].about.mark == mark
 
     def delete(self, source):
         if (current := self.head(source.key)) and current.signature == source.signature:

@@ -28,6 +28,8 @@ class S3Object:
     modified: datetime
     """In whole seconds, which is all that S3 keeps."""
     version: str | None = None
+    mark: str = ""
+    """Set on snowdock's archived copies. Only `head` gives it."""
 
     @property
     def signature(self) -> str:

@@ -61,8 +61,8 @@ class S3Bucket:
             self._call("put_object", Key=key, Body=body)
 
     def copy(self, source: S3Object, key: str, mark: str) -> bool:
-        if there := self._head(key):
-            return bool(there.get("Metadata", {}).get(MARK) == mark)
+        if there := self.head(key):
+            return there.mark == mark
         with _needing(source):
             found = self._call("head_object", **_exactly(source))
         headers = {name: found[name] for name in KEPT_HEADERS if name in found}
@@ -138,4 +138,5 @@ def _exactly(source: S3Object) -> dict[str, str]:
 
 def _object(found: Mapping[str, Any]) -> S3Object:
     modified = found["LastModified"].replace(microsecond=0)
-    return S3Object(found["Key"], found["ETag"].strip('"'), found["Size"], modified, found.get("VersionId"))
+    mark = found.get("Metadata", {}).get(MARK, "")
+    return S3Object(found["Key"], found["ETag"].strip('"'), found["Size"], modified, found.get("VersionId"), mark)

@@ -15,17 +15,20 @@ if TYPE_CHECKING:
 @click.command("release")
 @click.argument("feed")
 @click.argument("delivery")
+@click.option("--discard", is_flag=True, help="Load none of its files. They stay in the bucket.")
 @json_option
 @deployed
-def command(services: Services, feed: str, delivery: str, as_json: bool) -> None:
+def command(services: Services, feed: str, delivery: str, discard: bool, as_json: bool) -> None:
     """Load a held DELIVERY of FEED as it stands, without what it is missing.
 
     `snowdock status` lists the held deliveries. Under `mode: replace`, the table then holds only what has come.
     """
     from snowdock.operating.release import release
 
-    released = release(services, feed, delivery)
+    released = release(services, feed, delivery, discard=discard)
     if as_json:
         say_json({"delivery": released.id, "files": released.files, "missing": released.missing})
+    elif discard:
+        say(f"Discarding {released.files:,} files.")
     else:
         say(f"Releasing {released.files:,} files without: {'; '.join(released.missing) or 'nothing'}.")

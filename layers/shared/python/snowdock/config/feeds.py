@@ -17,6 +17,7 @@ from snowdock.loading.rules import LoadRules
 from snowdock.reading.options import ReadOptions
 
 OWN_FOLDER = "snowdock/"
+CAUSE_NOTE = ".cause.txt"
 ARCHIVE_FOLDERS = PROCESSED, REJECTED = ("processed", "rejected")
 
 

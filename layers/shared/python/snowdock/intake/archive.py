@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import PurePosixPath
 
-from snowdock.config.feeds import PROCESSED, REJECTED
+from snowdock.config.feeds import CAUSE_NOTE, PROCESSED, REJECTED
 from snowdock.errors import Refused
 from snowdock.intake.arrivals import Arrival
 from snowdock.loading.model import Status
@@ -12,7 +12,6 @@ from snowdock.ports import ObjectGone
 from snowdock.services import Services
 
 LONGEST_KEY_BYTES = 1024
-NOTE = ".cause.txt"
 
 
 def archive(services: Services, arrival: Arrival) -> str:
@@ -29,14 +28,14 @@ def archive(services: Services, arrival: Arrival) -> str:
     suffix = "".join(PurePosixPath(name).suffixes)
     for key in (folder + name, f"{folder}{name.removesuffix(suffix)}.{arrival.load_id}{suffix}"):
         try:
-            if len((key + NOTE).encode()) > LONGEST_KEY_BYTES or not services.bucket.copy(
+            if len((key + CAUSE_NOTE).encode()) > LONGEST_KEY_BYTES or not services.bucket.copy(
                 arrival.content, key, arrival.load_id
             ):
                 continue
         except (ObjectGone, Refused):
             break
         if refused:
-            services.bucket.put(key + NOTE, f"{arrival.file}\n{outcome.cause}\n{outcome.fix}\n".encode())
+            services.bucket.put(key + CAUSE_NOTE, f"{arrival.file}\n{outcome.cause}\n{outcome.fix}\n".encode())
         services.bucket.delete(arrival.content)
         return key
     return elsewhere

@@ -45,6 +45,8 @@ class Arrival(Record):
     """Its time in S3, but never before that of the key's previous upload."""
     arrived_at: datetime
     force: bool = False
+    again: bool = False
+    """It is no new upload, but an earlier one that is read once more."""
     direct: bool = False
     """There is nothing to load, so it does not wait for the feed's handshake."""
 
@@ -61,6 +63,7 @@ class Arrival(Record):
     round: int = 0
     release: str = ""
     """Counts only while the delivery has the same value, so that thousands of files are released by one write."""
+    released_at: datetime | None = None
     needed: bool = False
     """The delivery must not load without it."""
 

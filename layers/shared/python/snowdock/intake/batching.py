@@ -34,7 +34,9 @@ def next_batch(services: Services, feed: str, table: TableName, deaths: int) -> 
 
 def wait_for_the_clock(services: Services, every: timedelta, batch: list[Arrival]) -> None:
     """Raises Postponed until the first tick of `load_every` after the oldest file was ready."""
-    ready: list[datetime] = [a.read_at or a.arrived_at for a in batch if not (a.audited or a.waiting_on)]
+    ready: list[datetime] = [
+        a.released_at or a.read_at or a.arrived_at for a in batch if not (a.audited or a.waiting_on)
+    ]
     if ready:
         tick = math.ceil(min(ready).timestamp() / every.total_seconds()) * every.total_seconds()
         if (left := tick - services.now().timestamp()) > 0:

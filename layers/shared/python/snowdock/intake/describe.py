@@ -24,7 +24,7 @@ LARGEST_EVENT = 200_000
 
 
 def describe_object(services: Services, request: Mapping[str, Any]) -> dict[str, object]:
-    """The answer is returned, published and, with "marker": true, written to the bucket. It holds no cell's value."""
+    """The answer is returned, published and, with "marker": true, written to the bucket. It has no sample rows."""
     bucket, key = request.get("s3_bucket", services.bucket.name), request.get("s3_file")
     if not isinstance(key, str) or not key:
         raise UsageError('Invoke the inspector with {"s3_bucket": "...", "s3_file": "folder/name.csv"}.')

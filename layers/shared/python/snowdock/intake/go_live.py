@@ -16,6 +16,8 @@ class Live(Record):
     owner: str
     path: str
     since: datetime
+    marker: str = ""
+    marker_since: datetime
 
     def address(self) -> Address:
         return PARTITION, self.owner
@@ -29,16 +31,28 @@ def paths(config: Config) -> dict[str, str]:
 
 def record_new_paths(services: Services) -> list[Live]:
     """Returns the records of owners that have left the configuration."""
-    now, wanted = services.now().replace(microsecond=0), paths(services.config)
     known = {live.owner: live for live in services.ledger.all(Live, PARTITION)}
-    services.ledger.apply(
-        Change(save=[Live(owner=owner, path=path, since=now, revision=known[owner].revision if owner in known else "")])
-        for owner, path in wanted.items()
-        if owner not in known or known[owner].path != path
-    )
+    wanted = {owner: _as_configured(services, owner, known.get(owner)) for owner in paths(services.config)}
+    services.ledger.apply(Change(save=[live]) for owner, live in wanted.items() if live != known.get(owner))
     return [live for owner, live in known.items() if owner not in wanted]
 
 
+def went_live(services: Services, owner: str) -> Live:
+    return _as_configured(services, owner, services.ledger.get(Live, (PARTITION, owner)))
+
+
 def live_since(services: Services, owner: str) -> datetime:
-    live = services.ledger.get(Live, (PARTITION, owner))
-    return live.since if live and live.path == paths(services.config).get(owner) else services.now()
+    return went_live(services, owner).since
+
+
+def _as_configured(services: Services, owner: str, known: Live | None) -> Live:
+    """A path or marker that the record does not have goes live now."""
+    now, found = services.now().replace(microsecond=0), services.config.markers().get(owner)
+    path, marker = paths(services.config).get(owner, ""), found.text if found else ""
+    live = Live(owner=owner, path=path, since=now, marker=marker, marker_since=now)
+    if known:
+        live.revision = known.revision
+        if known.path == path:
+            live.since = known.since
+            live.marker_since = known.marker_since if known.marker == marker else now
+    return live

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from snowdock.columns import Shape
 from snowdock.errors import Postponed, Refused, SetupFault, SnowdockError, Transient
-from snowdock.intake.arrivals import Arrival, Head, closed_address
+from snowdock.intake.arrivals import Arrival, Head
 from snowdock.intake.litter import note_litter
 from snowdock.intake.nudges import TableLease
 from snowdock.intake.outcomes import announce
@@ -92,10 +92,6 @@ def _read(services: Services, warehouse: Warehouse, arrival: Arrival, shape: Sha
         path = fetch(services, arrival.content, folder)
         arrival.sha256 = _checksum(path, "sha256")
         arrival.md5 = _checksum(path, "md5") if feed.wait_for and feed.wait_for.manifest else ""
-        # A delivery may need the rows even so, to replace its table.
-        if not feed.wait_for and _just_loaded(services, arrival):
-            arrival.outcome, arrival.audited = Outcome(Status.UNCHANGED), True
-            return
         check_may_write(services, arrival.feed, arrival.table, shape)
         (parts := folder / "parts").mkdir()
         arrival.staged = prepare(warehouse, arrival.source, path, parts, feed, feed, shape)
@@ -105,16 +101,6 @@ def _read(services: Services, warehouse: Warehouse, arrival: Arrival, shape: Sha
 def _checksum(path: Path, algorithm: str) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, lambda: hashlib.new(algorithm, usedforsecurity=False)).hexdigest()
-
-
-def _just_loaded(services: Services, arrival: Arrival) -> bool:
-    """Spares the warehouse a waking for a file that is sent twice. In any doubt, the loader asks the audit."""
-    if arrival.force or arrival.number == 1:
-        return False
-    previous = services.ledger.get(Arrival, closed_address(arrival.file, arrival.number - 1))
-    if previous is None or previous.outcome is None:
-        return False
-    return previous.sha256 == arrival.sha256 and previous.outcome.status in (Status.LOADED, Status.UNCHANGED)
 
 
 def _forget_upload(services: Services, arrival: Arrival) -> list[Head]:

@@ -23,6 +23,7 @@ from snowdock.loading.staging import unstage
 from snowdock.runtime.problems import PROBLEMS, Problem
 from snowdock.services import Services
 
+TRIES_FOR_A_DEPLOY = 5
 FEED_REMOVED = Outcome(
     Status.FAILED,
     cause="Its feed was removed from snowdock.yaml before it loaded.",
@@ -36,27 +37,29 @@ def take_turn(services: Services, message: Mapping[str, Any]) -> None:
         return
     name, table = message["feed"], services.config.table_named(message["table"])
     feed = services.config.feeds.get(name)
+    if feed is None and services.tries <= TRIES_FOR_A_DEPLOY:
+        raise Postponed(60)  # the feed may be so new that only the inspector has heard of it
     lease = TableLease.of(services, table)
-    if (
-        lease.loaded_at
-        and (left := lease.loaded_at + services.config.tuning.gather - services.now()).total_seconds() > 0
-    ):
-        raise Postponed(left.total_seconds())
+    if lease.answered.get(name, 0) > message["after_turn"]:
+        return
+    gathered_at = lease.loaded_at + services.config.tuning.gather if lease.loaded_at else services.now()
+    if (left := (gathered_at - services.now()).total_seconds()) > 0:
+        raise Postponed(left)
     with holding(services, lease):
         batch, more = next_batch(services, name, table, lease.deaths)
         if feed and feed.load_every:
             wait_for_the_clock(services, feed.load_every, batch)
         if unaudited := [arrival for arrival in batch if not arrival.audited]:
             _load(services, lease, feed or Feed(path="*"), table, unaudited)
-        ended = [arrival for arrival in batch if arrival.audited and not arrival.spoils_delivery]
-        if not close(services, ended) or more:
+        ended = [arrival for arrival in batch if arrival.audited]
+        if not close(services, [arrival for arrival in ended if not arrival.spoils_delivery]) or more:
             nudge_loader(services, name, table, surely=True)
-        if feed and (
-            any(arrival.audited for arrival in batch) or services.tries > 1
-        ):  # an earlier try may have died just before these nudges
+        # An earlier turn may have died just before these nudges.
+        if feed and (ended or lease.finished_turn < lease.turn - 1):
             if feed.wait_for:
                 nudge_handshake(services, name)
             nudge_launcher(services, services.config.jobs_after(name))
+        lease.answered[name] = lease.turn
 
 
 def _load(services: Services, lease: TableLease, feed: Feed, table: TableName, arrivals: list[Arrival]) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 
 from snowdock.config.model import outermost
 from snowdock.config.paths import Pattern
-from snowdock.intake.go_live import live_since
+from snowdock.intake.go_live import Live, went_live
 from snowdock.intake.register import unknown_to_ledger
 from snowdock.intake.routing import marker_owners, route
 from snowdock.intake.sweep import as_backstop, restart_stuck
@@ -29,10 +29,10 @@ def look_back(services: Services, message: Mapping[str, Any]) -> None:
         restart_stuck(services, owner)
     if not (days := recent_days(services, owner)):
         return
-    since, spare = live_since(services, owner), services.seconds_left / 4
+    live, spare = went_live(services, owner), services.seconds_left / 4
     for prefix in prefixes_of([found for found in (feed and feed.pattern, marker) if found], days):
         for page in services.bucket.pages(prefix, after):
-            missed = _missed(services, owner, [found for found in page if found.modified >= since], days[0])
+            missed = _missed(services, live, page, days[0])
             services.queues.send(INSPECTOR, [Message({"key": found.key}) for found in missed])
             if page and services.seconds_left < spare:
                 services.queues.send(LOOKBACK, [Message({"owner": owner, "after": page[-1].key})])
@@ -54,11 +54,15 @@ def prefixes_of(patterns: list[Pattern], days: list[date]) -> list[str]:
     return outermost(prefix for pattern in patterns for day in days for prefix in pattern.prefixes(day))
 
 
-def _missed(services: Services, owner: str, listed: list[S3Object], first_day: date) -> list[S3Object]:
+def _missed(services: Services, live: Live, listed: list[S3Object], first_day: date) -> list[S3Object]:
+    # The ledger is paid for by the key, so old keys of an undated feed are compared only in each day's first sweeps.
+    thorough = services.now().timestamp() % 86400 < 2 * services.config.tuning.lookback_every.total_seconds()
     files, markers = [], []
     for found in listed:
         if (where := route(services.config, found.key)) is None:
-            markers += [found] * (owner in marker_owners(services.config, found.key))
-        elif where.feed == owner and max(where.day or first_day, found.modified.date()) >= first_day:
-            files.append(found)
-    return unknown_to_ledger(services, files) + unknown_to_ledger(services, markers, owner)
+            if found.modified >= live.marker_since and live.owner in marker_owners(services.config, found.key):
+                markers.append(found)
+        elif where.feed == live.owner and found.modified >= live.since:
+            path_day = where.day or (first_day if thorough else date.min)
+            files += [found] * (max(path_day, found.modified.date()) >= first_day)
+    return unknown_to_ledger(services, files) + unknown_to_ledger(services, markers, live.owner)

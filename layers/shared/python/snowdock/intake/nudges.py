@@ -22,6 +22,8 @@ class TableLease(Lease):
     """The last session that may have begun a transaction, until it is known to have ended."""
     memory: Memory = Field(default_factory=dict)
     loaded_at: datetime | None = None
+    answered: dict[str, int] = Field(default_factory=dict)
+    """By feed, the last turn that did all there was to do."""
 
     @classmethod
     def of(cls, services: Services, table: TableName) -> Self:
@@ -46,8 +48,9 @@ def nudge_inspector(services: Services, arrivals: Iterable[Arrival]) -> None:
 
 def nudge_loader(services: Services, feed: str, table: TableName, *, surely: bool = False) -> None:
     """The nudges of one turn count as one, because the next turn reads the ledger after all of them."""
-    once = "" if surely else digest(feed, table, TableLease.of(services, table).turn)
-    services.queues.send(LOADER, [Message({"feed": feed, "table": str(table)}, group=str(table), once=once)])
+    turn = TableLease.of(services, table).turn
+    body = {"feed": feed, "table": str(table), "after_turn": turn}
+    services.queues.send(LOADER, [Message(body, group=f"{feed} {table}", once="" if surely else digest(body))])
 
 
 def nudge_handshake(services: Services, feed: str) -> None:

@@ -12,7 +12,7 @@ from snowdock.digest import digest
 from snowdock.intake.arrivals import Arrival, Head, file_name
 from snowdock.intake.go_live import live_since
 from snowdock.intake.outcomes import announce
-from snowdock.intake.routing import Route, route
+from snowdock.intake.routing import Route, in_archive_folder, route
 from snowdock.loading.model import Outcome, Status
 from snowdock.ports import ObjectGone, S3Object
 from snowdock.services import Services
@@ -30,7 +30,12 @@ def register(services: Services, where: Route, told_of: S3Object | None = None, 
     """`told_of` is the upload as its event described it."""
     # The ledger is read before S3, so that an invocation with an older view of S3 loses the race to save.
     head = services.ledger.current(Head(file=file_name(services.bucket.name, where.key)))
-    for upload in _unseen_uploads(services, where, head, told_of):
+    current = services.bucket.head(where.key)
+    if current and current.mark and in_archive_folder(where.key):
+        head.seen = current  # archived under an earlier configuration, and never to load again
+        services.ledger.save(head)
+        return
+    for upload in _unseen_uploads(services, where, head, current, told_of):
         sent_at = max(upload.modified, head.seen.modified) if head.seen else upload.modified
         arrival = _next_arrival(services, where, head, upload, sent_at, delivery=delivery)
         head.seen = upload
@@ -48,7 +53,7 @@ def arrive_again(services: Services, closed: Arrival, **fields: Any) -> Arrival:
         raise ObjectGone(f"{closed.key} matches no feed now.")
     head = services.ledger.current(Head(file=closed.file))
     content = (closed.moved_to and services.bucket.head(closed.moved_to)) or closed.content
-    arrival = _next_arrival(services, where, head, content, closed.sent_at, **fields)
+    arrival = _next_arrival(services, where, head, content, closed.sent_at, again=True, **fields)
     services.ledger.save(head, arrival)
     return arrival
 
@@ -61,9 +66,10 @@ def unknown_to_ledger(services: Services, listed: list[S3Object], owner: str = "
     return [found for found, blank in pairs if not heads.get(blank.address(), blank).knows(found)]
 
 
-def _unseen_uploads(services: Services, where: Route, head: Head, told_of: S3Object | None) -> list[S3Object]:
+def _unseen_uploads(
+    services: Services, where: Route, head: Head, current: S3Object | None, told_of: S3Object | None
+) -> list[S3Object]:
     """Oldest first."""
-    current = services.bucket.head(where.key)
     if not ((current and current.version) or (told_of and told_of.version)):
         return [current] if current and not head.knows(current) else []
     if current and head.knows(current) and head.seen and head.seen.version == current.version:

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from datetime import date
 
-from snowdock.config.feeds import ARCHIVE_FOLDERS, OWN_FOLDER
+from snowdock.config.feeds import ARCHIVE_FOLDERS, CAUSE_NOTE, OWN_FOLDER
 from snowdock.config.model import Config
 from snowdock.config.paths import Pattern
 from snowdock.loading.model import TableName
@@ -29,7 +29,8 @@ def route(config: Config, key: str) -> Route | None:
     for name, feed in config.feeds.items():
         if (found := feed.pattern.match(key)) is None:
             continue
-        if key.startswith(OWN_FOLDER) or _is_archived(feed.pattern, key) or marker_owners(config, key):
+        archived = (feed.archive or key.endswith(CAUSE_NOTE)) and _is_archived(feed.pattern, key)
+        if archived or key.startswith(OWN_FOLDER) or marker_owners(config, key):
             return None
         problem = found.problem and f"{found.problem}, which is no date"
         table = config.table_of(name)
@@ -48,7 +49,11 @@ def marker_owners(config: Config, key: str) -> list[str]:
     return [owner for owner, marker in config.markers().items() if marker.match(key) and not _is_archived(marker, key)]
 
 
+def in_archive_folder(key: str) -> bool:
+    return f"/{key}".split("/")[-2] in ARCHIVE_FOLDERS
+
+
 def _is_archived(path: Pattern, key: str) -> bool:
-    # Only ** reaches both a file and its archived copy. This holds with archive off, so turning it off reloads nothing.
+    """Only ** reaches both a file and its archived copy."""
     *folders, name = key.split("/")
-    return bool(folders and folders[-1] in ARCHIVE_FOLDERS and path.match("/".join([*folders[:-1], name])))
+    return in_archive_folder(key) and path.match("/".join([*folders[:-1], name])) is not None

@@ -63,7 +63,11 @@ class _Load:
         # Setting one file aside can change the fate of others: its mates, its later versions, an older export.
         while True:
             decision = decide(self.files, self.known, self.history, self.rules)
-            if set_aside := held_mates(self.files, decision.outcomes) or self._make_room(decision.loads):
+            if mates := held_mates(self.files, decision.outcomes):
+                # What they wait for must stand, even if it is a later version of one of them.
+                self.known |= mates | {key: o for key, o in decision.outcomes.items() if o.status is Status.WAITING}
+                continue
+            if set_aside := self._make_room(decision.loads):
                 self.known |= set_aside
                 continue
             try:

@@ -52,7 +52,7 @@ def _post(services: Services, channel: str, message: Mapping[str, Any]) -> None:
         message = {name: value for name, value in message.items() if name != "blocks"}
     if error:  # once more, with the text alone or with a secret that may have been rotated
         error = _send(services.secret(SECRET, fresh=True), channel, message)
-    if error and channel and "channel" in error:
+    if error and channel and ("channel" in error or error == "is_archived"):
         # Better in the default channel than nowhere.
         error = _send(services.secret(SECRET), "", message)
     if error:

@@ -80,7 +80,7 @@ def backfill(services: Services, plan: Backfill, progress: Callable[[int], None]
         progress(len(chunk))
     # Last, so that no delivery goes without some of its files.
     for key in plan.markers:
-        register_marker(services, plan.feed, key)
+        register_marker(services, plan.feed, key, even_if_known=True)
     for delivery in dict.fromkeys(plan.deliveries.values()):
         request_release(services, plan.feed, delivery)
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from snowdock.digest import digest
-from snowdock.errors import Postponed, SetupFault, SnowdockError
+from snowdock.errors import Postponed, SetupFault, SnowdockError, Transient
 from snowdock.events import Event, Happened
 from snowdock.ports import Conflict
 from snowdock.runtime.problems import report_once
@@ -54,7 +54,9 @@ def _alert(services: Services, component: str, error: Exception) -> None:
     if isinstance(error, SetupFault):
         topic, kind, fix = digest(error), Happened.SETUP_FAULT, "Work waits, and goes on by itself once this is mended."
     elif services.tries >= TRIES_BEFORE_ALERT and not isinstance(error, Conflict):
-        topic, kind, fix = OUTAGE, Happened.STACK_FAILING, "Nothing is lost: snowdock keeps trying."
+        # A bug gets a topic of its own, or it would hide every outage for as long as it lasts.
+        topic = OUTAGE if isinstance(error, Transient) else digest(component, type(error))
+        kind, fix = Happened.STACK_FAILING, "Nothing is lost: snowdock keeps trying."
     else:
         return
     event = Event(kind=kind, id="", subject=component, message=describe(error), fix=fix, command="snowdock doctor")

@@ -46,6 +46,8 @@ def judge(
         return Verdict([f"the {'trigger' if wait_for.trigger else 'manifest'} {wait_for.marker}"])
     if wait_for.trigger:
         refused = [_correction(member) for member in latest.values() if member.bad and must_be_whole(feed)]
+        if delivery.older_files:
+            refused.append(f"{delivery.older_files:,} files from before the feed was deployed (`snowdock backfill`)")
         return Verdict(refused, cutoff(wait_for, delivery))
     if delivery.marker.problem:
         return Verdict([f"a corrected {delivery.marker.key} ({delivery.marker.problem})"])
@@ -64,17 +66,6 @@ def taken(
         first = {member.load_id for member in _first_set(wait_for.files, [*closed, *held])}
         return [arrival for arrival in held if arrival.load_id in first or arrival.delivery]
     return held
-
-
-def overtaken(delivery: Delivery, held: list[Arrival], entries: Mapping[str, Entry]) -> set[str]:
-    """The load ids of uploads that must not load, because later ones have taken their place."""
-    latest = latest_by_key(held)
-    earlier = [a for a in held if delivery.earlier_cutoff and a.sent_at <= delivery.earlier_cutoff]
-    # If a new trigger comes and the refused file is still uncorrected, the new files are a whole new export.
-    if len(earlier) < len(held) and any(arrival.bad and latest[arrival.key] is arrival for arrival in earlier):
-        return {arrival.load_id for arrival in earlier}
-    corrected = [arrival for arrival in held if latest[arrival.key] is not arrival and arrival.key in entries]
-    return {arrival.load_id for arrival in corrected if entries[arrival.key].disagreement(arrival)}
 
 
 def _first_set(expected: tuple[Expected, ...], members: list[Arrival]) -> list[Arrival]:

@@ -29,8 +29,8 @@ def scope_of(feed: Feed, key: str, day: date | None) -> str:
     folder, _, name = feed.marker.text.rpartition("/")
     if feed.wait_for and feed.wait_for.manifest and re.search(r"[*?]|\{table", name):
         return ""  # there can be several to a folder
-    if re.search(r"[*?{]", folder) and "**" not in folder and feed.path.startswith(f"{folder}/"):
-        return "/".join(key.split("/")[: folder.count("/") + 1]) + "/"
+    if re.search(r"[*?{]", folder) and feed.path.startswith(f"{folder}/"):
+        return "/".join(key.split("/")[: -1 if "**" in folder else folder.count("/") + 1]) + "/"
     return day.isoformat() if day and feed.marker.dated and feed.pattern.dated else ""
 
 
@@ -41,7 +41,7 @@ class Deliveries:
         self._services, self._name, self._wait_for = services, name, wait_for
         self._feed = services.config.feeds[name]
         self.open = {delivery.id: delivery for delivery in open_deliveries(services.ledger, name)}
-        self._last = services.ledger.get(Delivery, closed_address(name, last_delivery)) if last_delivery else None
+        self.last = services.ledger.get(Delivery, closed_address(name, last_delivery)) if last_delivery else None
         self._entries: dict[str, dict[str, Entry]] = {}
 
     def entries(self, delivery: Delivery) -> dict[str, Entry]:
@@ -66,7 +66,7 @@ class Deliveries:
         for request in requests:
             wanted = [self.open[request.delivery]] if request.delivery in self.open else []
             for delivery in wanted:
-                delivery.forced = True
+                delivery.forced, delivery.discarded = True, request.discard
             self._services.ledger.apply([Change(save=wanted, delete=[request])])
 
     def group(self, held: list[Arrival]) -> dict[str, list[Arrival]]:
@@ -82,12 +82,15 @@ class Deliveries:
         if scope := scope_of(self._feed, arrival.key, arrival.day):
             return self._named(scope, arrival.day)
         if self._wait_for.trigger:
-            known = [*self.open.values(), *([self._last] if self._last else [])]
+            known = [*self.open.values(), *([self.last] if self.last else [])]
             covering = [(end, d.id) for d in known if (end := cutoff(self._wait_for, d)) and arrival.sent_at <= end]
             if covering:
                 return self._named(min(covering)[1], arrival.day)
         for delivery in self.open.values():
             if not delivery.release and arrival.key in self.entries(delivery):
+                delivery.missed |= any(
+                    not d.marker and d.told_at and d.told_at >= arrival.arrived_at for d in self.open.values()
+                )
                 return delivery
         return self._collecting(arrival.arrived_at)
 
@@ -97,12 +100,16 @@ class Deliveries:
             same = delivery.marker and (self._wait_for.trigger or delivery.marker.key == marker.key)
             if same and delivery.missing and not delivery.release and delivery.round == 1:
                 return delivery
-        return self._collecting(marker.at)
+        # A manifest takes only what it lists, and leaves other files where they are.
+        return self._new(marker.at) if self._wait_for.manifest else self._collecting(marker.at)
 
     def _collecting(self, since: datetime) -> Delivery:
         for delivery in self.open.values():
             if not (delivery.marker or delivery.release or delivery.scoped) and delivery.round == 1:
                 return delivery
+        return self._new(since)
+
+    def _new(self, since: datetime) -> Delivery:
         name = base = f"{since:%Y-%m-%dT%H:%M:%SZ}"
         for number in range(2, 10_000):
             if name not in self.open and not self._services.ledger.get(Delivery, closed_address(self._name, name)):

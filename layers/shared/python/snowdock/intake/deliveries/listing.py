@@ -15,8 +15,12 @@ from snowdock.ports import Message
 from snowdock.services import INSPECTOR, Services
 
 
-def register_unseen(services: Services, delivery: Delivery, cutoff: datetime) -> None:
-    """Opens an arrival for each of the delivery's files whose event has yet to come."""
+def register_unseen(services: Services, delivery: Delivery, cutoff: datetime) -> int:
+    """Opens an arrival for each of the delivery's files whose event has yet to come.
+
+    Returns how many of its folder's files it left, because they are older than the feed.
+    """
+    older = 0
     feed, since, spare = (
         services.config.feeds[delivery.feed],
         live_since(services, delivery.feed),
@@ -24,18 +28,21 @@ def register_unseen(services: Services, delivery: Delivery, cutoff: datetime) ->
     )
 
     def belongs(where: Route | None, modified: datetime) -> bool:
-        if where is None or where.feed != delivery.feed or modified < since:
+        if where is None or where.feed != delivery.feed:
             return False
-        return scope_of(feed, where.key, where.day) == delivery.id if delivery.scoped else modified <= cutoff
+        return scope_of(feed, where.key, where.day) == delivery.id if delivery.scoped else since <= modified <= cutoff
 
     for prefix in _prefixes(services, delivery):
         for page in services.bucket.pages(prefix):
             ours = [found for found in page if belongs(route(services.config, found.key), found.modified)]
-            unseen = [route(services.config, found.key) for found in unknown_to_ledger(services, ours)]
+            unknown = unknown_to_ledger(services, ours)
+            unseen = [route(services.config, found.key) for found in unknown if found.modified >= since]
+            older += len(unknown) - len(unseen)
             list(services.each(lambda where: register(services, where), unseen))
             services.queues.send(INSPECTOR, [Message({"key": where.key}) for where in unseen if where])
             if unseen and services.seconds_left < spare:
                 raise Postponed(0)  # the next try skips what is registered by now
+    return older
 
 
 def _prefixes(services: Services, delivery: Delivery) -> list[str]:

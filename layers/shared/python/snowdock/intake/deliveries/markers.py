@@ -18,11 +18,13 @@ from snowdock.services import Services
 EVENT_DELAY_SECONDS = 2  # an event's time can be this far after its object's
 
 
-def register_marker(services: Services, owner: str, key: str, told_of: S3Object | None = None) -> None:
+def register_marker(
+    services: Services, owner: str, key: str, told_of: S3Object | None = None, *, even_if_known: bool = False
+) -> None:
     """An empty trigger has the same ETag each day, so its time is what makes it new."""
     head = services.ledger.current(Head(file=owner + file_name(services.bucket.name, key)))
     upload = services.bucket.head(key) or _since_removed(head, told_of)
-    if upload and not head.knows(upload):
+    if upload and (even_if_known or not head.knows(upload)):
         found = services.config.markers()[owner].match(key)
         name = digest(head.file, upload.signature)
         marker = Marker(owner=owner, id=name, key=key, at=upload.modified, day=found.day if found else None)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import shlex
-from datetime import datetime
+from datetime import date, datetime
 
 from snowdock.config.feeds import Feed
 from snowdock.config.waiting import WaitFor
@@ -15,11 +15,11 @@ from snowdock.services import Services
 NAMES_SHOWN = 20
 
 
-def due_at(feed: Feed, wait_for: WaitFor, delivery: Delivery) -> datetime:
-    moments = [delivery.opened_at + wait_for.patience] if wait_for.patience else []
+def due_at(feed: Feed, wait_for: WaitFor, day: date | None, since: datetime) -> datetime:
+    moments = [since + wait_for.patience] if wait_for.patience else []
     if deadlines := Deadlines.of(feed):
-        own = deadlines.on(deadlines.day_for(delivery.day, delivery.opened_at))
-        moments.append(max(own, deadlines.next_after(delivery.opened_at)))
+        own = deadlines.on(deadlines.day_for(day, since))
+        moments.append(max(own, deadlines.next_after(since)))
     return min(moments)
 
 
@@ -37,9 +37,9 @@ def report_overdue(services: Services, delivery: Delivery, due: datetime) -> Non
     deadline = spell_moment(due, services.config.feeds[delivery.feed].zone)
     message = f"It was due by {deadline}. Missing: {'; '.join(delivery.missing)}."
     command = f"snowdock release {delivery.feed} {shlex.quote(delivery.id)}" if delivery.files else ""
-    name = digest(delivery.feed, delivery.id, delivery.round, delivery.opened_at)
+    name = digest(delivery.feed, delivery.id, delivery.round, due)
     report_missed(services, delivery.feed, name, delivery.id, message, command)
-    delivery.missed = True
+    delivery.missed, delivery.told_at = True, services.now()
     if (day := day_of(services, delivery, due)) and not (day.arrived_at or day.missed):
         day.missed = True  # or the calendar would tell of the same day again
         services.ledger.save(day)

@@ -37,7 +37,10 @@ class Delivery(Record):
     """S3 has been listed since the marker came."""
     earlier_cutoff: datetime | None = None
     """That of a trigger whose files are still here, because one of them was refused."""
+    older_files: int = 0
+    """In its folder from before the feed went live, and not backfilled."""
     forced: bool = False
+    discarded: bool = False
 
     round: int = 1
     """Each round after the first loads files that came late."""
@@ -48,6 +51,7 @@ class Delivery(Record):
     missing: tuple[str, ...] = ()
     due_at: datetime | None = None
     missed: bool = False
+    told_at: datetime | None = None
     files: int = 0
     closed_at: datetime | None = None
 
@@ -59,10 +63,11 @@ class Delivery(Record):
 
 
 class ReleaseRequest(Record):
-    """A person wants a delivery loaded as it stands."""
+    """A person wants a delivery loaded as it stands, or not at all."""
 
     feed: str
     delivery: str
+    discard: bool = False
 
     def address(self) -> Address:
         return f"release-requests#{self.feed}", digest(self.delivery)
