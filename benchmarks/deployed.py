@@ -115,9 +115,8 @@ def burst(stack: LocalStack) -> bool:
     requests = Counter()
     for function, earlier in before.items():
         runs = invocations(stack, function)[earlier:]
-        print(
-            f"{function}: {len(runs) / FILES:.2f} invocations and {sum(r['seconds'] for r in runs) / FILES:.3f} s a file"
-        )
+        seconds = sum(run["seconds"] for run in runs)
+        print(f"{function}: {len(runs) / FILES:.2f} invocations and {seconds / FILES:.3f} s a file")
         for run in runs:
             requests.update(run["aws_requests"])
     for name, count in sorted(requests.items()):

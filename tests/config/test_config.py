@@ -69,7 +69,12 @@ def test_a_mistake_names_its_key_and_fix(read, feeds, message):
 
 @pytest.mark.parametrize(
     ("text", "encoding", "message"),
-    [("", "utf-8", "expected keys"), ("a: [", "utf-8", "line 1"), (HEAD, "utf-16", "Save it as UTF-8")],
+    [
+        ("", "utf-8", "expected keys"),
+        ("a: [", "utf-8", "line 1"),
+        ("a: 1\nb:\xa02", "utf-8", "line 2 has a no-break space"),
+        (HEAD, "utf-16", "Save it as UTF-8"),
+    ],
 )
 def test_a_file_that_is_no_configuration_says_so(read, text, encoding, message):
     with pytest.raises(UsageError, match=message):

@@ -122,6 +122,14 @@ def test_merge_keeps_a_column_that_the_file_lacks_and_clears_one_that_it_leaves_
     assert dock.rows("id, a, b") == [(1, None, "r")]
 
 
+def test_merge_orders_by_text_only_where_that_is_declared(dock):
+    dock.use(mode="merge", key="id", order_by="at")
+    text = "id,at,v\n1,02/01/2031,new\n1,03/12/2030,old\n"
+    assert dock.send(text).status is Status.REFUSED
+    dock.send(text, columns={"at": "text"})
+    assert dock.rows("id, v") == [(1, "old")]
+
+
 def test_merge_refuses_a_null_key_and_a_missing_order(dock):
     dock.use(mode="merge", key="id", order_by="rev")
     with pytest.raises(Refused, match="line 3"):

@@ -37,7 +37,11 @@ for _tag, _form in {"null": "~|null|", "bool": "(?i:true|false)", "int": "0|-?[1
 
 def read_config(path: Path | str = DEFAULT_PATH) -> Config:
     try:
-        data = yaml.load(Path(path).read_text(encoding="utf-8-sig"), PlainLoader)
+        text = Path(path).read_text(encoding="utf-8-sig")
+        if found := re.search(r"^ *\xa0|:\xa0", text, re.MULTILINE):  # YAML would only call it a misplaced colon
+            line = text.count("\n", 0, found.end()) + 1
+            raise UsageError(f"{path}: line {line} has a no-break space, as pasted from a web page. Type a plain one.")
+        data = yaml.load(text, PlainLoader)
     except FileNotFoundError:
         raise UsageError(f"{path} does not exist. `snowdock init` writes one.") from None
     except UnicodeDecodeError:

@@ -131,6 +131,13 @@ def _unmet_need(sql: Dialect, table: Table, source: Source, staged: Staged, rule
             columns = ", ".join(column.name for column in staged.columns[:20])
             cause = f'the file has no column "{name}" to merge by'
             return Outcome(Status.REFUSED, cause=cause, fix=f"Correct key or order_by. Its columns are: {columns}.")
+    ranked_by = find(rules.order_by, (column.name for column in staged.columns)) if rules.order_by else None
+    if not table.contract and any(
+        c.name == ranked_by and c.type.kind is Kind.TEXT and not c.declared for c in staged.columns
+    ):
+        cause = f'"{ranked_by}" was read as text, where 9 comes after 10, so order_by cannot use it'
+        fix = "Declare its type under `columns:` (--column): a date with its format, or text if that order is meant."
+        return Outcome(Status.REFUSED, cause=cause, fix=fix)
     if rules.mode == "replace" or (rules.appends and not source.force):
         return None
     needed = LOAD_ID if rules.mode in ("merge", "append") else SOURCE_FILE

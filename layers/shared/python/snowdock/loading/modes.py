@@ -22,7 +22,7 @@ NEEDS_A_MODE = Outcome(
 )
 EMPTY_EXPORT = Outcome(
     Status.REFUSED,
-    cause="the file has no rows, and under replace it would empty the table",
+    cause="the file has no rows that can load, and under replace it would empty the table",
     fix="If that is meant, set allow_empty.",
 )
 

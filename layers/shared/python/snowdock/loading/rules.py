@@ -38,7 +38,7 @@ class LoadRules:
 
     @property
     def key_columns(self) -> tuple[str, ...]:
-        return (self.key,) if isinstance(self.key, str) else tuple(self.key)
+        return (self.key,) if isinstance(self.key, str) else tuple(self.key or ())
 
     @property
     def appends(self) -> bool:
