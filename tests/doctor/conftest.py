@@ -13,12 +13,12 @@ from snowdock.cli.main import main
 from snowdock.config.file import parse_config
 from snowdock.digest import digest
 from snowdock.loading import snowflake
-from snowdock.loading.setup import account_name, setup_statements
 from snowdock.localstack.aws import LocalAws
 from snowdock.localstack.keys import key_pem, new_key
 from snowdock.localstack.processes import LOOPBACK, ProcessGroup, free_port
 from snowdock.localstack.slack import FakeSlack
 from snowdock.localstack.snowflake_control import SnowflakeControl
+from snowdock.starting.snowflake_setup import account_name, setup_statements
 
 
 class Accounts:

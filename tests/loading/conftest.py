@@ -13,11 +13,11 @@ from tests.loading.dock import Dock
 
 from snowdock.config.file import parse_config
 from snowdock.loading import duckdb, snowflake
-from snowdock.loading.setup import setup_statements
 from snowdock.loading.snowflake_login import named_login
 from snowdock.localstack.keys import key_pem, new_key
 from snowdock.localstack.processes import LOOPBACK, ProcessGroup, free_port
 from snowdock.localstack.snowflake_control import SnowflakeControl
+from snowdock.starting.snowflake_setup import setup_statements
 
 REAL = os.environ.get("SNOWDOCK_TEST_CONNECTION")
 SNOWFLAKES = ["stand-in", *(["account"] if REAL else [])]

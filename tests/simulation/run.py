@@ -52,6 +52,7 @@ def simulate(scenario, faults):
         world.account.land_commits()
         check(world, scenario)
         world.account.database.close()
+        faults.world = None  # the list of cases outlives this one
 
 
 def check(world, scenario):

@@ -42,7 +42,7 @@ def never_ends_the_last_session(patch):
 
 
 def ignores_the_lease(patch):
-    patch.setattr("snowdock.ledger.leases.wait_out", lambda services, held_until: None)
+    patch.setattr("snowdock.runtime.leases.wait_out", lambda services, held_until: None)
     patch.setattr("snowdock.intake.loader.holding", lambda services, lease: nullcontext())
     patch.setattr("snowdock.intake.nudges.TableLease.address", lambda lease: (f"lease#{id(lease)}", "lease"))
 

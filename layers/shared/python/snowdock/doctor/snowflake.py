@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping
 from snowdock.config.model import Config
 from snowdock.doctor.findings import FAILED, OK, SKIPPED, WARNING, Finding, Result, attempt
 from snowdock.errors import SnowdockError, Transient
-from snowdock.loading.setup import needed_grants
 from snowdock.loading.warehouse import Warehouse
 from snowdock.services import Services
+from snowdock.starting.snowflake_setup import needed_grants
 
 LOGIN = "Snowflake login"
 CREDENTIALS = {"private_key", "password", "token", "authenticator"}

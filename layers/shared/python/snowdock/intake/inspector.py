@@ -17,13 +17,13 @@ from snowdock.intake.register import GONE
 from snowdock.intake.routing import route
 from snowdock.intake.scratch import scratch_folder
 from snowdock.intake.table_owners import check_may_write
-from snowdock.ledger.leases import wait_out
 from snowdock.loading.model import Outcome, Status
 from snowdock.loading.shapes import describe_shape
 from snowdock.loading.staging import prepare
 from snowdock.loading.warehouse import Warehouse
 from snowdock.ports import ObjectGone, S3Object
 from snowdock.reading.limits import MAX_FILE_BYTES
+from snowdock.runtime.leases import wait_out
 from snowdock.runtime.retries import describe
 from snowdock.services import Services
 

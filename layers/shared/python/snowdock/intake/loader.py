@@ -14,12 +14,12 @@ from snowdock.intake.closing import close
 from snowdock.intake.fencing import load_fenced, sole_session
 from snowdock.intake.nudges import TableLease, nudge_handshake, nudge_inspector, nudge_launcher, nudge_loader
 from snowdock.intake.outcomes import announce
-from snowdock.ledger.leases import holding
 from snowdock.ledger.records import Change
 from snowdock.loading.audit import record_errors
 from snowdock.loading.model import Batch, ErrorRow, Outcome, Status, TableName
 from snowdock.loading.shapes import describe_shape
 from snowdock.loading.staging import unstage
+from snowdock.runtime.leases import holding
 from snowdock.runtime.problems import PROBLEMS, Problem
 from snowdock.services import Services
 

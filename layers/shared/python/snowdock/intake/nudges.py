@@ -11,9 +11,9 @@ from pydantic import Field
 from snowdock.columns import Memory
 from snowdock.digest import digest
 from snowdock.intake.arrivals import Arrival
-from snowdock.ledger.leases import Lease
 from snowdock.loading.model import TableName
 from snowdock.ports import Message
+from snowdock.runtime.leases import Lease
 from snowdock.services import HANDSHAKE, INSPECTOR, LAUNCHER, LOADER, Services
 
 

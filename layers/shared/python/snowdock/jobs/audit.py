@@ -16,13 +16,13 @@ from snowdock.intake.fencing import sole_session
 from snowdock.intake.nudges import TableLease
 from snowdock.jobs.action import Done, OutcomeUnknown, Statement, StepFailed
 from snowdock.jobs.records import Run, Status
-from snowdock.ledger.leases import holding
 from snowdock.ledger.records import Change, Record
 from snowdock.loading.audit import FORMAT_VERSION, create_own_tables, create_shared_table, insert_errors
 from snowdock.loading.dialect import Value
 from snowdock.loading.model import OWN_SCHEMA, ErrorRow, TableName
 from snowdock.loading.table import Table
 from snowdock.ports import Address, Message
+from snowdock.runtime.leases import holding
 from snowdock.services import LAUNCHER, Services
 
 if TYPE_CHECKING:

@@ -17,8 +17,8 @@ from snowdock.jobs.audit import nudge_audit, write_audit
 from snowdock.jobs.records import Cause, Run, open_runs
 from snowdock.jobs.runner import advance
 from snowdock.jobs.starting import find_run, has_cause_to_start, start_for_files, start_on_schedule, start_run
-from snowdock.ledger.leases import Lease, holding
 from snowdock.ports import Message
+from snowdock.runtime.leases import Lease, holding
 from snowdock.runtime.problems import report
 from snowdock.services import LAUNCHER, Services
 

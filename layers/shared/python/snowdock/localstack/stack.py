@@ -17,13 +17,13 @@ from snowdock.config.file import DEFAULT_PATH, read_config
 from snowdock.errors import UsageError
 from snowdock.loading.audit import AUDIT
 from snowdock.loading.model import OWN_SCHEMA
-from snowdock.loading.setup import account_name, setup_statements
 from snowdock.localstack.aws import LocalAws
 from snowdock.localstack.cdk import Cdk, start_synth
 from snowdock.localstack.keys import key_pem, new_key
 from snowdock.localstack.processes import LOOPBACK, ProcessGroup, free_port, wait_for
 from snowdock.localstack.slack import FakeSlack
 from snowdock.localstack.snowflake_control import SnowflakeControl
+from snowdock.starting.snowflake_setup import account_name, setup_statements
 
 _MESSAGE_COUNTS = [f"ApproximateNumberOfMessages{kind}" for kind in ("", "NotVisible", "Delayed")]
 

@@ -13,11 +13,11 @@ from pydantic import TypeAdapter
 
 from snowdock.digest import digest
 from snowdock.events import Event
-from snowdock.ledger.leases import Lease, holding
 from snowdock.ledger.records import Change, Record
 from snowdock.notifying.messages import digest_for, message_for
 from snowdock.notifying.slack import post
 from snowdock.ports import Address, Message
+from snowdock.runtime.leases import Lease, holding
 from snowdock.services import NOTIFIER, Services
 
 SINGLE_MESSAGES = 3

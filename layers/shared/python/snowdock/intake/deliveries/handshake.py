@@ -10,8 +10,8 @@ from snowdock.digest import digest
 from snowdock.intake.deliveries.calendar import Deadlines, report_empty_days
 from snowdock.intake.deliveries.turn import Turn
 from snowdock.intake.nudges import FeedLease, nudge_launcher
-from snowdock.ledger.leases import holding
 from snowdock.ports import Message
+from snowdock.runtime.leases import holding
 from snowdock.services import HANDSHAKE, Services
 
 TICK_SECONDS = 60

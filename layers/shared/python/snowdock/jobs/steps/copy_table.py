@@ -18,7 +18,6 @@ from snowdock.jobs.databases.copy_plan import REMEMBERED, CopyPlan
 from snowdock.jobs.databases.database import OutOfTime, check_login, open_database, working_until
 from snowdock.jobs.databases.extraction import extract
 from snowdock.jobs.databases.matching import match
-from snowdock.ledger.leases import holding
 from snowdock.ledger.records import Change, Record
 from snowdock.loading import shapes
 from snowdock.loading.model import Arrival, Batch, Outcome, Source, Staged, StagedPart, Status
@@ -26,6 +25,7 @@ from snowdock.loading.staging import put_part, unstage
 from snowdock.loading.warehouse import Warehouse
 from snowdock.ports import Address
 from snowdock.reading.result import Part
+from snowdock.runtime.leases import holding
 
 MOST_DEATHS, MOST_READS = 2, 5
 TOO_LARGE = "it is too large or too slow for one run of the launcher, or for the step's timeout."
