@@ -36,6 +36,7 @@ _EVIDENCE_BLOCKS = 16
 # Digits and most punctuation never follow a lead byte, so a cut there splits no character.
 _FIELD = re.compile(rb"[^\0-\x1a,;\"]+")
 _WESTERN_UTF8 = re.compile(rb"[A-Za-z]\xc3[\x80-\xbf]|\xc3[\x80-\xbf][a-z]|\xe2\x80[\x93-\xa6]|\xe2\x82\xac")
+_EBCDIC = re.compile(rb"[^\n ,0-9]*")  # where these bytes are control codes
 _CONTROLS = re.compile(rb"[\x01-\x08\x0e-\x19]")
 _ODD_IN_WESTERN = re.compile(
     r"[^\0-\x7f]{4}|[a-z][À-ÖØ-ÞŠŽŒŸ]|[^\W\d_][¡-©«-³µ¶¸¹»-¿×÷‚ƒ„†‡ˆ‰‹›˜™][^\W\d_]|[£¥¤¦¨¯¸¹³¼-¾‚ƒ†‡ˆ‰˜][^\0-\x7f]"
@@ -77,6 +78,9 @@ def _detect(path: Path, head: bytes, job: Job) -> tuple[str, str]:
         return next((name for name in names if _decodes(path, name)), names[0]), "it is the first candidate that fits"
     if wide:
         return wide, "its NUL bytes follow that pattern"
+    if _EBCDIC.fullmatch(head) and re.search(rb"[@k%\x15][\xf0-\xf9]|@@", head) and not _is_valid(head):
+        fix = f"Set {option('encoding')} to the mainframe's code page, such as cp037 or cp500."
+        raise Refused("the text is in EBCDIC", fix=fix)
     if len(_CONTROLS.findall(head)) > max(2, len(head) // 50) and not _is_valid(head.rpartition(b"\n")[0] or b"\xff"):
         raise Refused("the file is binary, not text", fix=f"{SEND_DATA} If it is text, set {option('encoding')}.")
     fields = _telling_fields(path)
@@ -192,10 +196,12 @@ def _unlike_western(evidence: bytes, rival: str, scores: dict[str, float]) -> bo
 
 def _transcode(path: Path, start: int, encoding: str, job: Job) -> Path:
     decoder = codecs.getincrementaldecoder(encoding)("snowdock-keep")
+    ebcdic = "\n".encode(encoding) == b"%"
     target = job.new_file()
     with path.open("rb") as source, target.open("wb") as file:
         source.seek(start)
         while block := source.read(_BLOCK):
+            block = block.replace(b"\x15", b"%") if ebcdic else block  # a mainframe's own line end
             file.write(decoder.decode(block).encode(errors="surrogateescape"))
         file.write(decoder.decode(b"", final=True).encode(errors="surrogateescape"))
     job.discard(path)

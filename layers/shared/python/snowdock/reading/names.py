@@ -52,19 +52,26 @@ def name_columns(headers: Sequence[str], shape: Shape) -> tuple[list[str], dict[
     known = {column.name for column in shape.columns}
     # `OrderID` and `ORDERID` are one column, although only the first shows where its words part.
     absent = {loosely(name): name for name in known - set(plain)}
+    units = {name: _units(key) for key, name in shape.memory.items() if key.startswith("name:") and _units(key)}
     learnt: dict[str, str] = {}
     names: list[str] = []
     for name, spelling in zip(plain, spellings, strict=True):
         if remembered := shape.memory.get(f"name:{spelling}"):
             name = remembered
-        elif rivals[name] > 1:
+        elif rivals[name] > 1 or (_units(spelling) and units.get(name, _units(spelling)) != _units(spelling)):
             # The suffix comes from the header, not from its position, so that reordered columns keep their names.
             name = learnt[spelling] = "_".join(filter(None, [name, _signs(spelling)]))
-        elif name not in known:
-            name = absent.get(loosely(name), name)
+        else:
+            name = name if name in known else absent.get(loosely(name), name)
+            learnt |= {spelling: name} if _units(spelling) else {}
         names.append(f"file{name}" if name in LINEAGE else name)
     names = _distinct(names, spellings, learnt)
     return names, {f"name:{spelling}": name for spelling, name in learnt.items()}
+
+
+def _units(header: str) -> set[str]:
+    """`Cost $` in one file and `Cost %` in the next are two columns."""
+    return {char for char in header if char == "%" or unicodedata.category(char) == "Sc"}
 
 
 def _signs(header: str) -> str:

@@ -76,6 +76,10 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         """Raises UsageError, naming the option and the fix."""
+        # A string would be taken letter by letter.
+        for name, empty in (("names", ()), ("null_values", ()), ("widths", ()), ("columns", {})):
+            if (value := getattr(self, name)) is None or (isinstance(value, str) and empty == ()):
+                object.__setattr__(self, name, empty if value is None else (value,))
         for name, choices in CHOICES.items():
             if getattr(self, name) not in (None, *choices):
                 raise UsageError(f"{name}: {getattr(self, name)!r} is not known. Use one of: {' '.join(choices)}")

@@ -64,7 +64,7 @@ def _keep(part: Part, path: Path) -> Part:
 def _reading(grids: list[Grid], targets: list[Target], parts: list[Part], rejects: Part | None, job: Job) -> Reading:
     kept = [target for target in targets if not target.is_padding]
     notices = [f'The column "{target.name}" {target.plan.notice}.' for target in kept if target.plan.notice]
-    learnt = {f"{what}:{target.name}": value for target in kept for what, value in target.plan.learnt.items()}
+    learnt = {key: value for target in kept for key, value in target.memory.items()}
     memory = {key: value for key, value in (job.memory | learnt).items() if job.shape.memory.get(key) != value}
     encodings = dict.fromkeys(str(grid.decisions["encoding"]) for grid in grids if "encoding" in grid.decisions)
     return Reading(
@@ -82,7 +82,7 @@ def _reading(grids: list[Grid], targets: list[Target], parts: list[Part], reject
 def _decisions(grids: list[Grid], targets: list[Target]) -> dict[str, object]:
     """The first table's layout, with a line on each of the others."""
     renamed = [target for target in targets if target.header != target.name and not target.is_padding]
-    learnt = [target for target in targets if target.plan.learnt and target.plan.learnt != {"mark": "."}]
+    learnt = [target for target in targets if target.notation not in ("", ".")]
     decisions = {
         **grids[0].decisions,
         "members": [_summary(grid) for grid in grids[:_MOST_LISTED] if grid.member or len(grids) > 1],
@@ -90,7 +90,7 @@ def _decisions(grids: list[Grid], targets: list[Target]) -> dict[str, object]:
         "renamed": {target.name: engine.printable(target.header[:60]) for target in renamed[:_MOST_LISTED]},
         "more_renamed": max(0, len(renamed) - _MOST_LISTED),
         "empty_columns": sum(target.is_padding for target in targets),
-        "notation": {target.name: " ".join(target.plan.learnt.values()) for target in learnt[:_MOST_LISTED]},
+        "notation": {target.name: target.notation for target in learnt[:_MOST_LISTED]},
     }
     return {key: value for key, value in decisions.items() if value or key in ("separator", "header_lines")}
 

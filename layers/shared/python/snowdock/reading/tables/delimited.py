@@ -20,16 +20,19 @@ from snowdock.reading.engine import exact_path, literal, printable
 from snowdock.reading.job import Job
 from snowdock.reading.options import option
 from snowdock.reading.tables.evidence import WORD, Looks, look
-from snowdock.reading.tables.footer import find_footer, holds, looks_like_note
+from snowdock.reading.tables.footer import could_be_data, find_footer, holds, looks_like_note
 from snowdock.reading.tables.grid import MISFIT, Field, Grid
 from snowdock.reading.tables.outline import outline
 from snowdock.reading.tables.records import NO_SEPARATOR, SMALL, Dialect, Record, as_text, blocks, line_at, mapped
-from snowdock.reading.tables.tidy import Tidied, locate, tidy
+from snowdock.reading.tables.tidy import Tidied, locate, second_table, tidy
 
 _MOST_RECORDED = 8
 _KEPT_TOTAL = (
     "The last row is labelled like a total or a trailer, but does not match the rows above, so it was loaded as data. "
     f"{option('skip_footer')} settles it."
+)
+_SKIPPED_NOTE = (
+    f"A row at the end reads like a footnote, and was skipped. If it is data, set {option('skip_footer', 0)}."
 )
 _LINE_ENDS = {b"\n": r"\n", b"\r\n": r"\r\n", b"\r": r"\r"}
 
@@ -60,6 +63,10 @@ class DelimitedGrid(Grid):
         gaps = sum(above.end < below.start for above, below in pairwise(sample))
         if len(sample) < len(seen) or gaps > found.unread_gaps or any(_is_words(row, body.looks) for row in sample):
             self.tidy()
+        if job.options.header_rows is None and not job.options.max_bad_rows and len(body.looks) > 1:
+            for row in sample[2:-2]:
+                if _is_words(row, body.looks) and len(set(row.filled)) == self._used and all(map(look, row.filled)):
+                    raise second_table(line_at(body.data, row.start))
         self.row_bytes = max(1, sum(row.end - row.start for row in sample) // max(1, len(sample)))
         columns = zip(*(row.cells for row in sample), strict=True) if sample else [()] * self._used
         self.fields = [Field(head, list(dict.fromkeys(cells))) for head, cells in zip(self._headers(), columns)]  # noqa: B905
@@ -71,6 +78,10 @@ class DelimitedGrid(Grid):
             fix = f"Give {option('names')} one name for each column."
             raise Refused(f"the file has {self._used} columns, but {len(names)} names are configured", fix=fix)
         if not names and not self._body.header.rows:
+            self.job.memory.setdefault("fields", self.job.shape.memory.get("fields", str(self._used)))
+            if (usual := self.job.memory["fields"]) != str(self._used):
+                fix = f"Nothing shows which column is which. Name them with {option('names')}."
+                raise Refused(f"the file has no header, and {self._used} columns where others had {usual}", fix=fix)
             names = tuple(f"column_{n + 1}" for n in range(max(row.extent for row in self._body.header.body)))
         return [*names, *headers[len(names) :]][: self._used]
 
@@ -130,6 +141,8 @@ class DelimitedGrid(Grid):
                     line = line_at(whole.data, last[0].start)
                     raise Refused("the row looks like a footnote, but no blank row sets it apart", fix=fix, line=line)
                 kinds = {claim.row.start: claim.kind for claim in claims}
+                notes = [row for row in footer if row.filled and row.start not in kinds]
+                self.job.notices += [_SKIPPED_NOTE] * any(could_be_data(row, whole) for row in notes)
                 for kind in ("totals", "trailer", "footnote"):
                     self._record(
                         kind, [row for row in footer if row.filled and kinds.get(row.start, "footnote") == kind]
@@ -197,6 +210,12 @@ class DelimitedGrid(Grid):
             # The last word, since files that were joined end to end have a byte-order mark before the first.
             last = min(row.extent, self._used) - 1
             tests += [f"c{last} = {literal(pad + row.cells[last])}" for pad in ("", " ")[: 1 + self._padded(row)]]
+        if self._used > 1 and body.header.rows:
+            # A header in another order or case. In a column of digits, one comparison rules it out.
+            digits = (n for n, seen in body.looks.items() if seen in ("number", "date") and n < self._used)
+            cell = f"c{max(digits, default=self._used - 1)}"
+            words = ", ".join(literal(word.lower()) for row in body.header.rows for word in row.filled)
+            tests += [f"CASE WHEN {cell} >= 'A' THEN list_contains([{words}], lower({cell})) ELSE false END"]
         return " OR ".join(tests)
 
     def _padded(self, row: Record) -> bool:
@@ -235,12 +254,16 @@ class DelimitedGrid(Grid):
         return rows if self._vetted else None
 
     def _has_suspect_bytes(self, stop: Event) -> bool:
-        """A NUL; or a quote that opens again after closing, as in `"a" "b"`, which DuckDB reads as `a b`."""
+        """A NUL; or a quote that opens again after closing, as in `"a" "b"`, which DuckDB reads as `a b`.
+
+        In a table of words, also an empty line, since no value would fail to fit if a second table followed it.
+        """
+        gap = None if self._body.looks else self._body.line_end * 2
         quote = self._body.dialect.quote.encode()
         reopened = re.compile(b"%s +%s" % (re.escape(quote), re.escape(quote)))
         before = b""
         for block in blocks(self._body.data, self._body.start, self._body.end):
-            if stop.is_set() or b"\0" in block:
+            if stop.is_set() or b"\0" in block or (gap and gap in before + block):
                 return True
             if quote and quote in block and (reopened.search(block) or reopened.search(before + block[:64])):
                 return True

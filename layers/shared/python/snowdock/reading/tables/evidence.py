@@ -17,13 +17,15 @@ _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
 _LOOKS = re.compile(
     r"(?P<date>(?:\d{1,4}[-/.]\d\d?[-/.]\d{1,4}(?![\d,.])|\d\d?:\d\d"
     rf"|\d\d?[ -]?{_MONTH}[ ,-]*\d\d|{_MONTH} \d\d?,? \d\d)[\d\s:.,+TZAPMUC-]*)"
-    r"|(?P<number>[-+−(]?[$€£¥]? ?-?[.,]?\d(?:[.,' \xa0\u202f]?\d)*(?:e[-+]?\d+)?[%€)-]?)"
+    r"|(?P<number>[-+−(]?[$€£¥]? ?-?[.,]?\d(?:[.,' \xa0\u202f]?\d)*(?:e[-+]?\d+)?(?:[)-]|[ \xa0]?[%€])?)"
     r"|(?P<boolean>true|false)"
     r"|(?P<address>[^@\s]+@[^@\s.]+\.\S+|https?://\S+)"
     r"|(?P<code>(?-i:[A-Z]{1,4})[-_]?\d{3,}|[\da-f]{8}-[\da-f-]{27})",
     re.IGNORECASE,
 )
 WORD = "word"
+RULE = re.compile(r"[-=_+: ]*[-=_]{2}[-=_+: ]*")
+PAGE = re.compile(r"page \d+( ?(of|/) ?\d+)?", re.IGNORECASE)
 
 
 def look(cell: str) -> str | None:

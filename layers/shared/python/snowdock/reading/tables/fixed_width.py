@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import io
+import re
 from dataclasses import replace
 from itertools import accumulate, pairwise
 from operator import itemgetter
 
+from snowdock.errors import Refused
 from snowdock.reading import limits
 from snowdock.reading.decode import Text
 from snowdock.reading.job import Job
+from snowdock.reading.options import option
 from snowdock.reading.tables.delimited import DelimitedGrid
 from snowdock.reading.tables.grid import Grid, row_too_long
-from snowdock.reading.tables.records import Dialect
+from snowdock.reading.tables.records import Dialect, as_text, mapped
 
 _SEPARATOR = "\x1f"
+_TRAILER = re.compile(r"(?<=\n)(TRAILER|TRLR?|TLR|FTR|EOF) *(\d+) *(?=[\r\n\x1a]*\Z)")
 
 
 def fixed_width_grid(text: Text, job: Job) -> Grid:
@@ -22,6 +26,7 @@ def fixed_width_grid(text: Text, job: Job) -> Grid:
     slices = [slice(start, stop) for start, stop in pairwise(edges)]
     cut = itemgetter(*slices, slice(0))
     target, trimmed = job.new_file(), None
+    trailer = _TRAILER.search(as_text(mapped(text.path)[-2 * edges[-1] - 100 :]))
     with text.path.open("rb") as source, target.open("w", encoding="utf-8", errors="surrogateescape") as file:
         source.seek(text.start)
         reader = io.TextIOWrapper(source, encoding="utf-8", errors="surrogateescape")
@@ -30,7 +35,15 @@ def fixed_width_grid(text: Text, job: Job) -> Grid:
                 raise row_too_long(number)
             line = whole.rstrip("\n\x1a")
             fields = cut(line)[:-1]
-            if len(line) != edges[-1]:
+            if trailer and line == trailer[0]:
+                fields = trailer.groups()
+            elif len(line) != edges[-1]:
+                unended = not whole.endswith("\n")
+                if unended and number == 1 and len(line.rstrip()) > edges[-1]:
+                    fix = f"Check {option('widths')}, or ask the sender to end each record with a line end."
+                    raise Refused("the text has no line ends, and is longer than one record", fix=fix, line=1)
+                if unended and trimmed is None and number > 1:
+                    trimmed = False  # every line before it was whole
                 trimmed = _trims_lines(text, edges[-1]) if trimmed is None else trimmed
                 if line[edges[-1] :].strip():
                     fields = (*fields, line[edges[-1] :])

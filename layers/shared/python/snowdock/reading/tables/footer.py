@@ -9,14 +9,15 @@ from dataclasses import dataclass
 from decimal import Decimal
 from itertools import pairwise
 
-from snowdock.reading.tables.evidence import WORD, Looks, compare, look
+from snowdock.reading.job import Job
+from snowdock.reading.tables.evidence import PAGE, RULE, WORD, Looks, compare, look
 from snowdock.reading.tables.grid import Grid
 from snowdock.reading.tables.records import Record
 from snowdock.reading.tables.tidy import Body
 
 _TOTAL = re.compile(
-    r"((grand|overall|report|net) )?(totals?|summe|gesamt(summe)?|totaal|totale|totalt|razem|toplam|celkem"
-    r"|итого|всего|合計|合计|総計|总计|합계)\b.{0,40}|(sum|suma|summa):?",
+    r"((grand|overall|report|net) )?(totals?|summe|gesamt(summe|ergebnis)?|totaal|totale|totalt|razem|toplam|celkem"
+    r"|итого|всего|合計|合计|総計|总计|합계)\b.{0,40}|(sum|suma|summa):?|all \w+s|\*+",
     re.IGNORECASE,
 )
 _TRAILER = re.compile(r"TRAILER|TRL?R?|TLR|TAIL|FOOTER|FTR|EOF|END|T|Z", re.IGNORECASE)
@@ -25,7 +26,12 @@ _COUNT = re.compile(
     r"|\W*\d+ (row|record|line)(s|\(s\))?( \w+)?\W*",
     re.IGNORECASE,
 )
-_PROSE = re.compile(r"^[*†‡#©(\[-]|:( |$)|\.$|\S+ \S+ \S+ \S")
+_MARKED = r"^[*†‡#©(\[-]|:( |$)"
+_PROSE = re.compile(rf"{_MARKED}|^\S+\.$|\S+ \S+ \S+\.$|\S+ \S+ \S+ \S")
+_IMPRINT = re.compile(
+    r"(prepared|printed|generated|created|exported) (by|on|at)\b|(sources?|notes?) ?:|confidential\Z", re.IGNORECASE
+)
+_STATISTIC = re.compile(r"(average|avg|mean|median|min(imum)?|max(imum)?|count):?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -65,21 +71,50 @@ def find_footer(tail: Sequence[Record], body: Body, data: frozenset[int]) -> tup
             end = blank
         elif blank is not None and _is_note(row, looks, width) and _claim(tail[blank + 1], looks, width):
             end -= 1
+        elif _follows_totals(tail[max(0, end - 6) : end], body, data) or _is_rule(row, width):
+            end -= 1
         else:
             break
     return list(tail[end:]), claims
 
 
+def _follows_totals(rows: Sequence[Record], body: Body, data: frozenset[int]) -> bool:
+    """Whether these rows end in notes or statistics that stand right under a totals row."""
+    for count, row in enumerate(reversed(rows)):
+        if not row.filled or row.start in data:
+            break
+        if count and (claim := _claim(row, body.looks, body.width)) and claim.sums:
+            return claim.labelled
+        if not (_STATISTIC.fullmatch(row.filled[0]) or _is_note(row, body.looks, body.width)):
+            break
+    return False
+
+
+def _is_rule(row: Record, width: int) -> bool:
+    return len(row.cells) == 1 < width and bool(RULE.fullmatch(row.cells[0]))
+
+
+def could_be_data(note: Record, body: Body) -> bool:
+    """Whether a footnote fits the table, and has only its wording against it."""
+    first = note.filled[0]
+    marked = re.search(_MARKED, first) or _IMPRINT.match(first) or _STATISTIC.fullmatch(first)
+    return len(note.cells) == body.width and not (marked or compare(note, body.looks)[1])
+
+
 def _are_notes(rows: Sequence[Record], looks: Looks, width: int) -> bool:
     """One row of words where values belong is a note. Several may be a second table, so each must read as prose."""
-    if len(rows) == 1 and width > 1 and 0 in looks and rows[0].cells[0].isalpha():
+    if len(rows) == 1 and width > 1 and 0 in looks and rows[0].cells[0].isalpha() and len(rows[0].filled) < width:
         return not compare(rows[0], looks)[0] or _is_note(rows[0], looks, width)
-    return all(_is_note(row, looks, width) for row in rows)
+    others = [row for row in rows if not _is_note(row, looks, width)]
+    lone = all(len(row.cells) == 1 < width and not compare(row, looks)[0] for row in others)
+    return len(others) < len(rows) and lone
 
 
 def _is_note(row: Record, looks: Looks, width: int) -> bool:
     first = row.filled[0]
     if first.endswith(":") and len(row.filled) <= 2 and (0 in looks or width > 2):
+        return True
+    if (width > 1 and _IMPRINT.match(first)) or (PAGE.fullmatch(row.filled[-1]) and not compare(row, looks)[0]):
         return True
     if compare(row, looks)[0] or look(first) != WORD:
         return False
@@ -107,7 +142,10 @@ def _claim(row: Record, looks: Looks, width: int) -> Claim | None:
     misplaced = ragged or (bool(words) and row.cells.index(words[0]) in looks)
     text = " ".join(row.filled)
     counts = frozenset(int(digits) for digits in re.findall(r"(?<![\d.:/-])\d{1,18}(?![\d.:/-])", text[:200]))
-    tagged = _TRAILER.fullmatch(row.cells[0]) and (misplaced or (row.cells[0].isupper() and len(row.cells[0]) > 2))
+    tag = row.cells[0] if _TRAILER.fullmatch(row.cells[0]) else ""
+    among_words = bool(numbers) and len(row.filled) == 2 and not numbers.keys() & looks.keys()
+    misplaced |= tag.isupper() and len(tag) > 2 and among_words
+    tagged = tag and (misplaced or (tag.isupper() and (len(tag) > 2 or among_words or len(row.filled) == 2 < width)))
     counted = len(text) < 100 and _COUNT.fullmatch(text) and (misplaced or len(row.filled) < width)
     if counts and (tagged or counted):
         return Claim(row, counts, {}, labelled=True, could_be_data=not misplaced)
@@ -124,21 +162,41 @@ def holds(claim: Claim, grid: Grid) -> tuple[bool, int]:
     sums = "".join(f", sum({_amount(f'c{n}', mark)})" for n in claim.sums for mark in _marks(claim.sums[n]))
     ((rows, *found),) = grid.query(lambda source: f"SELECT count(*){sums} FROM {source}")
     rows += len(grid.bad_rows)
-    # Some senders count the header and the trailer too.
-    if claim.counts & ({rows} if claim.could_be_data else {rows, rows + 1, rows + 2}):
+    if _counts_agree(claim, rows, grid.job):
         return True, rows
     totals = iter(found)
-    agree = [
-        any([_agrees(cell, mark, next(totals), rows) for mark in _marks(cell)])  # noqa: C419
-        for cell in claim.sums.values()
-    ]
-    if not agree or (rows < 2 and not claim.labelled):
+    columns = [(cell, [(mark, next(totals)) for mark in _marks(cell)]) for cell in claim.sums.values()]
+    agree = [any(_agrees(cell, mark, total, rows) for mark, total in sums) for cell, sums in columns]
+    words = [cell for cell in claim.row.filled if look(cell) == WORD]
+    if not agree or (rows < 2 and (not claim.labelled or (claim.could_be_data and " " in words[0]))):
         return False, rows
     if not claim.could_be_data:
         return any(agree) or bool(grid.bad_rows), rows
-    # A totals row may hold an average beside its sums.
+    # A totals row may hold an average or a ratio beside its sums.
+    derived = [
+        re.search(r"%|[.,]\d\d?$", cell)
+        or any(total and _agrees(cell, mark, round(total / rows), 0) for mark, total in sums)
+        for cell, sums in columns
+    ]
+    explained = all(ok or other for ok, other in zip(agree, derived, strict=True))
     nonzero = any(ok and re.search("[1-9]", cell) for ok, cell in zip(agree, claim.sums.values(), strict=True))
-    return nonzero and (all(agree) or (claim.labelled and rows > 2)), rows
+    return nonzero and (all(agree) or (claim.labelled and rows > 2 and len(words) == 1 and explained)), rows
+
+
+def _counts_agree(claim: Claim, rows: int, job: Job) -> bool:
+    """Some senders count the header and the trailer too. The table remembers which, so that lost rows show."""
+    remembered = job.shape.memory.get("trailer")
+    extras = [int(remembered)] if remembered else [0] if claim.could_be_data else [0, 1, 2]
+    extra = next((extra for extra in extras if rows + extra in claim.counts), None)
+    if extra is None:
+        return False
+    job.memory["trailer"] = str(extra)
+    if extra and not remembered:
+        job.notices.append(
+            f"The trailer counts {rows + extra} lines where there are {rows} rows, so it is taken to count a header "
+            "or itself too. If it does not, rows are missing."
+        )
+    return True
 
 
 def _marks(total: str) -> str:
@@ -159,5 +217,5 @@ def _agrees(cell: str, mark: str, total: Decimal | None, rows: int) -> bool:
     stated = Decimal(digits) * (-1 if re.search("[-−(]", cell) else 1)
     places = len(digits.partition(".")[2])
     # A spreadsheet adds the exact values and shows rounded ones.
-    slack = Decimal(math.isqrt(rows)).scaleb(-min(places, 6)) if places > 1 else 0
+    slack = Decimal(math.isqrt(rows)).scaleb(-min(places, 6)) if places else 0
     return abs(stated - total) <= slack

@@ -15,7 +15,13 @@ _JSON = re.compile(rb'\s*\x1e?(\{\s*["}]|\[\s*(\{|\]\s*\Z|\[|[-\d"][^\]]*,[^\]]*
 _JSON_NAME = re.compile(r"\.(nd)?jsonl?(\.\w+)?\Z", re.IGNORECASE)
 _MARKUP = {
     "an HTML page, such as a server's error page": re.compile(
-        rb"\s*(<\?xml[^>]*>\s*)?(<!--.*?-->\s*)?<(!doctype html|html|head|body|table|meta|title|h1)[\s>]", re.I | re.S
+        rb"\s*(<\?xml[^>]*>\s*)?(<!--.*?-->\s*)?<(!doctype html|html|head|body|table|meta|title|h1|div)[\s>]",
+        re.I | re.S,
+    ),
+    "a server's error message": re.compile(
+        rb"\s*([45]\d\d\W+)?(access denied|not found|forbidden|unauthori[sz]ed|bad (request|gateway)"
+        rb"|internal server error|service unavailable|gateway time-?out|too many requests)\W*\Z",
+        re.I,
     ),
     "XML": re.compile(rb"\s*(<\?xml\s|<(\w+)[^<>]*>\s*<\w)"),
 }

@@ -10,14 +10,14 @@ from snowdock.errors import Refused
 from snowdock.reading.job import Job
 from snowdock.reading.names import loosely
 from snowdock.reading.options import option
-from snowdock.reading.tables.evidence import WORD, Looks, column_looks, compare, look, usual_length
+from snowdock.reading.tables.evidence import PAGE, RULE, WORD, Looks, column_looks, compare, look, usual_length
 from snowdock.reading.tables.records import Record
 
 _MOST_TITLES = 60
 _SAMPLE = 20
 _YEAR = re.compile(r"(19|20)\d\d")
 _SENTENCE = re.compile(r"\w: \w+ \w|( \S+){2}[.!]$|( \S+){7}")
-_RULE = re.compile(r"[-=_+: ]*[-=_]{2}[-=_+: ]*")
+_TITLE = re.compile(r".+ [A-Za-z]{3,9} \d\d?,(19|20)\d\d|[^,]+,(Inc|Ltd|LLC)\.?")
 _UNIT = re.compile(
     r"[(\[].*[)\]]|[%‰$€£¥#]|°.?|[kmcµn]?(g|m|l|s|w|wh|v|pa|hz)[²³23]?(/\w+)?|t|h|min|sec|days?|pcs|units?|lbs?|ft"
     r"|eur|usd|gbp|chf|jpy",
@@ -61,7 +61,7 @@ class _Finder:
             first -= 1
         rows, body = self.rows[first : first + count], self.rows[first + count :]
         cells = self._cells(rows) if rows else [""] * usual_length(body)
-        if rows and body and all(_RULE.fullmatch(cell) for cell in body[0].filled):
+        if rows and body and all(RULE.fullmatch(cell) for cell in body[0].filled):
             rows, body = [*rows, body[0]], body[1:]
         return Header(self.rows[:first], rows, cells, body)
 
@@ -76,12 +76,15 @@ class _Finder:
 
     def _first_row(self) -> int:
         """The header is the first row that spans the table, unless a surer one follows what is only a preamble."""
+        tags = [row.cells[0] for row in self.rows[:3]]
+        if tags[0] in ("H", "HDR") and tags[1:] in (["D", "D"], ["DTL", "DTL"]):
+            return 1
         first = None
         for index, row in enumerate(self.rows[:_MOST_TITLES]):
             if first is not None and _is_table(self.rows[first:index], row):
                 break
             if first is None:
-                if self._spans(index):
+                if self._spans(index) and not self._is_title(index):
                     first = index
                     if self._named(row.cells):
                         break
@@ -90,6 +93,19 @@ class _Finder:
                 if self._named(row.cells):
                     break
         return first if first and self._is_header_below_titles(first) else 0
+
+    def _is_title(self, index: int) -> bool:
+        """Whether the row reads as a title or a detail, however wide it is, and the rows below do not."""
+        row, below = self.rows[index], self._below(index)
+        if len(row.filled) != 2 or not below or self._named(row.cells):
+            return False
+        label, value = row.filled
+        if label.endswith(":") and not value.endswith(":"):
+            return not all(other.filled[0].endswith(":") for other in below)
+        if _TITLE.fullmatch(f"{label},{value}") or PAGE.fullmatch(value):
+            return look(below[0].filled[-1]) == WORD and not _TITLE.fullmatch(",".join(below[0].filled))
+        dated = look(label) == WORD and look(value) == "date" and self._after_blank(index + 1)
+        return dated and not self._after_blank(min(index + 2, len(self.rows) - 1)) and not column_looks(below)
 
     def _stands_out(self, index: int) -> bool:
         """Whether the row is set apart from those above: by a blank row, by being fuller, or by being all words."""
@@ -142,11 +158,16 @@ class _Finder:
             return False
         if sum(look(title.cell(0)) == "number" and len(title.filled) > 1 for title in titles) > 1:
             return False
+        kinds = [look(cell) for cell in row.cells]
+        if "number" in kinds and kinds == [look(cell) for cell in titles[-1].cells] and not self._after_blank(index):
+            return False
         if self._is_proven(index) or self.options.header_rows == 0 or self._groups(index - 1):
             return True
         if any(look(cell) != WORD for cell in row.filled) or len(row.filled) < 2:
             return False
         # With no typed column to prove the header, the titles themselves must look like titles.
+        if any(map(self._is_title, range(index))):
+            return True
         lone = all(len(title.filled) == 1 for title in titles)
         wordy = " " in titles[0].filled[0] or len(titles[0].cells) == len(row.cells) or len(titles) > 1
         return (lone and wordy) or (self._after_blank(index) and (lone or len(titles) > 1))
@@ -170,7 +191,22 @@ class _Finder:
         numbered = bool(self.job.shape.columns) and all(re.fullmatch(r"column\d+", name) for name in self.known)
         if (alike and not unlike) or (not unlike and (numbered or self.options.names)):
             return first, 0
-        return first, 1
+        return first, int(bool(unlike) or not self._is_like_those_below(first))
+
+    def _is_like_those_below(self, index: int) -> bool:
+        """For a row with nothing to show over the typed columns: whether its nulls or its codes are those of data."""
+        row, below = self.rows[index], self._below(index)
+        over_typed = [row.cell(n) for n in column_looks(below) if n]
+        codes = [
+            cell
+            for n, cell in enumerate(row.cells)
+            if re.search(r"\d", cell) and cell == cell.upper() and {_mask(r.cell(n)) for r in below} == {_mask(cell)}
+        ]
+        if any(cell and cell != "NA" for cell in over_typed) or any(len(cell) > 4 for cell in codes):
+            return True
+        if over_typed or codes:
+            raise self._unsure(row, "it may be a header or a row of values", "1 if it is the header, or 0")
+        return False
 
     def _groups(self, index: int) -> bool:
         """Whether this row names groups of the columns in the next, as merged cells do."""
@@ -191,9 +227,14 @@ class _Finder:
         upper, lower = self.rows[first : first + 2]
         looks = column_looks(self._below(first + 1))
         alike, unlike = self._compare(first + 1, looks)
+        unnamed = len(upper.filled) > 1 and len(upper.filled) * 2 <= len(set(lower.filled)) == len(upper.cells)
+        if unnamed and not looks:
+            if self._named(self._join([upper, lower])):
+                return True
+            raise self._unsure(lower, "half of the columns have no name above this row", "2 to join it, or 1")
         if alike or not unlike or len(upper.cells) != len(lower.cells) or lower.cells == upper.cells:
             return False
-        if all(_RULE.fullmatch(cell) for cell in lower.filled):
+        if all(RULE.fullmatch(cell) for cell in lower.filled):
             return False
         units = all(_UNIT.fullmatch(cell) for cell in lower.filled) and len(upper.cells) > 1
         incomplete = len(set(upper.cells[1 : lower.extent]) - {"", upper.cells[0]}) < lower.extent - 1
@@ -224,6 +265,10 @@ class _Finder:
                 group = row.cell(n) or (group if cell else "")
                 cells[n] = f"{group} {cell}".strip()
         return cells
+
+
+def _mask(cell: str) -> str:
+    return re.sub(r"[^\W\d]", "A", re.sub(r"\d+", "9", cell))
 
 
 def _is_table(rows: list[Record], following: Record) -> bool:

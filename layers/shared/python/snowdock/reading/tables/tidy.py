@@ -171,11 +171,7 @@ class _Walk:
             return False
         reordered = bool(self.headings) and sorted(spelling) == sorted(self.headings[0])
         if reordered or (after_blank and self._starts_second_table(record)):
-            raise Refused(
-                "a second table, with a header of its own, starts below the first",
-                fix=f"Ask for one table a file, or choose with {option('skip_rows')} or {option('skip_footer')}.",
-                line=self.line,
-            )
+            raise second_table(self.line)
         if fault := self._fault(record):
             cause, fix, index = fault
             column = self.body.header.cells[index][:100] if index is not None and index < self.used else None
@@ -239,6 +235,11 @@ class _Walk:
             f"If the header is on another line, set {option('skip_rows')}; for another separator, or none, set "
             f"{option('separator')}; for prose, set {option('format', 'text')}."
         )
+
+
+def second_table(line: int) -> Refused:
+    fix = f"Ask for one table a file, or choose with {option('skip_rows')} or {option('skip_footer')}."
+    return Refused("a second table, with a header of its own, starts below the first", fix=fix, line=line)
 
 
 def _spelling(row: Record) -> list[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from snowdock.columns import ColumnType, Kind
 from snowdock.reading.engine import literal
@@ -105,8 +105,17 @@ def plan_dates(values: Sequence[str], want: Want) -> Plan | None:
     pairs = {value: re.findall(r"\d+", value)[:2] for value, spelling in spelt.items() if "%1" in spelling.format}
     days = [[value for value, pair in pairs.items() if int(pair[n]) > 12] for n in (0, 1)]
     proven = None if not any(days) else "dmy" if len(days[0]) >= len(days[1]) else "mdy"
-    order = want.order or proven
-    if not want.order and all(days):
+    marks = {value: spelt[value].format[2] for value in pairs}
+    proven_marks = {marks[value] for value in (*days[0], *days[1])}
+    # 25.04.2030 says nothing of 3/4/2030, which another program wrote.
+    told = want.order if want.order_marks is None or set(marks.values()) <= set(want.order_marks) else None
+    if proven and not told and proven_marks != set(marks.values()):
+        if known is None:
+            why = "some of its dates are written another way, and could be day-first or month-first"
+            return Plan(TEXT, why=why, notice=f"is text because {why}. {option('date_order')} settles it")
+        proven = None
+    order = told or proven
+    if not told and all(days):
         if known is None:
             return Plan(TEXT, why="it mixes day-first and month-first dates", example=days[1][0])
         order = None
@@ -116,7 +125,11 @@ def plan_dates(values: Sequence[str], want: Want) -> Plan | None:
         notice = f"is text because {why}. {option('date_order')} settles it"
         return text_for_now(rf"{IN_DOUBT}|\d{{4}}-.*", why, doubtful[0], notice)
     example = next(iter(days[order == "mdy"] or sorted(spelt, key=len, reverse=True)), None)
-    return _plan(sorted(spellings), column, order, example, bool(pairs) and order == proven)
+    plan = _plan(sorted(spellings), column, order, example)
+    if order and order == proven:
+        proven_marks |= set(want.order_marks or "" if order == want.order else "")
+        return replace(plan, learnt={"order": order, "order-marks": "".join(sorted(proven_marks))})
+    return plan
 
 
 def is_date(value: str, want: Want) -> bool:
@@ -152,9 +165,7 @@ def _column_type(spelt: dict[str, _Spelling], want: Want) -> ColumnType | None:
     return ColumnType(kind, scale=0 if kind is Kind.DATE else 9 if nanoseconds else 6)
 
 
-def _plan(
-    spellings: list[_Spelling], column: ColumnType, order: str | None, example: str | None = None, proven: bool = False
-) -> Plan:
+def _plan(spellings: list[_Spelling], column: ColumnType, order: str | None, example: str | None = None) -> Plan:
     branches = [
         f"WHEN {matches(_pattern(spelling.format, column.scale))} THEN {_convert(spelling, column, order)}"
         for spelling in spellings
@@ -163,8 +174,7 @@ def _plan(
     convert = f"CASE {' '.join(branches)} END" if branches else f"NULL::{sql_type(column)}"
     formats = [spelling.format for spelling in spellings]
     canonical = (column.kind, formats) in ((Kind.DATE, [_ISO]), (Kind.TIMESTAMP, [f"{_ISO} %H:%M:%S"]))
-    learnt = {"order": order} if order and proven else {}
-    return Plan(column, convert, canonical=canonical, why=why, example=example, learnt=learnt)
+    return Plan(column, convert, canonical=canonical, why=why, example=example)
 
 
 def _convert(spelling: _Spelling, column: ColumnType, order: str | None) -> str:

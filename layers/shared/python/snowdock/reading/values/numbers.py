@@ -120,7 +120,8 @@ def plan_numbers(values: Sequence[str], want: Want) -> Plan | None:
         numbers = [number for number in numbers if number.text not in doubtful]
     if known is None and not any(number.fraction for number in numbers) and (other := _other_than_amounts(numbers)):
         return other
-    plan = _plan(numbers, mark, want, without=IN_DOUBT if changed else None)
+    unproven = changed or (want.dialects_differ and len(marks) > 1 and "," in "".join(values))
+    plan = _plan(numbers, mark, want, without=IN_DOUBT if unproven else None)
     return plan and replace(plan, learnt={"mark": mark} if len(best) == 1 and len(marks) > 1 else {})
 
 

@@ -43,7 +43,7 @@ class Plan:
     """The value that decided the type."""
     notice: str = field(default="", compare=False)
     learnt: dict[str, str] = field(default_factory=dict, compare=False)
-    """The date order or decimal mark that the values prove."""
+    """The date `order` or decimal `mark` that the values prove, and what the proof depends on."""
 
 
 @dataclass(frozen=True)
@@ -55,10 +55,14 @@ class Want:
     """The type is a contract, so it does not widen."""
     pattern: str | None = None
     order: str | None = None
+    order_marks: str | None = None
+    """The marks between the numbers of the dates that proved the order. It says nothing of dates with others."""
     mark: str | None = None
     mark_is_certain: bool = False
     point_in_doubt: bool = False
     """The file may come from where `1.250` is a thousand and more."""
+    dialects_differ: bool = False
+    """The values come from members with different separators, so one's decimal mark says nothing of another's."""
     by_program: bool = False
     """The numbers are a format's own, so `12E3` is one."""
 

@@ -12,6 +12,7 @@ from snowdock.reading.job import Job
 from snowdock.reading.names import find, loosely, name_columns
 from snowdock.reading.options import option
 from snowdock.reading.tables.grid import Cells, Grid, check_width
+from snowdock.reading.values import dates, numbers
 from snowdock.reading.values.infer import propose
 from snowdock.reading.values.plan import PADDING, TEXT, Plan, Want
 
@@ -38,6 +39,19 @@ class Target:
     def is_padding(self) -> bool:
         """A column with neither a name nor a value, as spreadsheets leave."""
         return not self.header.strip() and self.plan.type.kind is Kind.UNTYPED
+
+    @property
+    def separators(self) -> str:
+        return " or ".join(sorted({str(grid.decisions.get("separator")) for grid in self.indexes}))
+
+    @property
+    def notation(self) -> str:
+        return " ".join(self.plan.learnt[what] for what in ("order", "mark") if what in self.plan.learnt)
+
+    @property
+    def memory(self) -> dict[str, str]:
+        learnt = self.plan.learnt | ({"mark-separator": self.separators} if "mark" in self.plan.learnt else {})
+        return {f"{what}:{self.name}": value for what, value in learnt.items()}
 
     def propose(self) -> None:
         fields = [grid.fields[index] for grid, index in self.indexes.items()]
@@ -78,6 +92,11 @@ def match_columns(grids: Sequence[Grid], required: Sequence[str], job: Job) -> l
             where = grid.member or grid.decisions.get("sheet")
             fix = f"Choose what to load with {option('members' if grid.member else 'sheet')}."
             raise Refused(f"{where!r} shares no column with the others", fix=fix)
+        if 0 < len(targets.keys() & set(names)) * 2 < len(names) and grid.member:
+            job.notices.append(
+                f"{grid.member[-80:]!r} shares under half of its columns with the other members, and was loaded with "
+                f"them. {option('members')} chooses what to load."
+            )
         for index, (name, item) in enumerate(zip(names, grid.fields, strict=True)):
             target = targets.setdefault(name, Target(name, item.header))
             target.indexes[grid] = index
@@ -91,6 +110,7 @@ def match_columns(grids: Sequence[Grid], required: Sequence[str], job: Job) -> l
     _require(targets, required, job)
     for target in targets.values():
         target.propose()
+        _notice_late_option(target, job)
     _share_decimal_marks(list(targets.values()), grids)
     return list(targets.values())
 
@@ -108,13 +128,31 @@ def _set_want(target: Target, known: Column | None, job: Job) -> None:
     if wanted is None and options.types == "text" and target.header.strip():
         wanted = TEXT
     target.required = bool(known and known.required)
+    # A file with another separator was saved by another program, which may write numbers another way.
+    moved = shape.memory.get(f"mark-separator:{target.name}", target.separators) != target.separators
+    remembered = shape.memory.get(f"mark:{target.name}")
     target.want = Want(
         type=wanted,
         exact=shape.contract and wanted is not None,
         order=options.date_order or shape.memory.get(f"order:{target.name}"),
-        mark=options.decimal_mark or shape.memory.get(f"mark:{target.name}"),
+        order_marks=None if options.date_order else shape.memory.get(f"order-marks:{target.name}"),
+        mark=options.decimal_mark or (None if moved else remembered),
+        dialects_differ=" or " in target.separators,
         mark_is_certain=options.decimal_mark is not None,
     )
+
+
+def _notice_late_option(target: Target, job: Job) -> None:
+    """An option that settles a doubt cannot retype the rows that were loaded as text before it was set."""
+    values = [value for value in target.samples if value]
+    if target.want.type != TEXT or target.want.exact or job.options.types == "text" or not values:
+        return
+    for name, doubt in (("date_order", dates.IN_DOUBT), ("decimal_mark", numbers.IN_DOUBT)):
+        if getattr(job.options, name) and all(re.fullmatch(doubt, value) for value in values):
+            job.notices.append(
+                f'The column "{target.name}" is text already, so {option(name)} does not change it. '
+                "To give it a type, drop the table and load its files again."
+            )
 
 
 def _apply_declarations(targets: dict[str, Target], job: Job) -> None:
