@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 import pytest
 import yaml
+from tests.world.world import World
 
 from snowdock.cli.main import COMMANDS, main
 from snowdock.config.feeds import Feed
@@ -16,7 +17,6 @@ from snowdock.config.file import PlainLoader
 from snowdock.config.model import Config, Tuning
 from snowdock.config.waiting import WaitFor
 from snowdock.events import Happened
-from tests.world.world import World
 
 ROOT = Path(__file__).parents[2]
 PAGES = {page: page.read_text() for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
