@@ -184,7 +184,15 @@ def test_an_editable_install_names_its_checkout(tmp_path):
     assert requirement(installed(tmp_path, origin)) == ("snowdock[local] @ file:///src/snowdock", {})
 
 
-@pytest.mark.parametrize("origin", [None, {"url": "file:///gone.whl", "archive_info": {}}, {"dir_info": {}}])
+@pytest.mark.parametrize(
+    "origin",
+    [
+        None,
+        {"url": "file:///gone.whl", "archive_info": {}},
+        {"dir_info": {}},
+        {"url": "file:///src/snowdock", "vcs_info": {"vcs": "git", "commit_id": "abc123"}},
+    ],
+)
 def test_any_other_install_is_kept_in_the_project_as_a_wheel(tmp_path, origin):
     line, files = requirement(installed(tmp_path, origin))
     assert line == "./vendor/snowdock-9.0-py3-none-any.whl[local]"

@@ -25,7 +25,8 @@ def installed_copy() -> Distribution:
 def requirement(installed: Distribution) -> tuple[str, dict[str, bytes]]:
     """The line for requirements.txt, and any file that the project must keep for it."""
     origin = json.loads(installed.read_text("direct_url.json") or "{}")
-    if vcs := origin.get("vcs_info"):
+    # A repository on this machine is no use to a colleague, and Python 3.11's own pip rejects `name @ git+file:///`.
+    if (vcs := origin.get("vcs_info")) and not origin["url"].startswith("file:"):
         url = re.sub(r"^(https?://)[^/]*@", r"\1", origin["url"])  # a token must not be committed
         folder = f"#subdirectory={origin['subdirectory']}" if "subdirectory" in origin else ""
         return f"snowdock[{EXTRA}] @ {vcs['vcs']}+{url}@{vcs['commit_id']}{folder}", {}
