@@ -18,7 +18,7 @@ from constructs import Construct
 
 from snowdock.config.model import Config
 
-from .assets import asset_folder
+from .assets import asset_folder, code_from
 from .layers import RUNTIME
 from .names import name_of
 from .queues import WorkQueue, duration
@@ -122,4 +122,4 @@ class Function(Construct):
         folder = asset_folder(self)
         (folder / "handler.py").write_bytes((files("snowdock_functions") / self.name / "handler.py").read_bytes())
         (folder / "snowdock.json").write_text(config.to_json(), encoding="utf-8")
-        return lambda_.Code.from_asset(str(folder))
+        return code_from(folder)

@@ -19,7 +19,7 @@ import snowdock
 from snowdock.builds import cached, uv
 from snowdock.errors import SnowdockError
 
-from .assets import asset_folder
+from .assets import asset_folder, code_from
 
 RUNTIME = lambda_.Runtime.PYTHON_3_13
 _PYTHON_VERSION = RUNTIME.name.removeprefix("python")
@@ -46,7 +46,7 @@ class Layers(Construct):
             lambda_.LayerVersion(
                 self,
                 name,
-                code=lambda_.Code.from_asset(str(content)),
+                code=code_from(content),
                 description=f"snowdock {name.lower()}",
                 compatible_runtimes=[RUNTIME],
                 compatible_architectures=[lambda_.Architecture.X86_64],
