@@ -49,6 +49,18 @@ def test_the_guides_key_sql_and_secret_satisfy_it(accounts):
     assert accounts.findings() == {} and list(accounts.findings("warning")) == ["Stack"]
 
 
+def test_its_fixes_act_on_the_configuration_and_region_that_were_examined(accounts, monkeypatch):
+    accounts.environment = "absent"
+    accounts.configure()
+    said = accounts.doctor("--region", "eu-west-1").output
+    assert f"AWS_REGION=eu-west-1 npx cdk deploy --all -c config={accounts.file}" in said
+    assert "create-secret --region eu-west-1 --name absent/snowflake" in said
+    assert f"`snowdock setup --config {accounts.file}`" in said
+
+    monkeypatch.chdir(accounts.file.parent)
+    assert "Run: npx cdk bootstrap && npx cdk deploy --all\n" in accounts.doctor("--config", "snowdock.yaml").output
+
+
 def test_it_notices_that_the_deployed_configuration_is_another(accounts):
     bucket = accounts.use_bucket()
     accounts.publish_a_deploy()

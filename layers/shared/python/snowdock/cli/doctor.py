@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import textwrap
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,7 +19,7 @@ COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
 MARGIN = 9
 
 
-@click.command("doctor")
+@click.command("doctor", short_help="Check the secrets, grants and services, and print each fix.")
 @json_option
 @config_option
 @aws_options
@@ -29,11 +30,13 @@ def command(as_json: bool, config: Path, profile: str | None, region: str | None
     exits with 1 if a check fails.
     """
     from snowdock.config.file import read_config
+    from snowdock.doctor.aiming import aimed
     from snowdock.doctor.examination import examine
     from snowdock.doctor.findings import FAILED
 
     findings = []
-    for finding in examine(read_config(config), profile, region):
+    for found in examine(read_config(config), profile, region):
+        finding = replace(found, fix=aimed(found.fix, config, profile, region))
         findings.append(finding)
         if not as_json:
             _show(finding)
