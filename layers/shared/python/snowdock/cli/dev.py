@@ -12,13 +12,15 @@ import click
 from snowdock.errors import UsageError
 
 
-@click.command("dev")
+@click.command("dev", short_help="Run the stack on this machine, with a folder as the bucket.")
 @click.argument("folder", default="bucket", type=click.Path(file_okay=False, path_type=Path))
 @click.option(
     "--config",
     "config_file",
     default="snowdock.yaml",
+    envvar="SNOWDOCK_CONFIG",
     show_default=True,
+    show_envvar=True,
     type=click.Path(dir_okay=False, path_type=Path),
     help="The configuration to deploy. Saving it deploys it again.",
 )
@@ -30,7 +32,10 @@ def command(folder: Path, config_file: Path) -> None:
     the loaded rows; FOLDER is never changed.
     """
     if missing := [package for package in ("aws_cdk", "fakesnow", "uv", "uvicorn") if not find_spec(package)]:
-        raise UsageError(f"`snowdock dev` needs {', '.join(missing)}. Install snowdock with its `local` extra.")
+        raise UsageError(
+            f"`snowdock dev` needs {', '.join(missing)}, from snowdock's `local` extra."
+            " In a project that `snowdock init` wrote, run: pip install -r requirements.txt"
+        )
     from snowdock.localstack.dev import develop
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)

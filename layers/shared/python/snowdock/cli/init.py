@@ -21,7 +21,7 @@ NEXT_STEPS = (
 )
 
 
-@click.command("init")
+@click.command("init", short_help="Write a new project, with a feed for a sample file.")
 @click.argument("sample_file", required=False, type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.option(
     "--directory",

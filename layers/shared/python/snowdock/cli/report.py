@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from snowdock.services import Services
 
 
-@click.command("report")
+@click.command("report", short_help="Write one HTML page of the last weeks.")
 @click.option(
     "--output",
     "-o",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import json
+import re
 from pathlib import Path
 
 import click
@@ -19,13 +20,15 @@ KEY_PAIR = """The user cannot log in yet. Make a key pair, then run this command
   openssl pkey -in snowdock.pem -pubout -out snowdock.pub"""
 
 
-@click.command("setup")
+@click.command("setup", short_help="Print the SQL that prepares Snowflake.")
 @click.option(
     "--config",
     "path",
     type=click.Path(path_type=Path),
     default=DEFAULT_PATH,
+    envvar="SNOWDOCK_CONFIG",
     show_default=True,
+    show_envvar=True,
     help="The configuration to set up for.",
 )
 @click.option(
@@ -39,6 +42,8 @@ def command(path: Path, public_key: Path | None, aws_role: str | None) -> None:
 
     Nothing is run. Have an administrator run it; running it again is safe.
     """
+    if aws_role and not re.fullmatch(r"arn:[a-z-]+:iam::[0-9]{12}:role/\S+", aws_role):
+        raise UsageError(f"--aws-role: {aws_role!r} is not a role's ARN. The deploy prints it as SnowflakeRole.")
     config = read_config(path)
     statements = setup_statements(config, public_key=_public_key(public_key) if public_key else None, aws_role=aws_role)
     click.echo("".join(f"{statement};\n" for statement in statements))

@@ -60,11 +60,12 @@ class _Watch:
         connections.write_text("[local]\n" + "".join(f"{name} = {json.dumps(value)}\n" for name, value in login))
         connections.chmod(0o600)
         variables = self._stack.aws.variables | {
+            "SNOWDOCK_CONFIG": str(self._config_file.resolve()),
             "SNOWFLAKE_HOME": str(home),
             "SNOWFLAKE_DISABLE_PLATFORM_DETECTION": "true",
         }
         exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in variables.items())
-        (home / "env.sh").write_text(f"unset AWS_PROFILE AWS_SESSION_TOKEN\n{exports}")
+        (home / "env.sh").write_text(f"unset AWS_PROFILE AWS_DEFAULT_PROFILE AWS_SESSION_TOKEN\n{exports}")
         return home / "env.sh"
 
     def _redeploy_if_edited(self) -> Iterator[str]:
