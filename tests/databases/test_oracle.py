@@ -65,6 +65,8 @@ def test_what_snowflake_cannot_hold_is_refused_by_name(oracle, steps, about, val
         ({"call": "billing.load", "arguments": ["${key}"]}, 'BEGIN "BILLING"."LOAD"(:v0); END;'),
         ({"call": "load", "arguments": {"p_key": "${key}"}}, 'BEGIN "LOAD"("P_KEY" => :v0); END;'),
         ({"statement": "begin load('${key}'); end;\n/\n"}, "begin load(:v0); end;"),
+        ({"statement": "DELETE t WHERE d < date '${key}'"}, "DELETE t WHERE d < TO_date(:v0)"),
+        ({"statement": "DELETE t WHERE d < TIMESTAMP'${key}'"}, "DELETE t WHERE d < TO_TIMESTAMP(:v0)"),
         ({"statement": "DELETE t WHERE k = :k;", "arguments": {"k": "${key}"}}, "DELETE t WHERE k = :v0"),
     ],
 )

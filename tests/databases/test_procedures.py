@@ -67,3 +67,9 @@ def test_a_call_is_stopped_before_the_launcher_is(server, steps):
     with pytest.raises(StepFailed, match="outlasted"):
         steps.procedure(call="shop.take", arguments=["k", 1])
     assert calls(server) == []
+
+
+def test_a_transaction_that_a_statement_opens_is_committed(postgres, steps):
+    define(postgres)
+    steps.procedure(statement="BEGIN; INSERT INTO calls VALUES ('k', 1)")
+    assert calls(postgres) == [("k", 1)]

@@ -30,6 +30,7 @@ from snowdock.jobs.variables import Variables
 CANNOT_CONNECT, CLOSED, TIMED_OUT = "DPY-6005", "DPY-4011", "DPY-4024"
 WRONG_SETTING = re.compile(r"DPY-(6001|6003|3001)|certificate|ssl", re.IGNORECASE)
 BLOCK = re.compile(r"(?:\s|--[^\n]*\n|/\*.*?\*/)*+(?:BEGIN|DECLARE|<<)", re.IGNORECASE | re.DOTALL)
+TYPED_LITERAL = re.compile(r"\b(DATE|TIMESTAMP)\s*(:v\d+)", re.IGNORECASE)  # these words take no bound value
 ROWS_PER_TRIP, LARGE_ROWS_PER_TRIP = 2000, 20
 # Arguments are bound as text, which Oracle reads by these.
 FORMATS = (
@@ -108,7 +109,8 @@ class Oracle(Database):
     def statement(self, sql: str, arguments: Mapping[str, object], variables: Variables) -> Bound:
         sql = re.sub(r"\n\s*/\s*\Z", "", sql)  # how SQL*Plus ends a block
         # A block needs its last semicolon, and any other statement must not have one.
-        return (self.grammar.bind if BLOCK.match(sql) else super().statement)(sql, arguments, variables)
+        bound = (self.grammar.bind if BLOCK.match(sql) else super().statement)(sql, arguments, variables)
+        return replace(bound, sql=TYPED_LITERAL.sub(r"TO_\1(\2)", bound.sql))
 
     def call(self, name: str, arguments: Mapping[str, object] | Sequence[object], variables: Variables) -> Bound:
         call = self.grammar.call(name, arguments, variables)

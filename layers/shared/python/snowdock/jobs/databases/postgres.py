@@ -142,6 +142,7 @@ class Postgres(Database):
     def run(self, statement: Bound) -> int:
         self._limit_time()
         cursor = self.connection.execute(statement.sql, statement.values)
+        self.connection.commit()  # in case the statement began a transaction
         return -1 if cursor.description else int(cursor.rowcount)
 
     def _limit_time(self) -> None:
