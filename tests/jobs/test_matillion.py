@@ -6,7 +6,7 @@ from tests.jobs.job_world import ETL, LISTENER, PIPELINE
 from snowdock.jobs.checks import check_jobs
 from snowdock.localstack.keys import loopback_certificate_pem, new_key
 from snowdock.localstack.matillion import FakeMatillion
-from snowdock.localstack.web import Lost
+from snowdock.localstack.web import Lost, Reply
 
 VARIABLES = "variables: {day: '${date}', n: 5}, grids: {files: '${files}', fixed: [[a, 1], ['${job}', 2]]}"
 SENT = {
@@ -100,3 +100,9 @@ def test_the_listener_is_not_sent_a_second_message_after_a_lost_reply(job):
     world.amazon.loses = lambda request: Lost.REPLY if b"MessageBody" in request.body else None
     assert "outcome unknown" in world.run_job().error
     assert len(world.amazon.messages) == 1
+
+
+def test_success_false_is_a_failure_under_any_status(job):
+    world = job(ETL)
+    world.matillion.fail_next("POST", Reply(500, {"success": False, "msg": "No such variable: dya", "id": -1}))
+    assert "1-matillion failed. Matillion refused to launch Enrich: No such variable: dya" in world.run_job().error

@@ -1,5 +1,9 @@
 """lambda, http, slack and write_marker."""
 
+import json
+from urllib.parse import parse_qsl
+from xml.etree import ElementTree
+
 import pytest
 from tests.world.aws import MemoryBucket
 from tests.world.faults import Failing
@@ -116,3 +120,29 @@ def test_checks_launch_nothing_and_name_each_problem(job):
     assert problems[:2] == ["", ""]
     assert all(words in problem for words, problem in zip(["nope", "NotFound", "slack_url"], problems[2:], strict=True))
     assert servers[0].invocations == servers[1].requests == world.told == list(world.bucket.objects) == []
+
+
+@pytest.mark.parametrize(
+    ("kind", "body", "parse"),
+    [
+        ("application/json", '{"v": "${v}"}', json.loads),
+        ("text/xml", '<a v="${v}"/>', lambda text: ElementTree.fromstring(text).attrib),
+        ("application/x-www-form-urlencoded", "v=${v}", lambda text: dict(parse_qsl(text))),
+    ],
+)
+def test_values_stay_text_in_a_body_that_is_written_out(job, kind, body, parse):
+    world = job(f"http: {{secret: hook, headers: {{content-type: {kind}}}, body: '{body}'}}", variables="{v: }")
+    hook, value = world.hook, 'a", "admin": "1&admin=1+é\\'
+    world.run_job(v=value)
+    assert [parse(taken.body.decode()) for taken in hook.taken] == [{"v": value}]
+
+
+def test_a_marker_that_its_own_feed_would_load_is_refused(deploy):
+    world = deploy("""
+        feeds: {t: {path: t/*, then: j}}
+        jobs: {j: {steps: [{write_marker: {key: "${file}.done", body: "id\\n${load_id}"}}]}}
+    """)
+    world.upload("t/a.csv", "id\n1\n")
+    world.run(seconds=20)
+    assert list(world.bucket.objects) == ["t/a.csv"]
+    assert ["would be loaded by the feed t" in run.error for run in world.runs()] == [True]

@@ -9,7 +9,9 @@ from botocore.exceptions import ClientError, ConnectTimeoutError, EndpointConnec
 from snowdock.aws.clients import code_of
 from snowdock.config.step_settings import split_location
 from snowdock.errors import SnowdockError, UsageError
+from snowdock.intake.routing import route
 from snowdock.jobs.action import NotTaken, StepFailed
+from snowdock.jobs.variables import Variables
 from snowdock.ports import Bucket
 from snowdock.services import Services
 
@@ -36,3 +38,15 @@ def locate(services: Services, location: str) -> tuple[Bucket, str]:
     if not 0 < len(key.encode()) <= 1024:
         raise UsageError(f'"{key[:100]}" will not do as a key: S3 takes 1 to 1,024 bytes.')
     return services.bucket_named(name or services.bucket.name), key
+
+
+def locate_output(services: Services, location: str, variables: Variables) -> tuple[Bucket, str]:
+    """Where a step may write. A file that a feed loads could start the job again, for ever."""
+    name, key = split_location(location)
+    # The key is filled apart from the bucket, which no variable may choose.
+    bucket, key = locate(services, f"s3://{name or services.bucket.name}/{variables.text(key)}")
+    if key.endswith("/"):
+        raise StepFailed(f"{key[:200]!r} is not a key for a file. Correct the variables that it uses.")
+    if bucket.name == services.bucket.name and (where := route(services.config, key)):
+        raise StepFailed(f"{key} would be loaded by the feed {where.feed}. Write it to another folder.")
+    return bucket, key

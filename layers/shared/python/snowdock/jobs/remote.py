@@ -39,9 +39,9 @@ class Rejected(SnowdockError):
 
 
 class ServerError(Transient):
-    def __init__(self, message: str, status: int) -> None:
+    def __init__(self, message: str, reply: Reply) -> None:
         super().__init__(message)
-        self.status = status
+        self.reply = reply
 
 
 @dataclass(frozen=True)
@@ -184,7 +184,7 @@ class Remote:
         if reply.status in (401, 403):
             return SetupFault(f"{message} Check the login{self.secret.name and f' in {self.secret.name}'}.")
         if reply.status >= 500 or reply.status == 408:
-            return ServerError(message, reply.status)
+            return ServerError(message, reply)
         return Rejected(
             message + " Redirects are not followed: give the final URL." * (reply.status < 400), reply.status
         )

@@ -14,6 +14,10 @@ Value = str | list[str] | None
 """None is a NULL in a control table's row."""
 
 
+def as_text(value: Value) -> str:
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, list) else value or ""
+
+
 class Variables:
     """Names ignore case, because Snowflake gives a control table's columns in capitals.
 
@@ -32,9 +36,9 @@ class Variables:
         value = self.values[name.lower()]
         return value() if callable(value) else value
 
-    def text(self, template: str) -> str:
+    def text(self, template: str, spell: Callable[[Value], str] = as_text) -> str:
         """A list becomes JSON, and NULL nothing. A value is never searched for further variables."""
-        return PLACEHOLDER.sub(lambda found: "${" if found[1] is None else as_text(self[found[1]]), template)
+        return PLACEHOLDER.sub(lambda found: "${" if found[1] is None else spell(self[found[1]]), template)
 
     def fill(self, value: Any) -> Any:
         """Fills each text within a structure. One that is only `${name}` becomes the value itself, list or NULL."""
@@ -44,7 +48,3 @@ class Variables:
         if isinstance(value, dict):
             return {key: self.fill(inner) for key, inner in value.items()}
         return [self.fill(inner) for inner in value] if isinstance(value, list | tuple) else value
-
-
-def as_text(value: Value) -> str:
-    return json.dumps(value, ensure_ascii=False) if isinstance(value, list) else value or ""

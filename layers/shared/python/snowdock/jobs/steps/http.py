@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
+import html
 import json
 import socket
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from snowdock.config.service_steps import Http
-from snowdock.config.step_settings import PLACEHOLDER
 from snowdock.errors import SetupFault
 from snowdock.jobs.action import Action, Attempt, Done, StepFailed
 from snowdock.jobs.remote import CONNECT_SECONDS, Remote, Secret, ServerError, segment
-from snowdock.jobs.variables import as_text
+from snowdock.jobs.variables import Value, as_text
 
 FROM_A_GATEWAY = (502, 504)  # the server behind it may have acted
 
@@ -45,11 +45,13 @@ class SendRequest(Action[Http]):
 
     def start(self, attempt: Attempt) -> Done:
         settings, variables = self.settings, attempt.variables
-        path = PLACEHOLDER.sub(lambda m: "${" if m[1] is None else segment(as_text(variables[m[1]])), settings.url)
+        path = variables.text(settings.url, lambda value: segment(as_text(value)))
         headers: dict[str, Any] = {"Idempotency-Key": attempt.key}
         data = None
         if isinstance(settings.body, str):
-            data, headers["Content-Type"] = variables.text(settings.body), "text/plain; charset=utf-8"
+            kind = next((value for name, value in settings.headers.items() if name.lower() == "content-type"), "")
+            data = variables.text(settings.body, partial(_within_body, kind.lower()))
+            headers["Content-Type"] = "text/plain; charset=utf-8"
         elif settings.body is not None:
             data, headers["Content-Type"] = json.dumps(variables.fill(settings.body)), "application/json"
         headers |= {name: variables.text(value).encode() for name, value in settings.headers.items()}
@@ -59,10 +61,19 @@ class SendRequest(Action[Http]):
         try:
             reply = api.call(settings.method, path, headers=headers, data=data and data.encode())
         except ServerError as error:
-            if settings.repeatable or error.status in FROM_A_GATEWAY:
+            if settings.repeatable or error.reply.status in FROM_A_GATEWAY:
                 raise
             raise StepFailed(str(error)) from error
         return Done(f"Status {reply.status}")
+
+
+def _within_body(content_type: str, value: Value) -> str:
+    text = as_text(value)
+    if "json" in content_type:
+        return text if isinstance(value, list) else json.dumps(text)[1:-1]
+    if "xml" in content_type:
+        return html.escape(text)
+    return quote(text, safe="") if "urlencoded" in content_type else text
 
 
 def _log_in(api: Remote) -> dict[str, str]:

@@ -10,12 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from snowdock.config.database_steps import Unload
-from snowdock.config.step_settings import split_location
 from snowdock.errors import Transient
-from snowdock.intake.routing import route
 from snowdock.intake.scratch import scratch_folder
 from snowdock.jobs.action import Action, Attempt, Done, NotTaken, StepFailed
-from snowdock.jobs.aws_calls import locate
+from snowdock.jobs.aws_calls import locate_output
 from snowdock.jobs.databases.csv_text import csv_lines
 from snowdock.jobs.databases.statements import Grammar
 from snowdock.jobs.session import job_session
@@ -42,13 +40,7 @@ class UnloadAction(Action[Unload]):
 
     def start(self, attempt: Attempt) -> Done:
         services = self.services
-        bucket_name, key = split_location(self.settings.to)
-        key = attempt.variables.text(key)  # filled apart from the bucket, which no variable may choose
-        bucket, key = locate(services, f"s3://{bucket_name or services.bucket.name}/{key}")
-        if key.endswith("/"):
-            raise StepFailed(f"to: {key[:200]!r} is not a key for a file. Correct the variables that it uses.")
-        if bucket.name == services.bucket.name and (where := route(services.config, key)):
-            raise StepFailed(f"to: {key} would be loaded by the feed {where.feed}. Write it to another folder.")
+        bucket, key = locate_output(services, self.settings.to, attempt.variables)
         query = GRAMMAR.without_end(fill_sql(self.settings.query, attempt.variables))
         # The last third of the invocation is for the upload.
         until = min(attempt.deadline, services.now() + (services.ends_at - services.now()) * 2 / 3)

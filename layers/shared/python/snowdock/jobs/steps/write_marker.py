@@ -5,7 +5,7 @@ from __future__ import annotations
 from snowdock.config.service_steps import WriteMarker
 from snowdock.config.step_settings import PLACEHOLDER
 from snowdock.jobs.action import Action, Attempt, Done, OutcomeUnknown
-from snowdock.jobs.aws_calls import locate
+from snowdock.jobs.aws_calls import locate, locate_output
 
 
 class PutMarker(Action[WriteMarker]):
@@ -14,13 +14,13 @@ class PutMarker(Action[WriteMarker]):
         next(bucket.pages(key), None)
 
     def start(self, attempt: Attempt) -> Done:
-        place, body = attempt.variables.text(self.settings.key), attempt.variables.text(self.settings.body)
-        bucket, key = locate(self.services, place)
+        bucket, key = locate_output(self.services, self.settings.key, attempt.variables)
+        place, body = f"s3://{bucket.name}/{key}", attempt.variables.text(self.settings.body)
         earlier = bucket.head(key)
         attempt.notes.update(place=place, earlier=earlier and earlier.signature)
         attempt.launching()
         bucket.put(key, body.encode())
-        return Done(f"s3://{bucket.name}/{key}")
+        return Done(place)
 
     def find(self, attempt: Attempt) -> Done | None:
         bucket, key = locate(self.services, attempt.notes["place"])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
@@ -11,11 +12,12 @@ from snowdock.config.service_steps import Matillion
 from snowdock.config.step_settings import placeholders
 from snowdock.errors import SetupFault
 from snowdock.jobs.action import Action, Attempt, Done, OutcomeUnknown, Running, StepFailed
-from snowdock.jobs.remote import Remote, Reply, Secret, segment
+from snowdock.jobs.remote import Remote, Reply, Secret, ServerError, segment
 from snowdock.jobs.steps.matillion import launches
 from snowdock.jobs.variables import Variables
 
 NAMED_COMPONENTS = 10
+REFUSAL = re.compile(rb'"success"\s*:\s*false')
 # The history's time zone is the server's, so if the minutes around the launch show nothing, every zone is tried.
 HISTORY_MARGINS = (timedelta(minutes=5), timedelta(hours=15))
 
@@ -46,7 +48,12 @@ class RunEtlJob(Action[Matillion]):
         path += f"?environmentName={segment(names['environment'])}"
         look = self._api.call("GET", f"{_project(names)}/task/running")
         launches.note_launch(self.services, attempt, look, list(_enqueued(names, self._body(look))))
-        reply = self._api.call("POST", path, json=body).json()
+        try:
+            reply = self._api.call("POST", path, json=body).json()
+        except ServerError as error:
+            if not REFUSAL.search(error.reply.body):
+                raise
+            reply = error.reply.json()
         if not reply["success"]:
             why = self._api.without_secrets(str(reply.get("msg")))
             raise StepFailed(f"Matillion refused to launch {names['job']}: {why}", component=names["job"])
