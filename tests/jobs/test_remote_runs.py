@@ -122,3 +122,9 @@ def test_a_server_that_is_down_at_first_gets_one_launch(world, service, kind):
     world.run(minutes=1)
     world.secrets[kind] = service.secret
     assert (world.finish(run).status, len(service.runs)) == ("succeeded", 1)
+
+
+def test_nothing_is_launched_once_the_timeout_has_passed(world, service):
+    service.fail_next(LAUNCH, Reply(429, {"detail": "Slow down"}, {"Retry-After": "7200"}))
+    assert "timeout of 1h before it could start" in world.run_job().error
+    assert service.runs == []

@@ -111,8 +111,8 @@ class Action(ABC, Generic[S]):
     def follow(self, attempt: Attempt) -> Done | Running:
         raise NotImplementedError
 
-    def cancel(self, attempt: Attempt) -> None:
-        """Stops the remote run, once the step has timed out."""
+    def cancel(self, attempt: Attempt) -> Sequence[Statement] | None:
+        """Stops the remote run, once the step has timed out. Gives any statements that it ran."""
 
 
 def action_of(services: Services, job: str, step: Step) -> Action[Any]:

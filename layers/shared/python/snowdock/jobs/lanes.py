@@ -8,7 +8,7 @@ from __future__ import annotations
 import logging
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from snowdock.config.jobs import Stage
@@ -46,15 +46,16 @@ class Mover:
             return
         _, step = self.stage.steps[lane.step]
         lane.started_at = lane.started_at or self.services.now()
+        deadline = lane.started_at + step.timeout
         attempt = Attempt(
             job=self.run.job,
             run=self.run.id,
             key=digest(self.run.id, lane.stage, lane.number, lane.step, lane.resumes),
             place=digest(self.run.id, lane.stage, lane.number, lane.step),
             variables=self.scope.variables(lane),
-            deadline=lane.started_at + step.timeout,
+            deadline=deadline,
             notes=lane.notes,
-            launching=lambda: self._launching(lane),
+            launching=lambda: self._launching(lane, deadline),
             alone=not self.stage.for_each or self.stage.for_each.concurrency == 1,
         )
         action = action_of(self.services, self.run.job, step)
@@ -67,8 +68,10 @@ class Mover:
         else:
             self._end_step(lane, attempt, outcome)
 
-    def _launching(self, lane: Lane) -> None:
+    def _launching(self, lane: Lane, deadline: datetime) -> None:
         before = lane.phase
+        if before is Phase.READY and self.services.now() >= deadline:
+            raise Postponed(0)  # it would only be launched to be cancelled
         lane.phase = Phase.LAUNCHING if before is Phase.READY else before
         try:
             self.services.ledger.save(lane)
@@ -150,7 +153,7 @@ def _timed_out(action: Action[Any], attempt: Attempt, lane: Lane, step: Step) ->
     if lane.phase is Phase.LAUNCHING or lane.faults:
         return OutcomeUnknown(f"{late} with no word of how it went. {lane.last_fault}".strip())
     try:
-        action.cancel(attempt)
+        statements = action.cancel(attempt)
     except SnowdockError as error:
         return OutcomeUnknown(f"{late}, and could not be cancelled: {error}")
-    return StepFailed(f"{late}, and was cancelled.")
+    return StepFailed(f"{late}, and was cancelled.", statements=statements or ())

@@ -77,11 +77,12 @@ class RunSql(Action[Sql]):
             raise StepFailed(error or OPEN_TRANSACTION, component=component, statements=statements)
         return Done(f"Query {notes['query']}", statements=statements)
 
-    def cancel(self, attempt: Attempt) -> None:
+    def cancel(self, attempt: Attempt) -> list[Statement]:
         with job_session(self.services, self.job) as session:
             with suppress(SetupFault):  # it may have ended this moment
                 session.execute(f"SELECT SYSTEM$CANCEL_QUERY({session.sql.text(attempt.notes['query'])})")
             session.end_session(attempt.notes["session"])
+            return _statements(session, attempt.notes["session"], attempt.notes["query"])
 
     def _text(self, variables: Variables) -> str:
         if self.settings.script is None:
