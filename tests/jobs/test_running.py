@@ -216,3 +216,32 @@ def test_a_failing_job_does_not_hold_up_another(deploy):
     world.dbt.fail_next("", Reply(503), times=1000)
     world.start("j")
     assert world.run_job("k").status == "succeeded"
+
+
+def test_a_default_may_use_any_other_variable(job):
+    variables = "{folder: 'out/${region}/${table}', region: eu, table: calls, date: 'on ${date}'}"
+    world = job("slack: ${folder} ${date}", variables=variables)
+    world.run_job()
+    world.run_job(region="us")
+    assert world.said == ["out/eu/calls on 2031-01-06", "out/us/calls on 2031-01-06"]
+
+
+def test_defaults_that_use_each_other_fail_the_run(job):
+    assert "no variable a" in job("slack: ${a}", variables="{a: '${b}', b: '${a}'}").run_job().error
+
+
+@pytest.mark.parametrize("name", ["date", "file"])
+def test_a_built_in_that_is_given_twice_is_repeated_for(job, name):
+    world = job(f"slack: ${{{name}}}", for_each=f"{name}s")
+    world.run_job(**{name: ["2030-12-30", "2030-12-31"]})
+    assert world.said == ["2030-12-30", "2030-12-31"]
+
+
+def test_a_required_variable_is_missed_before_the_steps_ahead_of_a_control_table(job):
+    world = job("slack: first", "{for_each: {query: SELECT 1}, steps: [{slack: '${day}'}]}", variables="{day: }")
+    assert ("variable day is required" in world.run_job().error, world.said) == (True, [])
+
+
+def test_items_may_give_a_required_variable(job):
+    world = job("slack: ${day}", for_each="[{day: monday}]", variables="{day: }")
+    assert (world.run_job().status, world.said) == ("succeeded", ["monday"])

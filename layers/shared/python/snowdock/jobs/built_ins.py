@@ -55,20 +55,23 @@ class Scope:
             **{name: partial(self._the, name, only) for name in SINGULAR},
             **{f"{name}s": partial(self._all, name, only) for name in SINGULAR},
         }
-        own = (lane.variables if lane else {}).copy()
-        built_in = Variables(values | run.given | own)
-        for name, default in self._job.variables.items():
-            if default is not None:
-                values[name] = partial(built_in.fill, default)
-            elif name not in values:
-                values[name] = partial(_required, name)
-        return Variables(values | run.given | own)
+        declared, given = self._job.variables, run.given | (lane.variables if lane else {})
+        required = {name: partial(_required, name) for name, default in declared.items() if default is None}
+
+        def with_defaults(defaults: Mapping[str, str]) -> Variables:
+            def fill(name: str) -> Value:
+                # A default sees every variable but itself, so no two can go round in a circle.
+                others = {other: default for other, default in defaults.items() if other != name}
+                filled: Value = with_defaults(others).fill(defaults[name])
+                return filled
+
+            return Variables({**required, **values, **{name: partial(fill, name) for name in defaults}, **given})
+
+        return with_defaults({name: default for name, default in declared.items() if default is not None})
 
     def _all(self, name: str, only: Mapping[str, str]) -> list[str]:
-        if isinstance(given := self._run.given.get(name), str):
-            return [given]
-        if given_list := self._run.given.get(f"{name}s"):
-            return list(given_list)
+        if given := self._run.given.get(name) or self._run.given.get(f"{name}s"):
+            return [given] if isinstance(given, str) else given
         # A file that is named in full needs no look at the thousands of others.
         files = [only] if "load_id" in only else [file for file in self.files if only.items() <= file.items()]
         return list(dict.fromkeys(file[name] for file in files if file[name])) or self._without_files(name)

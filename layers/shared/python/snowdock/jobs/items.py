@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from snowdock.config.jobs import ForEach, Job, Stage
-from snowdock.errors import UsageError
+from snowdock.errors import Postponed, Transient, UsageError
 from snowdock.jobs.action import action_of
-from snowdock.jobs.built_ins import Scope
+from snowdock.jobs.built_ins import BUILT_IN, Scope
 from snowdock.jobs.records import Lane, Run, lanes_of
 from snowdock.jobs.sql_text import fill_sql, sql_placeholders
 from snowdock.jobs.variables import as_text
@@ -44,14 +44,15 @@ def refresh_failed_lanes(services: Services, run: Run, scope: Scope, stage: Stag
 
 def check_run(services: Services, run: Run, scope: Scope, job: Job) -> None:
     """Raises UsageError for a missing variable. A control table's columns are not known until its query has run."""
-    stages = job.stages[run.stage :]
-    for stage in stages:
+    for stage in job.stages[run.stage :]:
         if stage.for_each and stage.for_each.query:
             _look_up(scope, [None], sql_placeholders(stage.for_each.query))
         else:
             check_lanes(services, run, scope, stage, make_lanes(services, run, scope, stage))
-    if not any(stage.for_each and not stage.for_each.loaded for stage in stages):
-        _look_up(scope, [None], {name for name, default in job.variables.items() if default is None})
+    required = {name for name, default in job.variables.items() if default is None}
+    for for_each in (stage.for_each for stage in job.stages if stage.for_each):
+        required = required.difference(BUILT_IN, *for_each.items or ())
+    _look_up(scope, [None], required)
 
 
 def check_lanes(services: Services, run: Run, scope: Scope, stage: Stage, lanes: Iterable[Lane]) -> None:
@@ -75,13 +76,27 @@ def _items(services: Services, run: Run, scope: Scope, for_each: ForEach) -> lis
         groups = dict.fromkeys(tuple(file[name] for name in names) for file in scope.files)
         return [{"item": ".".join(group), "only": dict(zip(names, group, strict=True))} for group in groups]
     if for_each.query:
-        from snowdock.jobs.session import job_session  # the connector is slow to import
-
-        query = fill_sql(for_each.query, scope.variables())
-        with job_session(services, run.job) as session:
-            rows = session.texts(query, most=MOST_ITEMS + 1, seconds=min(services.seconds_left / 2, 900))
-        return [_with(row) for row in rows]
+        return [_with(row) for row in _rows(services, run.job, fill_sql(for_each.query, scope.variables()))]
     return [_with(scope.variables().fill(item)) for item in for_each.items or ()]
+
+
+def _rows(services: Services, job: str, query: str) -> list[dict[str, str | None]]:
+    from snowdock.jobs.session import job_session  # the connector is slow to import
+
+    whole = services.config.tuning.launcher_timeout.total_seconds()
+    if services.seconds_left < whole / 2:
+        raise Postponed(1)
+    with job_session(services, job) as session:
+        seconds, began = int(whole * 0.4), services.now()
+        try:
+            return session.texts(query, most=MOST_ITEMS + 1, seconds=seconds)
+        except Transient as error:
+            if (services.now() - began).total_seconds() < seconds:
+                raise
+            # No step's timeout bounds this, so it would be tried for ever, and hold up every later run.
+            raise UsageError(
+                f"The query of for_each took more than {seconds} s. Have a sql step put its rows in a table first."
+            ) from error
 
 
 def _with(variables: dict[str, Any]) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from typing import cast
 from snowdock.columns import Shape
 from snowdock.config.database_steps import CopyTable, target_name
 from snowdock.config.model import JOB_OWNER
+from snowdock.config.step_settings import placeholders
 from snowdock.digest import digest
 from snowdock.errors import UsageError
 from snowdock.intake.table_owners import owns
@@ -118,7 +119,8 @@ class CopyPlan:
 
     def _check_sole_replacer(self, table: TableName) -> None:
         attempt, ledger = self.attempt, self.services.ledger
-        step, variables = digest(attempt.job, attempt.run, self.settings, table), digest(attempt.variables.values)
+        step = digest(attempt.job, attempt.run, self.settings, table)
+        variables = digest([attempt.variables[name] for name in sorted(placeholders(self.settings.model_dump()))])
         ours = Replacer(id=step, place=attempt.place, variables=variables, source=self.label, at=self.services.now())
         first = ledger.current(ours)
         if first.place != ours.place and first.variables != ours.variables:
