@@ -1,11 +1,13 @@
 import json
+from datetime import timedelta
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sqlglot.dialects.snowflake import Snowflake
+from tests.jobs.job_world import DBT
 
-from snowdock.errors import UsageError
+from snowdock.errors import Transient, UsageError
 from snowdock.jobs.checks import check_jobs
 from snowdock.jobs.sql_text import fill_sql
 from snowdock.jobs.starting import find_run
@@ -194,3 +196,49 @@ def test_values_that_fit_their_place(template, value, filled):
 def test_values_that_could_become_code(template, value):
     with pytest.raises(UsageError):
         fill_sql(template, Variables({"v": value}))
+
+
+@pytest.mark.parametrize("jobs", ["{k: {steps: [{slack: renamed}]}}", "{j: {steps: [{slack: changed}]}}"])
+def test_a_deploy_does_not_change_where_a_runs_sql_goes(sql_job, snowflake, jobs):
+    snowflake("CREATE SCHEMA IF NOT EXISTS marts")
+    snowflake("CREATE OR REPLACE TABLE marts.notes (note VARCHAR)")
+    world = sql_job(DBT, sql("INSERT INTO notes VALUES ('a')"), snowflake="{role: transformer, schema: marts}")
+    world.dbt.seconds = 100
+    run = world.start()
+    world.run(seconds=10)
+    world.deploy(f"jobs: {jobs}")
+    assert world.finish(run).status == "succeeded"
+    assert (snowflake("SELECT * FROM marts.notes"), snowflake("SELECT * FROM lnd.notes")) == ([("a",)], [])
+
+
+def test_a_script_that_timed_out_has_its_statements_recorded(sql_job, snowflake):
+    world = sql_job("{timeout: 5s, " + sql("INSERT INTO notes VALUES ('a'); CALL SYSTEM$WAIT(600)") + "}")
+    run = world.start()
+    world.run(seconds=1)
+    wait_for(lambda: snowflake(NOTES), "the first statement")
+    assert "was cancelled" in world.finish(run).error
+    assert statements(world)[0] == ("INSERT INTO notes VALUES ('a')", "succeeded", "number of rows inserted: 1")
+
+
+def test_a_control_query_that_is_too_slow_fails_the_run(sql_job, monkeypatch):
+    world = sql_job("slack: a", for_each="{query: SELECT 1}")
+
+    def cancelled(session, query, seconds):
+        world.now += timedelta(seconds=int(seconds))
+        raise Transient("Snowflake error 000604: SQL execution was cancelled by the client due to a timeout.")
+
+    monkeypatch.setattr("snowdock.jobs.session.JobSession.stream", cancelled)
+    assert "query of for_each took more than 360 s" in world.run_job().error
+
+
+def test_a_control_query_is_tried_again_after_a_passing_fault(sql_job, snowflake_login):
+    world = sql_job("slack: ${n}", for_each="{query: SELECT 41 AS n}")
+    SnowflakeControl(snowflake_login["port"]).fail("SELECT 41", 603)
+    assert (world.run_job().status, world.said) == ("succeeded", ["41"])
+
+
+def test_a_quoted_list_is_json_but_is_refused_where_it_would_match_nothing():
+    variables = Variables({"ids": ["a", "b"], "id": "a"})
+    assert fill_sql("PARSE_JSON('${ids}') IN ('${id}')", variables) == """PARSE_JSON('["a", "b"]') IN ('a')"""
+    with pytest.raises(UsageError, match=r"Write IN \(\$\{ids\}\)"):
+        fill_sql("DELETE FROM t WHERE id in ( '${ids}' )", variables)

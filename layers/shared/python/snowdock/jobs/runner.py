@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import datetime
 
 from snowdock.config.jobs import Job, Stage
@@ -31,6 +32,9 @@ def advance(services: Services, run: Run) -> datetime | None:
         if run.status is Status.QUEUED:
             _begin(services, run)
         job = Job.model_validate_json(run.definition)
+        # Whatever was deployed since, the run's SQL keeps the role and schema that it began with.
+        config = services.config.model_copy(update={"jobs": services.config.jobs | {run.job: job}})
+        services = replace(services, config=config)
         scope = Scope(services, run, job)
         for stage in job.stages[run.stage :]:
             if run.items is None:

@@ -12,6 +12,7 @@ from snowdock.jobs.variables import Value, Variables, as_text
 
 _NAME = r"[A-Za-z_][A-Za-z0-9_]*(?:\$[A-Za-z0-9_]+)*"
 PLAIN = re.compile(rf"{_NAME}(?:\.{_NAME})*|-?[0-9]+(?:\.[0-9]+)?")
+OPENS_LIST = re.compile(r"\bIN\s*\(\s*\Z", re.IGNORECASE)
 HARMLESS = re.compile(r"[A-Za-z0-9_ .:+=@,-]*")
 
 
@@ -66,6 +67,14 @@ def fill_sql(sql: str, variables: Variables, syntax: Syntax = SNOWFLAKE) -> str:
         # After a minus, a negative number would start a comment.
         return "NULL" if value is None else f" {value}" if value.startswith("-") else value
 
+    def escaped(name: str, value: Value) -> str:
+        return syntax.escape(as_text(value))
+
+    def one_value(name: str, value: Value) -> str:
+        if isinstance(value, list):
+            raise UsageError(f"{name} is a list, which in quotes would match no row. Write IN (${{{name}}}).")
+        return escaped(name, value)
+
     def harmless(name: str, value: Value) -> str:
         if not HARMLESS.fullmatch(text := as_text(value)):
             raise UsageError(f"The value of {name} has characters that are safe only inside a plain '...' literal.")
@@ -79,7 +88,8 @@ def fill_sql(sql: str, variables: Variables, syntax: Syntax = SNOWFLAKE) -> str:
     def token(found: re.Match[str]) -> str:
         match found.lastgroup:
             case "literal":
-                return within(found[0], lambda _, value: syntax.escape(as_text(value)))
+                listed = OPENS_LIST.search(sql[max(found.start() - 100, 0) : found.start()])
+                return within(found[0], one_value if listed else escaped)
             case "other":
                 return within(found[0], harmless)
             case "code":
