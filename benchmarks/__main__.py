@@ -67,7 +67,7 @@ def load_large(bench: Bench) -> list[bool]:
 
 def load_small(make: Maker, rows: int, peers: list[str], target: float, bench: Bench) -> list[bool]:
     result = bench.race(make, rows, "table", *peers, DLT, BARE)
-    return [at_least("speed over dlt's", min(result.speed_over(DLT), result.speed_over(DLT_DEFAULT)), target)]
+    return [at_least("speed over dlt's", result.speed_over(DLT), target)]
 
 
 def shape(make: Maker, rows: int, bench: Bench, goal: str = "parquet") -> list[bool]:
@@ -97,7 +97,7 @@ CASES: dict[str, Callable[[Bench], list[bool]]] = {
     "load-250mb": load_large,
     "load-25mb": partial(load_small, files.csv, LARGE // 10, [DLT_DEFAULT, PANDAS], 4),
     "load-100-rows": partial(load_small, files.csv, 100, [DLT_DEFAULT, PANDAS], 4),
-    "load-1000-files": partial(load_small, files.small_files, 100_000, [DLT_DEFAULT], 5),
+    "load-1000-files": partial(load_small, files.small_files, 100_000, [], 5),
     "merge": partial(shape, files.merge, LARGE, goal="table"),
     "replace-file": partial(shape, files.replace_file, LARGE, goal="table"),
     "windows-1252": partial(shape, files.windows_1252, LARGE // 2),

@@ -83,7 +83,7 @@ def run_dlt(source, goal, mode, out, **settings):
 def listing(files):
     from dlt.sources.filesystem import filesystem
 
-    return filesystem(str(Path(files[0]).parent), Path(files[0]).name if len(files) == 1 else "*.csv")
+    return filesystem(str(Path(files[0]).parent), file_glob=Path(files[0]).name if len(files) == 1 else "*.csv")
 
 
 def dlt_default(goal, mode, hints, out, files):
@@ -110,7 +110,7 @@ def dlt_fast(goal, mode, hints, out, files):
     kind = Path(files[0]).suffix
     if kind == ".parquet":
         source = listing(files) | read_parquet(chunksize=100_000, use_pyarrow=True)
-    elif kind in (".csv", ".gz") and mode != "replace-file":
+    elif kind in (".csv", ".gz") and mode != "replace-file" and "encoding" not in hints:
         source = listing(files) | read_csv_duckdb(use_pyarrow=True, **hints)
     else:
         source = batches()

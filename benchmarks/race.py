@@ -44,6 +44,8 @@ class Race:
         runs: dict[str, list[Timing]] = {tool: [] for tool in tools}
         for number in range(rounds):
             for tool in tools:
+                if number and tool == DLT_DEFAULT and runs[tool][0].seconds > 10:
+                    continue
                 self._set_up(tool)
                 runs[tool].append(self._measure(tool, self.sample.files))
                 if number == 0 and not holds(self.out, self.sample.query):

@@ -15,7 +15,7 @@ import duckdb
 
 from snowdock.columns import ColumnType, Kind
 from snowdock.errors import SetupFault, SnowdockError, Transient
-from snowdock.loading.duckdb_sql import DuckDBDialect
+from snowdock.loading.duckdb_sql import NAME_PART, DuckDBDialect
 from snowdock.loading.model import TableName
 from snowdock.loading.table import StoredColumn, Table
 from snowdock.loading.warehouse import BadData, Missing, PartMissing, Row, Warehouse
@@ -65,7 +65,7 @@ class DuckDBWarehouse(Warehouse):
 
     def __init__(self, connection: duckdb.DuckDBPyConnection, stage: Path) -> None:
         self._connection, self._stage = connection, stage
-        connection.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
+        connection.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'; " + NAME_PART)
         [(database,)] = connection.execute("SELECT current_database()").fetchall()
         self.sql = DuckDBDialect(database)
         self.session_id = uuid.uuid4().hex

@@ -13,6 +13,8 @@ from snowdock.loading.model import TableName
 from snowdock.loading.table import StoredColumn, Table
 
 FAST_DIGITS = 18  # what 64 bits hold; wider decimals are several times slower
+NAME_PART = "CREATE OR REPLACE TEMP MACRO name_part(name, mark, n) AS string_split(name, mark)[n]"
+"""DuckDB works this out once for a part's name, but SPLIT_PART for every row, which takes a tenth of a load."""
 
 TYPES = {
     "VARCHAR": ColumnType(Kind.TEXT),
@@ -101,7 +103,10 @@ class DuckDBDialect(Dialect):
             numbered = "row_number() OVER (PARTITION BY _staged_part ORDER BY ordinality) AS _staged_row"
             parts = f"(SELECT *, {numbered} FROM {parts} WITH ORDINALITY)"
             values = {name: value.replace(self.row_in_part, "part._staged_row") for name, value in values.items()}
-        return f"INSERT INTO {target} ({', '.join(values)}) SELECT {', '.join(values.values())} FROM {parts} AS part"
+        selected = ", ".join(values.values()).replace(
+            f"SPLIT_PART(SPLIT_PART({self.part_name}", f"name_part(name_part({self.part_name}"
+        )
+        return f"INSERT INTO {target} ({', '.join(values)}) SELECT {selected} FROM {parts} AS part"
 
     def _with_comments(self, statements: list[str], table: TableName, columns: Iterable[StoredColumn]) -> str:
         return "; ".join(statements + [self.comment(table, column) for column in columns if column.comment])

@@ -8,13 +8,13 @@ import uuid
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from snowdock.columns import Memory, Shape
+from snowdock.columns import LOAD_ID, SOURCE_FILE, Memory, Shape
 from snowdock.errors import Refused, SnowdockError, Transient
 from snowdock.loading.history import Head, read_head, read_history
 from snowdock.loading.load import load_batch
@@ -22,12 +22,14 @@ from snowdock.loading.model import Batch, Outcome, Source, Staged, Status, Table
 from snowdock.loading.modes import UNCHANGED, is_unchanged
 from snowdock.loading.rules import LoadRules
 from snowdock.loading.shapes import describe_shape
-from snowdock.loading.staging import prepare, unstage
+from snowdock.loading.staging import prepare, put_part, unstage
 from snowdock.loading.table import Table
 from snowdock.loading.warehouse import Warehouse
 from snowdock.reading.options import ReadOptions
+from snowdock.reading.result import Reading
 
 SMALL_BYTES, MOST_READERS = 1_000_000, 4
+FEWEST_ALIKE, MOST_ALIKE, MOST_ALIKE_BYTES = 8, 250, 16_000_000
 
 Progress = Callable[[int, int], None]
 """Is told how many files have been read, and of how many."""
@@ -119,18 +121,43 @@ class LocalLoad:
             if any(s.delivery and outcomes[s.load_id].status in (Status.REFUSED, Status.WAITING) for s in ready):
                 return
 
-    def _read_all(self, files: Sequence[_File], shape: Shape) -> Iterator[Staged | Outcome]:
+    def _read_all(self, files: Sequence[_File], shape: Shape) -> list[Staged | Outcome]:
         # A large file keeps every core busy by itself, and reading it in this thread lets Ctrl-C stop it.
         side_by_side = len(files) > 1 and all(file.stamp[0] < SMALL_BYTES for file in files)
         pool = ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_READERS))
         try:
             self.progress(0, len(files))
-            read = partial(self._read, shape=shape)
-            for done, result in enumerate(pool.map(read, files) if side_by_side else map(read, files), 1):
-                self.progress(done, len(files))
-                yield result
+            done: dict[Path, Staged | Outcome] = {}
+            for some in pool.map(partial(self._read_alike, shape=shape), _groups(files)) if side_by_side else ():
+                done |= some
+                self.progress(len(done), len(files))
+            rest, read = [file for file in files if file.path not in done], partial(self._read, shape=shape)
+            for file, result in zip(rest, pool.map(read, rest) if side_by_side else map(read, rest), strict=True):
+                done[file.path] = result
+                self.progress(len(done), len(files))
+            return [done[file.path] for file in files]
         finally:
             pool.shutdown(cancel_futures=True)
+
+    def _read_alike(self, files: Sequence[_File], shape: Shape) -> dict[Path, Staged | Outcome]:
+        """The first file, and those of the others that can be read with it."""
+        from snowdock.reading.alike import join
+
+        first = self._read(files[0], shape)
+        done = {files[0].path: first}
+        if not (isinstance(first, Staged) and first.encoding == "utf-8" and not first.rejects):
+            return done
+        if first.decisions.get("header_lines") != [1] or "containers" in first.decisions or self.options.widths:
+            return done
+        with TemporaryDirectory(dir=self.scratch) as out:
+            joined = join([file.path for file in files], Path(out), self.options, shape, self.rules.key_columns)
+            if joined and _decided(joined.reading) == _decided(first):
+                lineage = {file.path: {SOURCE_FILE: file.source.file, LOAD_ID: file.source.load_id} for file in files}
+                parts = joined.split(lineage, Path(out))
+                for file in files:
+                    if file.path in parts and _stamp(file.path) == file.stamp:
+                        done[file.path] = replace(first, parts=(put_part(self.warehouse, parts[file.path], 0),))
+        return done
 
     def _read(self, file: _File, shape: Shape) -> Staged | Outcome:
         try:
@@ -143,6 +170,15 @@ class LocalLoad:
         except Refused as refusal:
             cause, fix = refusal.located_cause, refusal.fix
         return Outcome(Status.REFUSED, cause=cause, fix=fix, component="inspector")
+
+
+def _groups(files: Sequence[_File]) -> Iterator[Sequence[_File]]:
+    size = min(MOST_ALIKE, MOST_ALIKE_BYTES // max(1, *(file.stamp[0] for file in files)))
+    return (files[start : start + size] for start in range(0, len(files) - FEWEST_ALIKE + 1, size))
+
+
+def _decided(read: Reading | Staged) -> object:
+    return read.columns, read.decisions, read.notices, read.memory
 
 
 def _identify(path: Path, order: str, delivery: str, force: bool) -> _File:

@@ -12,9 +12,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from snowdock.errors import Refused
+from snowdock.reading import limits
 from snowdock.reading.job import Job
 from snowdock.reading.options import option
-from snowdock.reading.unpack import SEND_DATA
+from snowdock.reading.unpack import SEND_DATA, too_large
 
 _BLOCK = 1 << 18
 _MARKS = {
@@ -131,11 +132,12 @@ def _telling_fields(path: Path) -> list[bytes]:
     size = 0
     telling = (block for block in _blocks(path) if _is_telling(block))
     for number, block in enumerate(telling, 1):
+        plainly_utf8 = number == 1 and not block.isascii() and _is_valid(block)
         lines = (line for line in dict.fromkeys(block.splitlines()) if _is_telling(line))
         for field in (field for line in lines for field in _FIELD.findall(line) if _is_telling(field)):
             size += 0 if field in fields else len(field)
             fields[field] = None
-            if size > _EVIDENCE_BYTES:
+            if size > _EVIDENCE_BYTES or (plainly_utf8 and len(fields) > 2 and not field.isascii()):
                 return list(fields)
         if number == _EVIDENCE_BLOCKS or (len(fields) > 2 and _is_valid(block)):
             break
@@ -202,7 +204,9 @@ def _transcode(path: Path, start: int, encoding: str, job: Job) -> Path:
         source.seek(start)
         while block := source.read(_BLOCK):
             block = block.replace(b"\x15", b"%") if ebcdic else block  # a mainframe's own line end
-            file.write(decoder.decode(block).encode(errors="surrogateescape"))
+            job.transcoded_bytes += file.write(decoder.decode(block).encode(errors="surrogateescape"))
+            if job.transcoded_bytes > limits.MAX_UNPACKED_BYTES:
+                raise too_large("as UTF-8, the text", limits.MAX_UNPACKED_BYTES)
         file.write(decoder.decode(b"", final=True).encode(errors="surrogateescape"))
     job.discard(path)
     return target

@@ -30,6 +30,7 @@ class Job:
     db: Connection
     notices: list[str] = field(default_factory=list)
     memory: dict[str, str] = field(default_factory=dict)
+    transcoded_bytes: int = 0
     _numbers: itertools.count[int] = field(default_factory=itertools.count)
 
     def new_file(self, suffix: str = "") -> Path:

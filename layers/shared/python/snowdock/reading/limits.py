@@ -2,10 +2,10 @@
 
 MB = 1_000_000
 
-MAX_FILE_BYTES = 3_000 * MB
+MAX_FILE_BYTES = 2_600 * MB
 """A file as it arrives. It, a UTF-8 copy, a tidied copy and its Parquet must fit a Lambda's 10 GB of disk."""
-MAX_UNPACKED_BYTES = 3_000 * MB
-"""All that a compressed file or an archive holds."""
+MAX_UNPACKED_BYTES = 2_600 * MB
+"""All that a compressed file or an archive holds; and all text in other encodings, once it is UTF-8."""
 MAX_PACKING_RATIO = 1_000
 """Unpacked bytes for each packed one, once past SAFE_UNPACKED_BYTES. Real tables stay under 100."""
 SAFE_UNPACKED_BYTES = 200 * MB

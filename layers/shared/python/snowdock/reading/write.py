@@ -21,7 +21,8 @@ from snowdock.reading.values.targets import Target, check_against_table
 
 PART_BYTES = 128 * limits.MB
 _ROW_GROUP_ROWS, _ROW_GROUP_BYTES = 122_880, 16 * limits.MB
-_PARQUET = "FORMAT parquet, COMPRESSION snappy, PARQUET_VERSION v1, WRITE_BLOOM_FILTER false"
+PARQUET = "FORMAT parquet, COMPRESSION snappy, PARQUET_VERSION v1, WRITE_BLOOM_FILTER false"
+_DICTIONARY_VALUES = 4096  # a column with more seldom gains from a dictionary, and filling one is slow
 _MOST_ROW_TEXT = 100_000
 
 
@@ -96,7 +97,8 @@ class Writer:
             return (
                 f"COPY (SELECT {', '.join(values + self._constants) or 'NULL'} "
                 f"FROM {_with_casts(rows, self._checked(grid))} WHERE {where}) "
-                f"TO {literal(str(folder))} ({_PARQUET}, ROW_GROUP_SIZE {rows_in_group}, "
+                f"TO {literal(str(folder))} ({PARQUET}, ROW_GROUP_SIZE {rows_in_group}, "
+                f"DICTIONARY_SIZE_LIMIT {min(_DICTIONARY_VALUES, rows_in_group // 5)}, "
                 f"FILE_SIZE_BYTES {PART_BYTES}, PRESERVE_ORDER true, RETURN_STATS)"
             )
 
@@ -128,7 +130,7 @@ class Writer:
 
     def _set_aside(self, grid: Grid, cells: list[Cell]) -> bool:
         """Records the rows that do not fit. Returns True, and records none, if they turn out to change a plan."""
-        grid.tidy()
+        grid.prepare_to_locate()
         texts = ", ".join(f"c{n}" for n in range(len(grid.fields)))
         flags = ", ".join(cell.misfit() for cell in cells)
         found = grid.query(
@@ -183,7 +185,7 @@ class Writer:
             )
         columns = ", ".join(["line::BIGINT AS line", "column_name", "cause", "row_text", *self._constants])
         rows = spool.rows_sql(["line", "column_name", "cause", "row_text"])
-        self.job.db.execute(f"COPY (SELECT {columns} FROM {rows}) TO {literal(str(path))} ({_PARQUET})")
+        self.job.db.execute(f"COPY (SELECT {columns} FROM {rows}) TO {literal(str(path))} ({PARQUET})")
         return Part(path, len(bad_rows))
 
 

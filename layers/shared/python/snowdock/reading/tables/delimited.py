@@ -23,7 +23,17 @@ from snowdock.reading.tables.evidence import WORD, Looks, look
 from snowdock.reading.tables.footer import could_be_data, find_footer, holds, looks_like_note
 from snowdock.reading.tables.grid import MISFIT, Field, Grid
 from snowdock.reading.tables.outline import outline
-from snowdock.reading.tables.records import NO_SEPARATOR, SMALL, Dialect, Record, as_text, blocks, line_at, mapped
+from snowdock.reading.tables.records import (
+    NO_SEPARATOR,
+    SMALL,
+    Dialect,
+    Record,
+    as_text,
+    blocks,
+    line_at,
+    lines_at,
+    mapped,
+)
 from snowdock.reading.tables.tidy import Tidied, locate, second_table, tidy
 
 _MOST_RECORDED = 8
@@ -270,8 +280,16 @@ class DelimitedGrid(Grid):
             before = block[-64:]
         return False
 
+    def prepare_to_locate(self) -> None:
+        """Where each line is a row, counting line ends finds one, which is far quicker than tidying."""
+        ((rows,),) = self.query(lambda source: f"SELECT count(*) FROM {source}")
+        data, start, end = self._body.data, self._body.start, self._body.end
+        if not self._tidied and rows != line_at(data, end, start) - (data[end - 1] in b"\r\n"):
+            self.tidy()
+
     def locate(self, positions: Sequence[int]) -> list[tuple[int, str | None]]:
-        assert self._tidied
+        if not self._tidied:
+            return list(lines_at(self._body.data, self._body.start, self._body.end, positions))
         return locate(self._body, self._tidied, mapped(self._tidied.path), positions)
 
 

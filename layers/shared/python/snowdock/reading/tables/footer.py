@@ -69,13 +69,21 @@ def find_footer(tail: Sequence[Record], body: Body, data: frozenset[int]) -> tup
             end -= 1
         elif blank is not None and _are_notes(tail[blank + 1 : end], looks, width):
             end = blank
-        elif blank is not None and _is_note(row, looks, width) and _claim(tail[blank + 1], looks, width):
-            end -= 1
-        elif _follows_totals(tail[max(0, end - 6) : end], body, data) or _is_rule(row, width):
+        elif (
+            (blank is not None and _is_note(row, looks, width) and _claim(tail[blank + 1], looks, width))
+            or _follows_totals(tail[max(0, end - 6) : end], body, data)
+            or _is_rule(row, width)
+        ):
             end -= 1
         else:
             break
     return list(tail[end:]), claims
+
+
+def may_end_footer(row: Record, body: Body) -> bool:
+    """Whether this last row could be part of a footer, given the right rows above it."""
+    noted = _STATISTIC.fullmatch(row.filled[0]) or _is_note(row, body.looks, body.width)
+    return bool(noted or _claim(row, body.looks, body.width))
 
 
 def _follows_totals(rows: Sequence[Record], body: Body, data: frozenset[int]) -> bool:

@@ -64,8 +64,12 @@ class Grid(ABC):
         return self.job.db.execute(statement(self.rows_sql())).fetchall()
 
     def tidy(self) -> bool:
-        """Makes sure that `bad_rows` has every malformed row and that rows can be located. True if that took work."""
+        """Makes sure that `bad_rows` has every malformed row. True if that took work."""
         return False
+
+    def prepare_to_locate(self) -> None:
+        """Comes before the query that finds positions for `locate`."""
+        self.tidy()
 
 
 def check_width(columns: int, line: int | None = None) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 from collections import defaultdict
+from dataclasses import replace
 from itertools import chain, islice, repeat
 from typing import Any
 
@@ -16,24 +17,35 @@ from snowdock.reading.job import BadRow, Job
 from snowdock.reading.names import loosely
 from snowdock.reading.options import option
 from snowdock.reading.tables.grid import Cells, Field, Grid, check_width
+from snowdock.reading.tables.json_lines import lines_grid
 from snowdock.reading.tables.json_records import Records
+from snowdock.reading.tables.records import SMALL
 from snowdock.reading.tables.spool import SpooledGrid
 
 _BATCH_ROWS, _SAMPLES = 2048, 50
 
 
 def json_grid(text: Text, job: Job) -> Grid:
-    grid = _JsonGrid(text, job, set())
-    if grid.late_nested:
-        # The scalars before a column's first nested value were written bare, and must be JSON text too.
-        job.discard(grid.spool.path)
-        grid = _JsonGrid(text, job, grid.nested)
+    if text.path.stat().st_size > SMALL and not job.options.records:
+        regular = lines_grid(text, job, lambda sample: _parse(replace(text, path=sample, start=0), job))
+        if regular:
+            return regular
+    grid = _parse(text, job)
     job.discard(text.path)
     if len(grid.lines) == 1 and grid.wrappers and not job.options.records and not job.shape.columns:
         job.notices.append(
             f"The JSON is one object, so it is one row. If the rows are the objects under {grid.wrappers[0]!r}, "
             f"set {option('records')} to that key."
         )
+    return grid
+
+
+def _parse(text: Text, job: Job) -> _JsonGrid:
+    grid = _JsonGrid(text, job, set())
+    if grid.late_nested:
+        # The scalars before a column's first nested value were written bare, and must be JSON text too.
+        job.discard(grid.spool.path)
+        grid = _JsonGrid(text, job, grid.nested)
     return grid
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import mmap
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -171,6 +171,21 @@ def release(data: Data, start: int, end: int) -> None:
 
 def line_at(data: Data, position: int, start: int = 0) -> int:
     return 1 + sum(map(count_lines, blocks(data, start, position)))
+
+
+def lines_at(data: Data, start: int, end: int, positions: Sequence[int]) -> Iterator[tuple[int, str]]:
+    """The number and the text of the lines at these rising positions, where the line at `start` is at 0."""
+    first, passed, wanted = line_at(data, start), 0, list(reversed(positions))
+    while wanted and start < end:
+        rest = LINE.match(data, min(start + limits.MB, end), end)
+        assert rest
+        block = data[start : rest.end()]
+        count = count_lines(block) + (rest.end() == end)
+        lines = block.splitlines() if wanted[-1] < passed + count else []
+        while wanted and wanted[-1] < passed + count:
+            yield first + wanted[-1], as_text(lines[wanted.pop() - passed])
+        release(data, start, rest.end())
+        start, passed = rest.end(), passed + count
 
 
 def mapped(path: Path) -> Data:

@@ -1,0 +1,109 @@
+"""A large file takes quicker ways than a small one. Each must give what the slow way gives."""
+
+import json
+import random
+
+import pytest
+from tests.reading.support import MANY, refusal, shape_of, table
+
+from snowdock.reading import limits
+from snowdock.reading.tables import json_grid
+
+LINE = '{"n":1,"price":2.50,"tags":{"a":[1.5,"x"]},"note":"plain enough"}\n'
+
+
+def around(middle):
+    return LINE * 3000 + middle + "\n" + LINE * 3000
+
+
+@pytest.fixture
+def both_ways(monkeypatch):
+    """Reads JSON Lines with and without DuckDB's parser, and says whether that was used."""
+    quick = json_grid.lines_grid
+
+    def read(text, shape=None, **options):
+        used = []
+        monkeypatch.setattr(json_grid, "lines_grid", lambda *given: used.append(quick(*given)) or used[0])
+        first = table(text, shape, **options)
+        monkeypatch.setattr(json_grid, "lines_grid", lambda *given: None)
+        second = table(text, shape, **options)
+        assert (first.reading.columns, first.rejects) == (second.reading.columns, second.rejects)
+        assert first.rows == second.rows
+        return bool(used[0])
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("middle", "quick"),
+    [
+        ('{"n":2,"price":0.1234567890123456789012}', True),
+        ('{"n":123456789012345678901234567890,"price":1e-3}', True),
+        ('{"n":2,"price":"7","note":"\\"price\\":9, \\u00e9\\ud83d\\ude00\\u0000"}', True),
+        ('{"n": 2, "price": null, "tags": 5, "a/b~": true}', True),
+        ('{"n":2,"note":{"deep":[]}}', True),
+        ("", True),
+        ('{"n":2,"tags":{"a":[0.1234567890123456789012]}}', False),
+        ('{"n":2,"price":3.10,"tags":{"price":4.5}}', False),
+        ('{"n":2,"x\\"price":4.5,"price":3.10}', False),
+        ('{"price":1.5,"n":2}', False),
+        ('{"n":2,"n":3}', False),
+        ('{"n":2,"tags":{"a":[],"a":[]}}', False),
+        ('{"n":2,"note":"\\ud83d"}', False),
+        ('{"n":NaN}', False),
+        ('{"n":2,}', False),
+        ('{"n":2}{"n":3}', False),
+        ("{}", False),
+        ('{"n":2}\x01{"n":3}', False),
+    ],
+)
+def test_an_odd_line_deep_in_json_lines(both_ways, middle, quick):
+    assert both_ways(around(middle), max_bad_rows=1) == quick
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_json_lines_keep_their_numbers_as_written_and_their_lines(both_ways, end):
+    text = "\ufeff" + around('\n\n{"n":"x"}').replace("\n", end)
+    assert both_ways(text, shape_of(n="integer", price="text"), max_bad_rows=1)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_json_lines_of_any_build(both_ways, seed):
+    chance = random.Random(seed)
+
+    def maker(depth):
+        kind = chance.choice(["scalar"] * 3 + ["list", "object"] * depth)
+        if kind == "list":
+            item = maker(depth - 1)
+            return lambda: [item() for _ in range(chance.randrange(3))]
+        if kind == "object":
+            members = {f"k{depth}{n}": maker(depth - 1) for n in range(3)}
+            return lambda: {
+                key: make() for n, (key, make) in enumerate(members.items()) if not n or chance.random() < 0.7
+            }
+        values = chance.sample([None, True, -7, 2**70, 0.25, 3.0, "", " é\n", '",\\', "2030-01-02"], 3)
+        return lambda: chance.choice(values)
+
+    columns = {name: maker(2) for name in ("a", "B c", "é.1", "d")}
+    records = ({"n": n, **{key: make() for key, make in columns.items()}} for n in range(6000))
+    assert both_ways("".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records))
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("note", ["plain words here", '"two\nlines"'])
+@pytest.mark.parametrize("last", ["", "\n"])
+def test_values_that_do_not_fit_are_found_on_their_lines(end, note, last):
+    rows, bad = [f"{n},{note}" for n in range(4 * MANY)], [0, MANY, MANY + 1, 3 * MANY, 4 * MANY - 1]
+    for n in bad:
+        rows[n] = f"{n}x,{note}"
+    text = ("Stock\n\nn,note\n" + "\n".join(rows) + last).replace("\n", end)
+    result = table(text, shape_of(n="integer", note="text"), max_bad_rows=5, header_rows=1, skip_rows=2)
+    height = 1 + note.count("\n")
+    assert [reject[0] for reject in result.rejects] == [4 + n * height for n in bad]
+    assert [reject[3] for reject in result.rejects[:-1]] == [rows[n].replace("\n", end) for n in bad[:-1]]
+    assert len(result.rows) == 4 * MANY - 5
+
+
+def test_text_that_outgrows_the_limit_as_utf_8_is_refused(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", 1000)
+    assert "as UTF-8" in refusal(("v\n" + "€€€\n" * 200).encode("cp1252"), encoding="cp1252").cause
