@@ -69,4 +69,5 @@ def test_from_nothing_to_a_loaded_file(origin, tmp_path):
         dev.wait()
         print(output.read_text())
     assert "dev is deployed with this configuration" in said and not re.search("^(warning|skipped)", said, re.M)
+    assert "('0041', Decimal('12.5" in said
     assert "1 file · 2 rows" in (project / "snowdock-report.html").read_text()
