@@ -1,6 +1,7 @@
 import pytest
+import yaml
 
-from snowdock.config.file import read_config
+from snowdock.config.file import PlainLoader, read_config
 from snowdock.config.model import Config
 from snowdock.errors import UsageError
 
@@ -30,6 +31,11 @@ feeds:
     assert str(config.feeds["call-logs"].wait_for.by) == "18:00:00"
     assert str(config.table_of("call-logs")) == "LND.CALL_LOGS"
     assert config.watched_prefixes() == ["calls/", "erp/", "triggers/"]
+
+
+def test_a_number_is_a_number_only_if_that_keeps_its_spelling():
+    values = yaml.load("[0.5, -12.25, 1.10, 007, 18:00, 0.00001]", PlainLoader)
+    assert values == [0.5, -12.25, "1.10", "007", "18:00", "0.00001"]
 
 
 @pytest.mark.parametrize(

@@ -52,7 +52,7 @@ def test_the_staging_to_landing_example(stack):
         stack.upload("scripts/land_calls.sql", (EXAMPLE / "land_calls.sql").read_bytes())
         for day, rows in (("2031-01-05", "1,BILLING,2.5\n2,Returns,4\n"), ("2031-01-06", "2,Refund,6\n")):
             stack.upload(f"staged_calls/{day}/a.csv", f"call_id,topic,minutes\n{rows}".encode())
-            slack_about(stack, f'Calls for ["{day}"] are in LND.LANDED_CALLS.')
+            slack_about(stack, f"Calls for {day} are in LND.LANDED_CALLS.")
     assert column(stack, "SELECT topic FROM landed_calls ORDER BY call_id") == ["billing", "refund"]
     assert len(dbt.runs) == 2
     stack.settle()

@@ -22,7 +22,7 @@ def test_a_load_starts_its_job_with_the_moved_key(deploy):
     world.upload("calls/2031-01-05/a.csv", "id\n1\n")
     world.run()
     [load_id] = world.rows("calls", "_load_id")
-    assert world.said == [f'calls LND.CALLS landing 2031-01-05 ["calls/2031-01-05/processed/a.csv"] {load_id}']
+    assert world.said == [f"calls LND.CALLS landing 2031-01-05 calls/2031-01-05/processed/a.csv {load_id}"]
     assert [(run.cause, run.status) for run in world.runs()] == [("load", "succeeded")]
     assert [event.kind for event in world.told] == [Happened.JOB_MESSAGE]
 
@@ -32,7 +32,7 @@ def test_a_refused_or_repeated_file_starts_nothing(deploy):
     for key, body in [("t/a.csv", "id\n1\n"), ("t/a.csv", "id\n1\n"), ("t/b.csv", 'id,x\n1,"broken\n')]:
         world.upload(key, body)
         world.run()
-    assert world.said == ['["t/a.csv"]']
+    assert world.said == ["t/a.csv"]
 
 
 def test_a_delivery_starts_one_run(deploy):
@@ -46,7 +46,7 @@ def test_a_delivery_starts_one_run(deploy):
     assert world.said == []
     world.upload("go.txt")
     world.run()
-    assert world.said == ['["t/a.csv", "t/b.csv"]']
+    assert world.said == ["t/a.csv, t/b.csv"]
 
 
 def test_loads_during_a_run_make_one_follow_up_run(deploy):
@@ -59,7 +59,7 @@ def test_loads_during_a_run_make_one_follow_up_run(deploy):
     assert (running.status, queued.status) == ("running", "queued")
     assert doing(world.ledger, running) == f"Step 2-dbt {world.dbt.url}/deploy/runs/1/"
     world.run(hours=1)
-    assert world.said == ['["t/a.csv"]', '["t/b.csv", "t/c.csv", "t/d.csv"]']
+    assert world.said == ["t/a.csv", "t/b.csv, t/c.csv, t/d.csv"]
     first, second = world.dbt.runs
     assert (second.at - first.at).total_seconds() >= 600
 
@@ -72,10 +72,10 @@ def test_after_waits_for_every_feed_each_time(deploy):
     for key in ("a/1.csv", "a/2.csv", "b/1.csv", "b/2.csv"):
         world.upload(key, f"id\n{key}\n")
         world.run(minutes=20)
-    assert world.said == ['["a/1.csv", "a/2.csv", "b/1.csv"]']
+    assert world.said == ["a/1.csv, a/2.csv, b/1.csv"]
     world.upload("a/3.csv", "id\n3\n")
     world.run()
-    assert world.said[1:] == ['["b/2.csv", "a/3.csv"]']
+    assert world.said[1:] == ["b/2.csv, a/3.csv"]
 
 
 def test_each_upload_of_a_trigger_starts_a_run_even_if_its_event_is_lost(job):

@@ -10,7 +10,7 @@ SOURCE_FILE, SOURCE_ROW, LOAD_ID, LOADED_AT = LINEAGE = ("_source_file", "_sourc
 MAX_DIGITS = 38
 
 Memory = Mapping[str, str]
-"""What the reader learnt from a table's earlier files, such as a column's date order. Only the reader knows the keys."""
+"""What the reader learnt from a table's earlier files, such as a column's date order. Only it knows the keys."""
 
 
 class Kind(StrEnum):

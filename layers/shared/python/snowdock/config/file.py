@@ -31,7 +31,14 @@ class PlainLoader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-for _tag, _form in {"null": "~|null|", "bool": "(?i:true|false)", "int": "0|-?[1-9][0-9]*", "merge": "<<"}.items():
+FORMS = {
+    "null": "~|null|",
+    "bool": "(?i:true|false)",
+    "int": "0|-?[1-9][0-9]*",
+    "float": r"-?(0|[1-9][0-9]{0,10})\.[0-9]{0,3}[1-9]",  # only those that a float gives back as they were typed
+    "merge": "<<",
+}
+for _tag, _form in FORMS.items():
     PlainLoader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"({_form})$"), None)
 
 

@@ -5,7 +5,12 @@ from __future__ import annotations
 from snowdock.config.service_steps import SlackMessage
 from snowdock.events import Event, Happened
 from snowdock.jobs.action import Action, Attempt, Done
+from snowdock.jobs.variables import Value
 from snowdock.notifying.slack import SECRET
+
+
+def _for_people(value: Value) -> str:
+    return ", ".join(value) if isinstance(value, list) else value or ""
 
 
 class Say(Action[SlackMessage]):
@@ -18,7 +23,7 @@ class Say(Action[SlackMessage]):
             id=attempt.key,
             job=attempt.job,
             subject=attempt.run,
-            message=attempt.variables.text(self.settings.text),
+            message=attempt.variables.text(self.settings.text, _for_people),
             channel=attempt.variables.text(self.settings.channel),
         )
         self.services.bus.publish([event])
