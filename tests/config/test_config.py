@@ -1,7 +1,7 @@
 import pytest
 import yaml
 
-from snowdock.config.file import PlainLoader, read_config
+from snowdock.config.file import PlainLoader, path_for, read_config
 from snowdock.config.model import Config
 from snowdock.errors import UsageError
 
@@ -85,3 +85,12 @@ def test_a_mistake_names_its_key_and_fix(read, feeds, message):
 def test_a_file_that_is_no_configuration_says_so(read, text, encoding, message):
     with pytest.raises(UsageError, match=message):
         read(text, encoding)
+
+
+def test_an_environments_name_picks_its_file_and_never_another(tmp_path):
+    (dev := tmp_path / "snowdock.yaml").write_text(HEAD)
+    (prod := tmp_path / "live.yml").write_text(HEAD.replace("dev", "prod"))
+    (tmp_path / "other.yaml").write_text("not: ours")
+    assert [path_for(name, dev) for name in (None, "dev", "prod")] == [dev, dev, prod]
+    with pytest.raises(UsageError, match=r"No file in .* with environment: test"):
+        path_for("test", dev)

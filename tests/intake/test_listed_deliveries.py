@@ -121,7 +121,7 @@ def test_a_manifest_releases_its_files_in_either_order(deploy, manifest_first):
 @pytest.mark.parametrize(
     ("claim", "complaint"),
     [
-        ({"rows": 2}, "has 1 rows where the manifest says 2"),
+        ({"rows": 2}, "has 1 row where the manifest says 2"),
         ({"size": 7}, "has 5 bytes where the manifest says 7"),
         ({"sha256": hashlib.sha256(b"id\n1\n2\n").hexdigest()}, "another checksum"),
         ({"md5": base64.b64encode(hashlib.md5(b"id\n1\n2\n").digest()).decode()}, "another checksum"),

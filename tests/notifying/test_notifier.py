@@ -58,7 +58,7 @@ def test_a_refusal_gives_the_file_line_cause_and_command(world, slack):
     world.run()
     [text] = slack.texts
     assert "s3://landing/a/<!channel> 1.csv" in text and "line 3" in text and "max_bad_rows" in text
-    assert "snowdock replay --file 'a/<!channel> 1.csv'" in text
+    assert "snowdock replay --file 'a/<!channel> 1.csv' --environment test" in text
     assert "<" not in json.dumps(slack.messages)
 
 
@@ -68,7 +68,7 @@ def test_successes_go_only_where_they_are_asked_for(world, slack):
         world.upload("a/1", "id\n1\n")
         world.upload("b/1", "id\n1\n2\n")
         world.run()
-        assert slack.texts == [] and ["2 rows are in LND.B" in text for text in money.texts] == [True]
+        assert slack.texts == [] and ["2 rows into LND.B" in text for text in money.texts] == [True]
 
 
 def test_a_bot_posts_to_each_feeds_channel_or_else_the_default(world, bot):

@@ -10,13 +10,15 @@ def test_status_and_history_show_the_state_and_leave_the_warehouse_asleep(world,
     world.run(hours=1)
     logins = world.account.logins
     text = operator.run("status")
-    assert "calls/good.csv, 1 rows into LND.CALLS" in text and "Refused: calls/\\x1b[2Jbad.csv: line 3" in text
-    assert "Delivery 2031-01-06 holds 1 files, late since" in text and "Missing: b.csv" in text
-    assert "1 files are older than the feed" in text
+    assert "calls/good.csv, 1 row into LND.CALLS" in text and "Refused: calls/\\x1b[2Jbad.csv: line 3" in text
+    assert "Delivery 2031-01-06 holds 1 file, late since" in text and "Missing: b.csv" in text
+    assert "Older than the feed, and not loaded: 1 file." in text
     assert operator.json("status")["warehouse_seconds_today"] == 60
     assert [entry["key"] for entry in operator.json("history", "--status", "held")] == ["erp/2031-01-06/a.csv"]
     assert len(operator.json("history", "--feed", "calls", "--date", "2031-01-06")) == 2
     assert operator.json("history", "--until", "2031-01-05") == []
+    assert operator.json("history", "--date", "9999-12-31") == []
+    assert "backwards" in operator.run("history", "--since", "2031-01-06", "--until", "2031-01-05", exit_code=2)
     assert "\x1b[2J" not in operator.run("history")
     assert world.account.logins == logins
 
@@ -26,7 +28,7 @@ def test_history_tells_one_files_whole_story(world, operator):
         world.upload("calls/a.csv", body)
         world.run()
     story = operator.run("history", "--file", "s3://landing/calls/a.csv")
-    assert story.index("refused") < story.index("loaded 1 rows into LND.CALLS") < story.index("unchanged")
+    assert story.index("refused") < story.index("loaded 1 row into LND.CALLS") < story.index("unchanged")
     assert "matches no feed" in operator.run("history", "--file", "call/a.csv")
     assert "The feeds: calls, erp" in operator.run("history", "--feed", "cals", exit_code=2)
 
@@ -72,7 +74,7 @@ def test_replay_sends_dead_letters_round_again(world, operator):
 
 def test_backfill_shows_its_count_and_size_first(world, operator):
     arguments = ("backfill", "calls", "--from", "2031-01-01", "--to", "2031-01-06")
-    assert "1 files to load, 0.0 MB" in operator.run(*arguments, "--dry-run")
+    assert "1 file to load, 0.0 MB" in operator.run(*arguments, "--dry-run")
     world.run()
     assert world.rows("calls") == []
     operator.run(*arguments)

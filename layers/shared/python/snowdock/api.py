@@ -130,16 +130,18 @@ def _open(table: str, db: PathLike | None, connection: str | None, scratch: Path
 
 
 def _open_snowflake(table: str, connection: str) -> tuple[Warehouse, TableName]:
-    from snowdock.config.file import DEFAULT_PATH, read_config
+    from snowdock.config.file import DEFAULT_PATH, configs_beside, read_config
     from snowdock.loading import snowflake
     from snowdock.loading.snowflake_login import named_login
 
-    config = read_config() if DEFAULT_PATH.exists() else None
+    path = Path(os.environ.get("SNOWDOCK_CONFIG", DEFAULT_PATH))
+    config = read_config(path) if path.exists() else None
     login = (config.snowflake.model_dump(by_alias=True) if config else {}) | named_login(connection)
     if not (database := login.get("database")):
         raise UsageError(f"connection: [{connection}] names no database. Add one to it.")
     name = _table_name(table, login.get("schema"))
-    if config and config.snowflake.database.upper() == database.upper() and (feed := config.writes_table(name)):
-        raise feed_owns(feed, name)
+    for _, other in configs_beside(path):
+        if other.snowflake.database == database.upper() and (feed := other.writes_table(name)):
+            raise feed_owns(feed, name)
     session = snowflake.connect(login, database=database, warehouse=login.get("warehouse"), stage_folder=STAGE_FOLDER)
     return session, name

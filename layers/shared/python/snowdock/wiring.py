@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -15,6 +16,7 @@ from snowdock.aws.queues import SqsQueues
 from snowdock.aws.secrets import SecretsManager
 from snowdock.aws.store import DynamoStore
 from snowdock.config.model import Config
+from snowdock.digest import digest
 from snowdock.errors import SetupFault, SnowdockError
 from snowdock.ledger.records import Ledger
 from snowdock.services import Secrets, Services
@@ -50,6 +52,8 @@ def wire_deployed(config: Config, aws: Aws) -> Services:
             f"The environment {config.environment} is not deployed in {aws.region}."
             " Run `cdk deploy`, or choose another --profile or --region."
         )
+    if settings.get("SNOWDOCK_CONFIG_DIGEST") != digest(config.to_json()):
+        logging.getLogger(__name__).warning("This configuration is not the one that is deployed. Run `cdk deploy`.")
     return wire(config, settings, aws)
 
 

@@ -106,6 +106,8 @@ def sort_error(action: str, error: Exception) -> SnowdockError:
         return SetupFault(
             f"AWS refused {action} with {code}. Check that the resource exists and that the role may use it."
         )
+    if isinstance(error, exceptions.ConnectionError):
+        return Transient(f"AWS cannot be reached for {action}. Check the network, the region and AWS_ENDPOINT_URL.")
     return Transient(f"AWS failed at {action} with {code or type(error).__name__}.")
 
 

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING
 import click
 
 from snowdock.cli.deployed import DAY, deployed, json_option, say, say_json
+from snowdock.words import counted
 
 if TYPE_CHECKING:
     from snowdock.services import Services
 
 
-@click.command("backfill")
+@click.command("backfill", short_help="Load a range of older files.")
 @click.argument("feed")
 @click.option("--from", "first", type=DAY, required=True, help="The first day.")
 @click.option("--to", "last", type=DAY, required=True, help="The last day.")
@@ -31,7 +32,9 @@ def command(services: Services, feed: str, first: datetime, last: datetime, dry_
 
     plan = plan_backfill(services, feed, first.date(), last.date())
     if not as_json:
-        say(f"{len(plan.files):,} files to load, {plan.bytes / 1e6:,.1f} MB. {plan.known:,} more are known already.")
+        say(
+            f"{counted(len(plan.files), 'file')} to load, {plan.bytes / 1e6:,.1f} MB. {plan.known:,} more are known already."
+        )
     if plan.files and not dry_run:
         with click.progressbar(length=len(plan.files), label="Sending", show_pos=True, file=sys.stderr) as bar:
             backfill(services, plan, bar.update)

@@ -24,6 +24,9 @@ config_option = click.option(
     show_envvar=True,
     help="The configuration that was deployed.",
 )
+environment_option = click.option(
+    "--environment", metavar="NAME", help="Act on this environment, whose file is --config or lies beside it."
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
 
 
@@ -33,17 +36,20 @@ def aws_options(command: Command) -> Command:
 
 
 def deployed(command: Command) -> Command:
-    """Adds --config, --profile and --region, and passes `services`."""
+    """Adds --config, --environment, --profile and --region, and passes `services`."""
 
     @config_option
+    @environment_option
     @aws_options
     @wraps(command)
-    def connected(config: Path, profile: str | None, region: str | None, **arguments: Any) -> None:
+    def connected(
+        config: Path, environment: str | None, profile: str | None, region: str | None, **arguments: Any
+    ) -> None:
         from snowdock.aws.clients import Aws  # not needed for --help
-        from snowdock.config.file import read_config
+        from snowdock.config.file import path_for, read_config
         from snowdock.wiring import wire_deployed
 
-        command(services=wire_deployed(read_config(config), Aws(profile, region)), **arguments)
+        command(services=wire_deployed(read_config(path_for(environment, config)), Aws(profile, region)), **arguments)
 
     return connected
 

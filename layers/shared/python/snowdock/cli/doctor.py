@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from snowdock.cli.deployed import aws_options, config_option, json_option, printable, say, say_json
+from snowdock.cli.deployed import aws_options, config_option, environment_option, json_option, printable, say, say_json
 
 if TYPE_CHECKING:
     from snowdock.doctor.findings import Finding
@@ -22,19 +22,20 @@ MARGIN = 9
 @click.command("doctor", short_help="Check the secrets, grants and services, and print each fix.")
 @json_option
 @config_option
+@environment_option
 @aws_options
-def command(as_json: bool, config: Path, profile: str | None, region: str | None) -> None:
+def command(as_json: bool, config: Path, environment: str | None, profile: str | None, region: str | None) -> None:
     """Check the stack, the bucket, each secret, Snowflake, Slack and each job's service, and print each fix.
 
     It launches nothing, posts nothing and never wakes the warehouse, and it works before the first deploy too. It
     exits with 1 if a check fails.
     """
-    from snowdock.config.file import read_config
+    from snowdock.config.file import path_for, read_config
     from snowdock.doctor.aiming import aimed
     from snowdock.doctor.examination import examine
     from snowdock.doctor.findings import FAILED
 
-    findings = []
+    config, findings = path_for(environment, config), []
     for found in examine(read_config(config), profile, region):
         finding = replace(found, fix=aimed(found.fix, config, profile, region))
         findings.append(finding)

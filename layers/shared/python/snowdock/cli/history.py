@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from snowdock.cli.deployed import DAY, deployed, json_option, say, say_json, say_table
+from snowdock.words import counted
 
 if TYPE_CHECKING:
     from snowdock.operating.history import FileEntry
@@ -75,7 +76,7 @@ def _why_unknown(services: Services, file: str) -> str:
 
 def _tell(entry: FileEntry) -> None:
     say(f"{entry.key}, load {entry.load_id}", bold=True)
-    ending = f"loaded {entry.rows:,} rows into {entry.table}" if entry.status == "loaded" else entry.status
+    ending = f"loaded {counted(entry.rows, 'row')} into {entry.table}" if entry.status == "loaded" else entry.status
     steps = [
         (entry.sent_at, f"uploaded, {entry.bytes:,} bytes"),
         (entry.arrived_at, f"seen by the feed {entry.feed}"),

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 import click
 
 from snowdock.cli.deployed import deployed, json_option, say, say_json
+from snowdock.words import counted
 
 if TYPE_CHECKING:
     from snowdock.services import Services
 
 
-@click.command("release")
+@click.command("release", short_help="Load or discard a held delivery as it stands.")
 @click.argument("feed")
 @click.argument("delivery")
 @click.option("--discard", is_flag=True, help="Load none of its files. They stay in the bucket.")
@@ -29,6 +30,6 @@ def command(services: Services, feed: str, delivery: str, discard: bool, as_json
     if as_json:
         say_json({"delivery": released.id, "files": released.files, "missing": released.missing})
     elif discard:
-        say(f"Discarding {released.files:,} files.")
+        say(f"Discarding {counted(released.files, 'file')}.")
     else:
-        say(f"Releasing {released.files:,} files without: {'; '.join(released.missing) or 'nothing'}.")
+        say(f"Releasing {counted(released.files, 'file')} without: {'; '.join(released.missing) or 'nothing'}.")

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING
 import click
 
 from snowdock.cli.deployed import DAY, deployed, json_option, say, say_json
+from snowdock.words import counted
 
 if TYPE_CHECKING:
     from snowdock.services import Services
 
 
-@click.command("replay")
+@click.command("replay", short_help="Send refused or failed files through again.")
 @click.option("--file", "files", multiple=True, help="A key or s3:// URL. Repeat it for several.")
 @click.option("--feed", help="Only this feed's files.")
 @click.option("--since", type=DAY, help="Files that arrived from this day on. By default the last 14 days.")
@@ -45,6 +46,8 @@ def command(
             say(f"{verb} {key}")
         for key, reason in done.skipped.items():
             say(f"Left {key}: {reason}.", fg="yellow")
-        say(f"{verb} {len(done.sent):,} files and {done.dead_letters:,} dead letters. `snowdock history` follows them.")
+        say(
+            f"{verb} {counted(len(done.sent), 'file')} and {counted(done.dead_letters, 'dead letter')} in {services.config.environment}."
+        )
     if files and done.skipped:
         raise SystemExit(1)

@@ -37,6 +37,7 @@ def command(
     from snowdock.jobs.records import Cause, Status
     from snowdock.jobs.starting import resume_run, start_run
 
+    environment = services.config.environment
     if resume and (not job or resume.rpartition("-")[0] == job):
         run = resume_run(services, resume, _variables(pairs))
     elif job and not resume:
@@ -51,7 +52,7 @@ def command(
     else:
         say(f"{run.id} {run.status}")
         if run.error:
-            say(f"{run.error}\nTo go on from there: snowdock run --resume {run.id}")
+            say(f"{run.error}\nTo go on from there: snowdock run --resume {run.id} --environment {environment}")
     if run.status is Status.FAILED:
         raise SystemExit(1)
 

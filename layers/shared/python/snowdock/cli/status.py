@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from snowdock.cli.deployed import deployed, json_option, say, say_json
+from snowdock.words import counted, in_environment
 
 if TYPE_CHECKING:
     from snowdock.operating.status import FeedStatus
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 FILES_SHOWN = 5
 
 
-@click.command("status")
+@click.command("status", short_help="Show what has loaded, is waiting or has failed.")
 @click.option("--feed", help="Only this feed.")
 @json_option
 @deployed
@@ -32,11 +33,12 @@ def command(services: Services, feed: str | None, as_json: bool) -> None:
     if as_json:
         say_json(found)
         return
+    say(f"Environment {found.environment}")
     for fault in found.faults:
         say(fault, fg="red")
     for each in found.feeds:
         say(each.feed, bold=True)
-        for line, colour in _lines(each):
+        for line, colour in _lines(each, found.environment):
             say(f"  {line}", fg=colour)
     for run in found.jobs:
         say(
@@ -48,9 +50,12 @@ def command(services: Services, feed: str | None, as_json: bool) -> None:
     say(f"Loads today (UTC): {found.loads_today:,}. They kept the warehouse awake for about {minutes:,.0f} min.")
 
 
-def _lines(feed: FeedStatus) -> Iterator[tuple[str, str | None]]:
+def _lines(feed: FeedStatus, environment: str) -> Iterator[tuple[str, str | None]]:
     if (last := feed.last_load) and last.ended_at:
-        yield f"Last load: {last.ended_at:%Y-%m-%d %H:%M} UTC, {last.key}, {last.rows:,} rows into {last.table}", None
+        yield (
+            f"Last load: {last.ended_at:%Y-%m-%d %H:%M} UTC, {last.key}, {counted(last.rows, 'row')} into {last.table}",
+            None,
+        )
     else:
         yield "Nothing has loaded yet.", None
     if feed.under_way:
@@ -61,16 +66,17 @@ def _lines(feed: FeedStatus) -> Iterator[tuple[str, str | None]]:
             if delivery.due_at
             else ""
         )
-        line = f"Delivery {delivery.id} holds {delivery.files:,} files{due}. Missing: {'; '.join(delivery.missing)}"
+        line = f"Delivery {delivery.id} holds {counted(delivery.files, 'file')}{due}. Missing: {'; '.join(delivery.missing)}"
         yield line, "red" if delivery.late else "yellow"
     for miss in feed.missed:
         yield f"Missed deadline ({miss.subject}): {miss.message}", "yellow"
     stopped = [*feed.waiting, *feed.failed]
     for file in stopped[:FILES_SHOWN]:
         yield f"{file.status.capitalize()}: {file.key}: {file.cause}", "red"
-        yield f"  {file.fix} Then: snowdock replay --file {shlex.quote(file.key)}", None
+        replay = in_environment(f"snowdock replay --file {shlex.quote(file.key)}", environment)
+        yield f"  {file.fix}" + f" Then: {replay}" * (file.status != "waiting"), None
     if len(stopped) > FILES_SHOWN:
         yield f"And {len(stopped) - FILES_SHOWN:,} more: snowdock history --feed {feed.feed} --status refused", "red"
     if feed.older_files:
-        count = f"{'At least ' * feed.older_files_is_lower_bound}{feed.older_files:,}"
-        yield f"{count} files are older than the feed and have not loaded: snowdock backfill {feed.feed} --help", None
+        count = f"{'at least ' * feed.older_files_is_lower_bound}{counted(feed.older_files, 'file')}"
+        yield f"Older than the feed, and not loaded: {count}. See snowdock backfill {feed.feed} --help", None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable, Iterator, Mapping
+from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -56,6 +57,26 @@ def read_config(path: Path | str = DEFAULT_PATH) -> Config:
     except (OSError, yaml.YAMLError) as error:
         raise UsageError(f"{path} cannot be read: {str(error).replace('<unicode string>', str(path))}") from None
     return parse_config(data, str(path))
+
+
+def configs_beside(path: Path) -> Iterator[tuple[Path, Config]]:
+    """The other environments of a project: each valid configuration in the same folder."""
+    for other in sorted((*path.parent.glob("*.yaml"), *path.parent.glob("*.yml"))):
+        with suppress(UsageError):
+            yield other, read_config(other)
+
+
+def path_for(environment: str | None, path: Path) -> Path:
+    """`path` if it configures that environment, or else the one file beside it that does."""
+    if environment is None or (path.exists() and read_config(path).environment == environment):
+        return path
+    found = [other for other, config in configs_beside(path) if config.environment == environment]
+    if len(found) != 1:
+        count = "Several files" if found else "No file"
+        raise UsageError(
+            f"{count} in {path.absolute().parent} with environment: {environment}. Name one with --config."
+        )
+    return found[0]
 
 
 def parse_config(data: object, origin: str = str(DEFAULT_PATH)) -> Config:

@@ -10,6 +10,7 @@ from snowdock.events import Event, Happened
 from snowdock.intake.arrivals import BAD, Arrival
 from snowdock.loading.model import Outcome, Status
 from snowdock.services import Services
+from snowdock.words import counted
 
 log = logging.getLogger(__name__)
 KINDS = {
@@ -36,7 +37,11 @@ def _event(services: Services, arrival: Arrival, outcome: Outcome) -> Event:
     needs_a_person = outcome.status in (*BAD, Status.WAITING)
     loaded = outcome.status is Status.LOADED
     wanted = loaded and not arrival.delivery and services.config.slack_of(arrival.feed).successes
-    summary = f"{outcome.rows:,} rows are in {arrival.table}." if loaded else outcome.cause or outcome.status.value
+    summary = (
+        f"Loaded {counted(outcome.rows, 'row')} into {arrival.table}."
+        if loaded
+        else outcome.cause or outcome.status.value
+    )
     return Event(
         kind=KINDS.get(outcome.status, Happened.FILE_SKIPPED),
         id=digest(arrival.load_id, outcome.status, outcome.cause),
@@ -44,7 +49,7 @@ def _event(services: Services, arrival: Arrival, outcome: Outcome) -> Event:
         subject=arrival.file,
         message="\n".join([summary, *outcome.notices]),
         fix=outcome.fix,
-        command=f"snowdock replay --file {shlex.quote(arrival.key)}" if needs_a_person else "",
+        command=f"snowdock replay --file {shlex.quote(arrival.key)}" if outcome.status in BAD else "",
         notify=bool(needs_a_person or outcome.notices or wanted),
         data={
             "load_id": arrival.load_id,

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from snowdock.events import Event, Happened
+from snowdock.words import in_environment
 
 HEADER_LIMIT, SECTION_LIMIT, TEXT_LIMIT = 150, 2900, 3900
 EXAMPLES = 5
@@ -21,7 +22,7 @@ SIGNS = {
 
 
 def message_for(environment: str, event: Event) -> dict[str, Any]:
-    command = event.command and f"Run: {event.command}"
+    command = event.command and f"Run: {in_environment(event.command, environment)}"
     return _message(_title(environment, event), [event.subject, event.message, event.fix, command])
 
 
@@ -30,7 +31,11 @@ def digest_for(environment: str, events: list[Event]) -> dict[str, Any]:
         return message_for(environment, events[0])
     examples = [f"{event.subject}: {event.message}"[:500] for event in events[:EXAMPLES]]
     listing = f"snowdock history --feed {events[0].feed}" if events[0].feed else "snowdock status"
-    sections = [f"{len(events):,} more of this kind, among them:", "\n".join(examples), f"Run: {listing}"]
+    sections = [
+        f"{len(events):,} more of this kind, among them:",
+        "\n".join(examples),
+        f"Run: {in_environment(listing, environment)}",
+    ]
     return _message(_title(environment, events[0]), sections)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import heapq
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import date, datetime
 
 from snowdock.errors import UsageError
 from snowdock.intake.arrivals import Arrival, closed_arrivals, file_name, open_arrivals
@@ -83,7 +83,9 @@ def recent(
     services: Services, feeds: list[str], since: date | None = None, until: date | None = None
 ) -> Iterator[Arrival]:
     """Newest first, and read only as far as it is used."""
-    span = str(since or "0"), str(until + timedelta(days=1) if until else "9")
+    span = str(since or "0"), f"{until}U" if until else "9"  # U sorts after a time's T
+    if span[0] > span[1]:
+        raise UsageError(f"The days run backwards, from {since} to {until}.")
     closed = [services.ledger.history(Arrival, f"feed#{feed}", *span) for feed in feeds]
     still_open = [arrival for feed in feeds for arrival in open_arrivals(services.ledger, feed)]
     still_open.sort(key=lambda arrival: arrival.arrived_at, reverse=True)

@@ -11,6 +11,7 @@ from snowdock.config.waiting import Expected, WaitFor
 from snowdock.intake.arrivals import Arrival
 from snowdock.intake.deliveries.manifest import Entry
 from snowdock.intake.deliveries.records import Delivery
+from snowdock.words import counted
 
 
 @dataclass
@@ -47,7 +48,9 @@ def judge(
     if wait_for.trigger:
         refused = [_correction(member) for member in latest.values() if member.bad and must_be_whole(feed)]
         if delivery.older_files:
-            refused.append(f"{delivery.older_files:,} files from before the feed was deployed (`snowdock backfill`)")
+            refused.append(
+                f"{counted(delivery.older_files, 'file')} from before the feed was deployed (`snowdock backfill`)"
+            )
         return Verdict(refused, cutoff(wait_for, delivery))
     if delivery.marker.problem:
         return Verdict([f"a corrected {delivery.marker.key} ({delivery.marker.problem})"])

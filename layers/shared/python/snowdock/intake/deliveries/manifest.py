@@ -18,6 +18,7 @@ from snowdock.intake.routing import route
 from snowdock.ledger.records import Change, Record
 from snowdock.ports import Address
 from snowdock.services import Services
+from snowdock.words import counted
 
 MAX_MANIFEST_BYTES = 16 * 2**20
 MAX_ENTRIES = 20_000
@@ -58,7 +59,7 @@ class Entry(BaseModel):
         if self.rows is not None and arrival.staged:
             rows = sum(part.rows for part in (*arrival.staged.parts, arrival.staged.rejects) if part)
             if rows != self.rows:
-                return f"has {rows:,} rows where the manifest says {self.rows:,}"
+                return f"has {counted(rows, 'row')} where the manifest says {self.rows:,}"
         return ""
 
 
@@ -86,7 +87,7 @@ def parse_manifest(data: bytes) -> list[Entry]:
     if isinstance(listed, dict):
         listed = listed.get("files", listed.get("entries"))
     if isinstance(listed, list) and len(listed) > MAX_ENTRIES:
-        raise Refused(f"it lists more than {MAX_ENTRIES:,} files", fix="Split the delivery.")
+        raise Refused(f"it lists more than {counted(MAX_ENTRIES, 'file')}", fix="Split the delivery.")
     try:
         return TypeAdapter(list[Entry]).validate_python(listed)
     except ValidationError as error:

@@ -12,6 +12,7 @@ from snowdock.intake.nudges import nudge_launcher, nudge_loader
 from snowdock.ledger.records import Change
 from snowdock.loading.model import Status
 from snowdock.services import Services
+from snowdock.words import counted
 
 KEYS_IN_EVENT = 50
 
@@ -61,7 +62,7 @@ def conclude(services: Services, delivery: Delivery, closed: list[Arrival]) -> N
 def _events(services: Services, delivery: Delivery, arrived: list[Arrival], name: str, *, late: bool) -> list[Event]:
     rows = sum(member.outcome.rows for member in arrived if member.outcome)
     tables = sorted({str(member.table) for member in arrived})
-    message = f"{len(arrived):,} files with {rows:,} new rows are in {', '.join(tables)}."
+    message = f"Loaded {counted(len(arrived), 'file')}, with {counted(rows, 'new row')}, into {', '.join(tables)}."
     data: dict[str, object] = {
         "delivery": delivery.id,
         "date": delivery.day and delivery.day.isoformat(),
