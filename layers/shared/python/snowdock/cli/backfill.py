@@ -32,9 +32,8 @@ def command(services: Services, feed: str, first: datetime, last: datetime, dry_
 
     plan = plan_backfill(services, feed, first.date(), last.date())
     if not as_json:
-        say(
-            f"{counted(len(plan.files), 'file')} to load, {plan.bytes / 1e6:,.1f} MB. {plan.known:,} more are known already."
-        )
+        size = f"{plan.bytes / 1e6:,.1f} MB"
+        say(f"{counted(len(plan.files), 'file')} to load, {size}. {plan.known:,} more are known already.")
     if plan.files and not dry_run:
         with click.progressbar(length=len(plan.files), label="Sending", show_pos=True, file=sys.stderr) as bar:
             backfill(services, plan, bar.update)

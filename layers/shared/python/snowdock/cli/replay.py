@@ -46,8 +46,7 @@ def command(
             say(f"{verb} {key}")
         for key, reason in done.skipped.items():
             say(f"Left {key}: {reason}.", fg="yellow")
-        say(
-            f"{verb} {counted(len(done.sent), 'file')} and {counted(done.dead_letters, 'dead letter')} in {services.config.environment}."
-        )
+        sent = f"{counted(len(done.sent), 'file')} and {counted(done.dead_letters, 'dead letter')}"
+        say(f"{verb} {sent} in {services.config.environment}.")
     if files and done.skipped:
         raise SystemExit(1)

@@ -61,13 +61,10 @@ def _lines(feed: FeedStatus, environment: str) -> Iterator[tuple[str, str | None
     if feed.under_way:
         yield "Under way: " + ", ".join(f"{count:,} {state}" for state, count in feed.under_way.items()), None
     for delivery in feed.deliveries:
-        due = (
-            f", {'late since' if delivery.late else 'due'} {delivery.due_at:%Y-%m-%d %H:%M} UTC"
-            if delivery.due_at
-            else ""
-        )
-        line = f"Delivery {delivery.id} holds {counted(delivery.files, 'file')}{due}. Missing: {'; '.join(delivery.missing)}"
-        yield line, "red" if delivery.late else "yellow"
+        line = f"Delivery {delivery.id} holds {counted(delivery.files, 'file')}"
+        if delivery.due_at:
+            line += f", {'late since' if delivery.late else 'due'} {delivery.due_at:%Y-%m-%d %H:%M} UTC"
+        yield f"{line}. Missing: {'; '.join(delivery.missing)}", "red" if delivery.late else "yellow"
     for miss in feed.missed:
         yield f"Missed deadline ({miss.subject}): {miss.message}", "yellow"
     stopped = [*feed.waiting, *feed.failed]
