@@ -68,7 +68,7 @@ def utf_16(folder: Path, table: Table, rows: int) -> Sample:
 def report(folder: Path, table: Table, rows: int) -> Sample:
     """Windows-1252, under a title and over a footnote."""
     around = "All rows by id\n\n", "\nSource: the front desk\n"
-    return _encoded(csv(folder, table, rows), "cp1252", *around, encoding="latin-1", skiprows=2, ignore_errors=True)
+    return _encoded(csv(folder, table, rows), "cp1252", *around, encoding="latin-1", skip=2, ignore_errors=True)
 
 
 def gzipped(folder: Path, table: Table, rows: int) -> Sample:

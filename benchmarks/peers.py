@@ -34,6 +34,8 @@ def relation(db, files, hints, out):
         return db.read_json(files[0])
     if kind == ".parquet":
         return db.read_parquet(files)
+    if "encoding" in hints:  # which DuckDB takes only in SQL
+        return db.sql(f"FROM read_csv({files}, {', '.join(f'{name} = {value!r}' for name, value in hints.items())})")
     return db.read_csv(unzipped(files[0], out) if kind == ".zip" else files, **hints)
 
 

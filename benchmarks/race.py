@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import json
+import os
 import shutil
 import sys
 from collections.abc import Sequence
@@ -83,6 +84,7 @@ class Race:
             "RUNTIME__DLTHUB_TELEMETRY": "false",
             "RUNTIME__LOG_LEVEL": "ERROR",
         }
+        os.sync()  # or one tool would wait for the disk to take what another wrote
         return measure(self._command(tool, links), environment, self.out if self.watch_disk else None)
 
     def _command(self, tool: str, files: list[Path]) -> list[str | Path]:

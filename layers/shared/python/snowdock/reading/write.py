@@ -45,6 +45,7 @@ class Writer:
         self.grids, self.targets, self.job = [grid for grid in grids if grid.fields], targets, job
         self._constants = [f"{literal(value)} AS {identifier(name)}" for name, value in constants.items()]
         self._misfits: dict[Grid, list[BadRow]] = {}
+        self._rows: dict[Grid, int] = {}
         self._all_grids = grids
 
     def write_rows(self) -> list[Part]:
@@ -115,7 +116,9 @@ class Writer:
             return {}
         misfits = ", ".join(f"CASE WHEN {cell.misfit()} THEN {cell.text} END AS m{n}" for n, cell in enumerate(cells))
         picks = ", ".join(_telling_values(f"m{n}") for n in range(len(cells)))
-        (found,) = grid.query(lambda rows: f"SELECT {picks} FROM (SELECT {misfits} FROM {_with_casts(rows, cells)})")
+        ((self._rows[grid], *found),) = grid.query(
+            lambda rows: f"SELECT count(*), {picks} FROM (SELECT {misfits} FROM {_with_casts(rows, cells)})"
+        )
         values = ([value for value in picked if value is not None] for picked in found)
         return {cell.target.name: picked for cell, picked in zip(cells, values, strict=True) if picked}
 
@@ -130,7 +133,7 @@ class Writer:
 
     def _set_aside(self, grid: Grid, cells: list[Cell]) -> bool:
         """Records the rows that do not fit. Returns True, and records none, if they turn out to change a plan."""
-        grid.prepare_to_locate()
+        grid.prepare_to_locate(self._rows[grid])
         texts = ", ".join(f"c{n}" for n in range(len(grid.fields)))
         flags = ", ".join(cell.misfit() for cell in cells)
         found = grid.query(

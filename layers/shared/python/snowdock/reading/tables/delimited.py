@@ -280,9 +280,8 @@ class DelimitedGrid(Grid):
             before = block[-64:]
         return False
 
-    def prepare_to_locate(self) -> None:
+    def prepare_to_locate(self, rows: int) -> None:
         """Where each line is a row, counting line ends finds one, which is far quicker than tidying."""
-        ((rows,),) = self.query(lambda source: f"SELECT count(*) FROM {source}")
         data, start, end = self._body.data, self._body.start, self._body.end
         if not self._tidied and rows != line_at(data, end, start) - (data[end - 1] in b"\r\n"):
             self.tidy()

@@ -67,8 +67,8 @@ class Grid(ABC):
         """Makes sure that `bad_rows` has every malformed row. True if that took work."""
         return False
 
-    def prepare_to_locate(self) -> None:
-        """Comes before the query that finds positions for `locate`."""
+    def prepare_to_locate(self, rows: int) -> None:
+        """Comes before the query that finds positions for `locate`. `rows` is how many the grid has."""
         self.tidy()
 
 

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 
 from snowdock.reading import limits
@@ -104,11 +105,11 @@ class Dialect:
     def _field(self) -> re.Pattern[bytes]:
         quote, separator, escape = map(_pattern, (self.quote, self.separator, self.escape))
         escaped = b"|" + escape + b"." if escape and escape != quote else b""
-        stop = escape if escaped else b""
+        stop = self.escape.encode() if escaped else b""
         pad = b"" if " " in self.separator else b" *+"
         plain = b"((?:%s%s)*+)" % (self._plain(stop, b"++"), escaped)
         if quote:
-            inside = b"((?:[^%s%s]++|%s%s%s)*+)" % (quote, stop, quote, quote, escaped)
+            inside = b"((?:%s++|%s%s%s)*+)" % (_any_but(self.quote.encode() + stop), quote, quote, escaped)
             either = b"%s%s%s%s%s|(?!%s%s)%s" % (pad, quote, inside, quote, pad, pad, quote, plain)
         else:
             either = b"(?!)()|" + plain
@@ -118,18 +119,18 @@ class Dialect:
         """Unquoted text: anything but a line end, an excluded byte or the whole separator."""
         separator = self.separator.encode()
         first = re.escape(separator[:1])
-        text = rb"[^%s%s\r\n]%s" % (first, excluded, repeat)
+        text = _any_but(separator[:1] + excluded + b"\r\n") + repeat
         return text if len(separator) == 1 else b"%s|(?!%s)%s" % (text, re.escape(separator), first)
 
     def regular_record(self, width: int, used: int) -> bytes:
         """A pattern for a record that DuckDB reads just as `record` does. Fields past `used` are empty."""
         quote, separator = _pattern(self.quote), _pattern(self.separator)
-        excluded = rb"\0" + _pattern(self.escape)
+        excluded = b"\0" + self.escape.encode()
         one_byte = len(self.separator.encode()) == 1
         field = self._plain(excluded, b"*+") if one_byte else b"(?:%s)*+" % self._plain(excluded, b"++")
         if quote:
             pad = b"" if " " in self.separator else b" ?+"
-            inside = b"[^%s%s]*+" % (quote, excluded)
+            inside = _any_but(self.quote.encode() + excluded) + b"*+"
             quoted = b"%s%s%s(?:%s%s%s)*+%s" % (pad, quote, inside, quote, quote, inside, quote)
             field = b"(?>(?! *+%s)%s|%s)" % (quote, field, quoted)
         return b"(?:%s%s){%d}+%s(?:%s){%d}+" % (field, separator, used - 1, field, separator, width - used)
@@ -142,6 +143,12 @@ class Dialect:
 
 def _pattern(text: str) -> bytes:
     return re.escape(text.encode())
+
+
+def _any_but(excluded: bytes) -> bytes:
+    """A class of bytes. Python matches it twice as fast when it lists ranges as when it starts with `^`."""
+    edges = pairwise([-1, *sorted(set(excluded)), 256])
+    return b"[%s]" % b"".join(rb"\x%02x-\x%02x" % (low + 1, high - 1) for low, high in edges if high - low > 1)
 
 
 def as_text(data: bytes) -> str:

@@ -31,6 +31,8 @@ _HIDE, _RESTORE = str.maketrans(_STAND_INS), str.maketrans({new: old for old, ne
 _NOTES = re.compile(r"notes?|read ?me|info(rmation)?|about|cover|instructions?|help|legend", re.IGNORECASE)
 _UNCALCULATED = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")
 _FILLED_CELL = re.compile(rb'c r="([A-Z]{1,3})(\d+)"[^>/]*>')
+# A sheet with no cell beyond Z599999 is within the limit, and need not be measured.
+_FAR_CELL = re.compile(rb'c r="(?![A-Z][1-5]?\d{1,5}")')
 
 
 class SheetGrid(DelimitedGrid):
@@ -138,16 +140,25 @@ def _check_sheets(path: Path) -> None:
         return
     with zipfile.ZipFile(path) as archive:
         for name in fnmatch.filter(archive.namelist(), "xl/worksheets/*.xml"):
+            far = False
+            for block in _blocks(archive, name):
+                _check_calculated(block)
+                if far := bool(_FAR_CELL.search(block)):
+                    break
             rows, letters = 0, b""
-            with archive.open(name) as sheet:
-                while block := sheet.read(4 * limits.MB):
-                    block += sheet.readline(200)
-                    _check_calculated(block)
-                    if cells := _FILLED_CELL.findall(block):
-                        columns, numbers = zip(*cells, strict=True)
-                        rows = max(rows, *map(int, set(numbers)))
-                        letters = max(letters, *set(columns), key=lambda column: (len(column), column))
-                    _check_size(rows * sum((letter - 64) * 26**n for n, letter in enumerate(reversed(letters))))
+            for block in _blocks(archive, name) if far else ():
+                _check_calculated(block)
+                if cells := _FILLED_CELL.findall(block):
+                    columns, numbers = zip(*cells, strict=True)
+                    rows = max(rows, *map(int, set(numbers)))
+                    letters = max(letters, *set(columns), key=lambda column: (len(column), column))
+                _check_size(rows * sum((letter - 64) * 26**n for n, letter in enumerate(reversed(letters))))
+
+
+def _blocks(archive: zipfile.ZipFile, name: str) -> Iterator[bytes]:
+    with archive.open(name) as sheet:
+        while block := sheet.read(4 * limits.MB):
+            yield block + sheet.readline(200)
 
 
 def _check_calculated(xml: bytes) -> None:
