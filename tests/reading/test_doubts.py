@@ -75,6 +75,7 @@ def test_totals_of_amounts_with_signs_or_rounding_are_skipped(text):
 def test_a_footnote_that_could_be_data_is_told_of():
     assert said(table(SALES + "\nThe Old Harbour Stores,\n"), "footnote")
     assert not table(SALES + "\nSource: the till,\n").reading.notices
+    assert not table("sold,flag\n5,*\n6,*\n11,*\n").reading.notices
 
 
 def test_a_table_remembers_what_its_trailers_count():

@@ -270,7 +270,7 @@ class DelimitedGrid(Grid):
         """
         gap = None if self._body.looks else self._body.line_end * 2
         quote = self._body.dialect.quote.encode()
-        reopened = re.compile(b"%s +%s" % (re.escape(quote), re.escape(quote)))
+        reopened = re.compile(b"%s  *+%s" % (re.escape(quote), re.escape(quote)))
         before = b""
         for block in blocks(self._body.data, self._body.start, self._body.end):
             if stop.is_set() or b"\0" in block or (gap and gap in before + block):

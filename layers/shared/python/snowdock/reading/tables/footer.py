@@ -17,9 +17,10 @@ from snowdock.reading.tables.tidy import Body
 
 _TOTAL = re.compile(
     r"((grand|overall|report|net) )?(totals?|summe|gesamt(summe|ergebnis)?|totaal|totale|totalt|razem|toplam|celkem"
-    r"|итого|всего|合計|合计|総計|总计|합계)\b.{0,40}|(sum|suma|summa):?|all \w+s|\*+",
+    r"|итого|всего|合計|合计|総計|总计|합계)\b.{0,40}|(sum|suma|summa):?",
     re.IGNORECASE,
 )
+_TOTAL_IF_FIRST = re.compile(r"all \w+s|\*+", re.IGNORECASE)
 _TRAILER = re.compile(r"TRAILER|TRL?R?|TLR|TAIL|FOOTER|FTR|EOF|END|T|Z", re.IGNORECASE)
 _COUNT = re.compile(
     r"\W*((total|number of|no\. of)[ _])?((row|record|line)s?([ _]?count)?|count)\W*\d+\W*"
@@ -157,7 +158,7 @@ def _claim(row: Record, looks: Looks, width: int) -> Claim | None:
     counted = len(text) < 100 and _COUNT.fullmatch(text) and (misplaced or len(row.filled) < width)
     if counts and (tagged or counted):
         return Claim(row, counts, {}, labelled=True, could_be_data=not misplaced)
-    if words and _TOTAL.fullmatch(words[0]) and numbers:
+    if words and (_TOTAL.fullmatch(words[0]) or _TOTAL_IF_FIRST.fullmatch(row.cells[0])) and numbers:
         sums = {} if ragged else numbers
         return Claim(row, counts if misplaced else frozenset(), sums, labelled=True, could_be_data=not misplaced)
     if not ragged and not row.cells[0] and len(numbers) == len(row.filled):

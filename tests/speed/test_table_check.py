@@ -1,0 +1,23 @@
+"""The benchmarks time only tools whose table is right."""
+
+import duckdb
+import pytest
+from benchmarks.tables import TABLES, holds
+
+QUERY = TABLES["parcels"].query(50)
+
+
+@pytest.mark.parametrize(
+    ("result", "right"),
+    [
+        (f"FROM ({QUERY}) ORDER BY zip", True),
+        (f"FROM ({QUERY}) WHERE id <> 7", False),
+        (f"SELECT * REPLACE (zip::INTEGER AS zip) FROM ({QUERY})", False),
+        (f"SELECT * REPLACE (charge + (id = 7)::INTEGER * 0.01 AS charge) FROM ({QUERY})", False),
+    ],
+    ids=["another order", "a lost row", "lost zeros", "a changed value"],
+)
+def test_the_check_sees_any_changed_value(tmp_path, result, right):
+    (tmp_path / "parts").mkdir()
+    duckdb.connect().execute(f"COPY ({result}) TO '{tmp_path}/parts/a.parquet'")
+    assert holds(tmp_path, QUERY) == right
