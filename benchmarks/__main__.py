@@ -124,7 +124,7 @@ def main() -> int:
     parser.add_argument("cases", nargs="*", metavar="CASE", help=f"by default all: {', '.join(CASES)}")
     parser.add_argument("--table", choices=TABLES, default="parcels", help="tune on orders, report on parcels")
     parser.add_argument("--scale", type=float, default=1, help="multiplies the rows; the targets are for 1")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     arguments = parser.parse_args()
     if unknown := set(arguments.cases) - CASES.keys():
         parser.error(f"no case is called {min(unknown)}. The cases: {', '.join(CASES)}")
