@@ -65,9 +65,6 @@ class FakeService:
         """For the next requests in whose "METHOD path" the pattern is found."""
         self._faults += [(pattern, fault)] * times
 
-    def mend(self) -> None:
-        self._faults.clear()
-
     def refusal(self, request: Request) -> Reply | None:
         """The answer to a request whose login is wrong."""
         return None
