@@ -55,7 +55,7 @@ def fetch(services: Services, content: S3Object, folder: Path) -> Path:
     if content.size > MAX_FILE_BYTES:
         raise Refused(
             f"it has {content.size:,} bytes, and one run of the inspector takes at most {MAX_FILE_BYTES:,}",
-            fix="Have the sender split it into several files, or load it with `snowdock load`.",
+            fix="Have the sender split it into several files.",
         )
     services.bucket.download(content, path := folder / "download")
     return path
