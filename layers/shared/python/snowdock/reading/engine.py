@@ -6,6 +6,8 @@ import functools
 import glob
 import os
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import duckdb
@@ -29,6 +31,16 @@ def _database(process: int) -> Connection:
     )
     database.execute("SET GLOBAL TimeZone = 'UTC'")
     return database
+
+
+@contextmanager
+def single_threaded(connection: Connection) -> Iterator[None]:
+    """The setting is the whole database's, so reads in other threads are slower meanwhile, but no less right."""
+    connection.execute("SET GLOBAL threads = 1")
+    try:
+        yield
+    finally:
+        connection.execute("RESET GLOBAL threads")
 
 
 def literal(text: str) -> str:

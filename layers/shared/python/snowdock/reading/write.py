@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import duckdb
 
 from snowdock.errors import Refused
 from snowdock.reading import limits
-from snowdock.reading.engine import identifier, literal, printable
+from snowdock.reading.engine import identifier, literal, printable, single_threaded
 from snowdock.reading.job import BadRow, Job
 from snowdock.reading.result import Part
 from snowdock.reading.tables.grid import MISFIT, Grid
@@ -23,6 +23,7 @@ PART_BYTES = 128 * limits.MB
 _ROW_GROUP_ROWS, _ROW_GROUP_BYTES = 122_880, 16 * limits.MB
 PARQUET = "FORMAT parquet, COMPRESSION snappy, PARQUET_VERSION v1, WRITE_BLOOM_FILTER false"
 _DICTIONARY_VALUES = 4096  # a column with more seldom gains from a dictionary, and filling one is slow
+_WIDE = 400  # with more columns, threads that keep rows in order run far ahead of the writer, and fill the memory
 _MOST_ROW_TEXT = 100_000
 
 
@@ -103,7 +104,8 @@ class Writer:
                 f"FILE_SIZE_BYTES {PART_BYTES}, PRESERVE_ORDER true, RETURN_STATS)"
             )
 
-        parts = [Part(Path(path), count) for path, count, *_ in grid.query(statement) if count]
+        with single_threaded(self.job.db) if len(kept) >= _WIDE else nullcontext():
+            parts = [Part(Path(path), count) for path, count, *_ in grid.query(statement) if count]
         return sorted(parts, key=lambda part: (len(part.path.name), part.path.name))
 
     def _checked(self, grid: Grid) -> list[Cell]:
