@@ -174,3 +174,15 @@ def test_columns_must_suit_the_table():
     assert '"key"' in refusal("a,b\n1,2\n", required=["key"]).cause
     not_null = Shape((Column("v", ColumnType(Kind.TEXT), required=True), *shape_of(n="integer").columns), contract=True)
     assert refusal(lines("a", " "), not_null).line == 3
+
+
+@pytest.mark.parametrize("empties", [0, MANY])
+def test_null_words_of_a_column_that_turns_out_to_be_text_are_told_of(empties):
+    gap = "1234567890123456789012345,\n" * empties
+    first = table(f"n,v\n0,\n{gap}1,NULL\n2,n/a\n{gap}")
+    assert (first.types[1], first.reading.notices) == ("untyped", ())
+    (notice,) = table(lines("abc"), first.shape).reading.notices
+    assert "loaded as null" in notice
+    assert "--column" in notice
+    assert not table(lines("5"), first.shape).reading.notices
+    assert not table(lines("abc"), table(lines("", " ")).shape).reading.notices

@@ -63,7 +63,7 @@ def _keep(part: Part, path: Path) -> Part:
 
 def _reading(grids: list[Grid], targets: list[Target], parts: list[Part], rejects: Part | None, job: Job) -> Reading:
     kept = [target for target in targets if not target.is_padding]
-    notices = [f'The column "{target.name}" {target.plan.notice}.' for target in kept if target.plan.notice]
+    notices = [notice for target in kept for notice in target.notices]
     learnt = {key: value for target in kept for key, value in target.memory.items()}
     memory = {key: value for key, value in (job.memory | learnt).items() if job.shape.memory.get(key) != value}
     encodings = dict.fromkeys(str(grid.decisions["encoding"]) for grid in grids if "encoding" in grid.decisions)

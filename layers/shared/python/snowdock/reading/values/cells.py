@@ -95,5 +95,6 @@ class Cell:
     def _absent(self) -> str:
         if not self._is_parsed:
             return f"({self._clean()} IS NULL)"
-        words = SURE_NULLS if self.target.plan.type.kind is Kind.UNTYPED else NULLS
+        plan = self.target.plan
+        words = SURE_NULLS * plan.null_words if plan.type.kind is Kind.UNTYPED else NULLS
         return f"coalesce(regexp_full_match({self._clean()}, '|{words}'), true)"

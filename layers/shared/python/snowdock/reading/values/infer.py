@@ -49,7 +49,7 @@ def propose(samples: Sequence[str], cells: Cells, stored: ColumnType | None, wan
     if not values:
         if "NA" in trimmed or (cells is Cells.STRINGS and any(trimmed)):
             return text_for_now(f" *|{NULLS}", "it has only words for null", max(trimmed))
-        return Plan(ColumnType(Kind.UNTYPED), "NULL::VARCHAR", why="it has no values")
+        return Plan(ColumnType(Kind.UNTYPED), "NULL::VARCHAR", null_words=any(trimmed), why="it has no values")
     if cells is Cells.STRINGS:
         amounts = any(re.search(r"\d[.,]\d", value) for value in values) and numbers.plan_numbers(values, want)
         notice = f"is text because the file stores its numbers as text. {_DECLARE}" if amounts else ""

@@ -36,6 +36,8 @@ class Plan:
     """SQL that gives the typed value, or null if the cell does not fit. With None, the cell is taken as it is."""
     stored: bool = False
     """The cell is the value that the file stores, not its text."""
+    null_words: bool = False
+    """A column that has no type yet holds words such as NULL, and not only empty cells."""
     canonical: bool = field(default=False, compare=False)
     """Most values are spelt as DuckDB spells the type, so that casting there and back is the quickest check."""
     why: str = field(default="", compare=False)

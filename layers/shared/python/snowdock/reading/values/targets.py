@@ -30,6 +30,8 @@ class Target:
     declared: bool = False
     plan: Plan = field(default_factory=lambda: Plan(TEXT))
     settled: bool = False
+    lost_null_words: bool = False
+    """Earlier files' words for null were loaded as null, and the column still has no type."""
 
     @property
     def column(self) -> Column:
@@ -51,7 +53,17 @@ class Target:
     @property
     def memory(self) -> dict[str, str]:
         learnt = self.plan.learnt | ({"mark-separator": self.separators} if "mark" in self.plan.learnt else {})
+        learnt |= {"null-words": "yes"} if self.plan.null_words else {}
         return {f"{what}:{self.name}": value for what, value in learnt.items()}
+
+    @property
+    def notices(self) -> list[str]:
+        late = (
+            "turns out to be text, but earlier files had only words such as NULL or n/a in it, which were loaded as "
+            f"null. To keep those words, declare it text with {option('columns')} and load those files again"
+        )
+        notices = (self.plan.notice, late * (self.lost_null_words and self.plan.type.kind is Kind.TEXT))
+        return [f'The column "{self.name}" {notice}.' for notice in notices if notice]
 
     def propose(self) -> None:
         fields = [grid.fields[index] for grid, index in self.indexes.items()]
@@ -125,6 +137,7 @@ def _names(grid: Grid, job: Job) -> list[str]:
 def _set_want(target: Target, known: Column | None, job: Job) -> None:
     options, shape = job.options, job.shape
     wanted: ColumnType | None = known.type if known and known.type.kind is not Kind.UNTYPED else None
+    target.lost_null_words = wanted is None and f"null-words:{target.name}" in shape.memory
     if wanted is None and options.types == "text" and target.header.strip():
         wanted = TEXT
     target.required = bool(known and known.required)
