@@ -231,3 +231,21 @@ def test_parquet_types_are_kept_and_checked_against_the_table():
     assert result.types == ["text", "float", "number", "variant", "binary", "date", "timestamp", "number"]
     assert table(data, shape_of(a="integer", c="text")).types[:3] == ["number", "float", "text"]
     assert refusal(data, columns={"c": "number(9,1)"}).column == "c"
+
+
+@pytest.mark.parametrize("rows", [1, 100_000])
+def test_json_keys_that_differ_in_case_are_one_column_unless_a_record_has_both(rows):
+    text = '{"Seat":1}\n' * rows + '{"seat":2}\n{"SEAT":3}\n'
+    result = table(text)
+    assert (result.names, result.rows[-3:]) == (["seat"], [("1",), ("2",), ("3",)])
+    result = table('{"t":[0]}\n{"T":1}\n' * rows + '{"t":[2],"T":3}\n')
+    assert (result.names, result.types) == (["t", "t_2"], ["variant", "number"])
+    assert result.rows[-3:] == [([0], None), (None, "1"), ([2], "3")]
+
+
+def test_keys_that_once_met_keep_their_columns():
+    shape = table('{"t":1,"T":2}').shape
+    assert table('{"T":4,"t":3}', shape).names == ["t_2", "t"]
+    assert table('{"T":4}', shape).names == ["t_2"]
+    assert table('{"t":3}\n{"T":4}', shape).rows == [("3", None), (None, "4")]
+    assert table('{"T":4,"t":3}', table('{"t":1}').shape).names == ["t_2", "t"]

@@ -55,8 +55,8 @@ def name_columns(headers: Sequence[str], shape: Shape) -> tuple[list[str], dict[
     units = {name: _units(key) for key, name in shape.memory.items() if key.startswith("name:") and _units(key)}
     learnt: dict[str, str] = {}
     names: list[str] = []
-    for name, spelling in zip(plain, spellings, strict=True):
-        if remembered := shape.memory.get(f"name:{spelling}"):
+    for header, name, spelling in zip(headers, plain, spellings, strict=True):
+        if remembered := shape.memory.get(case_key(header)) or shape.memory.get(f"name:{spelling}"):
             name = remembered
         elif rivals[name] > 1 or (_units(spelling) and units.get(name, _units(spelling)) != _units(spelling)):
             # The suffix comes from the header, not from its position, so that reordered columns keep their names.
@@ -65,8 +65,22 @@ def name_columns(headers: Sequence[str], shape: Shape) -> tuple[list[str], dict[
             name = name if name in known else absent.get(loosely(name), name)
             learnt |= {spelling: name} if _units(spelling) else {}
         names.append(f"file{name}" if name in LINEAGE else name)
-    names = _distinct(names, spellings, learnt)
-    return names, {f"name:{spelling}": name for spelling, name in learnt.items()}
+    # Of headers that differ only in case, one that the table has met keeps its column wherever it stands.
+    order = sorted(range(len(names)), key=lambda n: (case_key(headers[n]) not in shape.memory, headers[n] not in known))
+    distinct = _distinct([names[n] for n in order], [spellings[n] for n in order], learnt)
+    names = [name for _, name in sorted(zip(order, distinct, strict=True))]
+    cases, repeats = Counter(header.lower() for header in set(headers)), Counter(headers)
+    twins = {
+        case_key(header): name
+        for header, name in zip(headers, names, strict=True)
+        if cases[header.lower()] > 1 and repeats[header] == 1
+    }
+    return names, twins | {f"name:{spelling}": name for spelling, name in learnt.items()}
+
+
+def case_key(header: str) -> str:
+    """Where a table remembers the column of a header that stood beside another differing only in case."""
+    return f"case:{header[: MAX_NAME_LENGTH * 2]}"
 
 
 def _units(header: str) -> set[str]:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import io
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import chain, islice, repeat
 from typing import Any
@@ -14,7 +15,7 @@ from snowdock.columns import Kind
 from snowdock.reading import limits
 from snowdock.reading.decode import Text
 from snowdock.reading.job import BadRow, Job
-from snowdock.reading.names import loosely
+from snowdock.reading.names import case_key, loosely
 from snowdock.reading.options import option
 from snowdock.reading.tables.grid import Cells, Field, Grid, check_width
 from snowdock.reading.tables.json_lines import lines_grid
@@ -41,18 +42,25 @@ def json_grid(text: Text, job: Job) -> Grid:
 
 
 def _parse(text: Text, job: Job) -> _JsonGrid:
-    grid = _JsonGrid(text, job, set())
+    grid = _JsonGrid(text, job, set(), set())
+    if grid.apart & grid.joined:
+        # Keys that had been taken as one column met in a later record.
+        job.discard(grid.spool.path)
+        grid = _JsonGrid(text, job, set(), grid.apart)
     if grid.late_nested:
         # The scalars before a column's first nested value were written bare, and must be JSON text too.
         job.discard(grid.spool.path)
-        grid = _JsonGrid(text, job, grid.nested)
+        grid = _JsonGrid(text, job, grid.nested, grid.apart)
     return grid
 
 
 class _JsonGrid(SpooledGrid):
-    def __init__(self, text: Text, job: Job, nested: set[str]) -> None:
+    def __init__(self, text: Text, job: Job, nested: set[str], apart: set[str]) -> None:
         super().__init__(job)
         self.nested, self.late_nested = nested, False
+        # In lower case: the keys whose spellings are different columns, and those whose spellings were made one.
+        self.apart, self.joined = apart, set[str]()
+        self._first_spellings: dict[str, str] = {}
         self.wrappers: list[str] = []
         self._indexes: dict[str, int] = {}
         self._kinds: dict[str, set[type]] = defaultdict(set)
@@ -88,9 +96,25 @@ class _JsonGrid(SpooledGrid):
             self._add(batch)
         self.decisions["skipped_rows"] = {"blank": blank} if blank else {}
 
+    def _respellings(self, keys: Iterable[str], batch: list[dict[str, Any]]) -> dict[str, str]:
+        """Keys that differ only in case take their first spelling, unless a record has, or once had, two of them."""
+        firsts = {key: first for key in keys if (first := self._first_spellings.setdefault(key.lower(), key)) != key}
+        memory = {**self.job.shape.memory, **self.job.memory}
+        self.apart |= {pair[0].lower() for pair in firsts.items() if memory.keys() & map(case_key, pair)}
+        if any(key.lower() not in self.apart for key in firsts):
+            for together in set(map(tuple, batch)):
+                self.apart |= {key for key, count in Counter(map(str.lower, together)).items() if count > 1}
+        firsts = {key: first for key, first in firsts.items() if key.lower() not in self.apart}
+        self.joined |= set(map(str.lower, firsts))
+        return firsts
+
     def _add(self, batch: list[dict[str, Any]]) -> None:
         columns = {}
-        for key in dict.fromkeys(chain.from_iterable(batch)):
+        keys = dict.fromkeys(chain.from_iterable(batch))
+        if firsts := self._respellings(keys, batch):
+            batch = [{firsts.get(key, key): value for key, value in record.items()} for record in batch]
+            keys = dict.fromkeys(firsts.get(key, key) for key in keys)
+        for key in keys:
             if key not in self._indexes:
                 self._add_field(key, batch[0].get(key))
             values = self._as_text(key, list(map(dict.get, batch, repeat(key))))

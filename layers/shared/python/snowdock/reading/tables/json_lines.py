@@ -45,6 +45,8 @@ def lines_grid(text: Text, job: Job, parse: Callable[[Path], Grid]) -> Grid | No
             parsed = parse(sample)
             if parsed.bad_rows or not records or not all(isinstance(record, dict) and record for record in records):
                 return None
+            if len(parsed.fields) < len(set(chain.from_iterable(records))):
+                return None  # A column has several spellings.
             grid = _LinesGrid(text.path, parsed, records)
             if not (odd := grid.odd_lines()):
                 return grid
