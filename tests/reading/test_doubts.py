@@ -186,3 +186,15 @@ def test_a_servers_error_is_no_header(text):
 def test_a_string_is_one_item_of_a_list():
     result = table("n,grade\n1,A\n2,NA\n", null_values="NA", names=None, columns=None)
     assert result.rows == [("1", "A"), ("2", None)]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "total"),
+    [("01:30:00", "02:00:45", "03:30:45"), ("80:30", "40:45", "121:15"), ("45:00", "30:10", "1:15:10")],
+)
+def test_totals_of_durations_are_skipped_if_they_add_up(first, second, total):
+    text = f"who,spent\nIda,{first}\nWen,{second}\n"
+    assert table(f"{text}Total,{total}\n").rows == table(text).rows
+    kept = table(f"{text}Total,{first}\n")
+    assert len(kept.rows) == 3
+    assert said(kept, "--skip-footer")

@@ -32,6 +32,7 @@ _PROSE = re.compile(rf"{_MARKED}|^\S+\.$|\S+ \S+ \S+\.$|\S+ \S+ \S+ \S")
 _IMPRINT = re.compile(
     r"(prepared|printed|generated|created|exported) (by|on|at)\b|(sources?|notes?) ?:|confidential\Z", re.IGNORECASE
 )
+_DURATION = re.compile(r"\d{1,9}(:[0-5]\d){1,2}")
 _STATISTIC = re.compile(r"(average|avg|mean|median|min(imum)?|max(imum)?|count):?", re.IGNORECASE)
 
 
@@ -145,8 +146,10 @@ def looks_like_note(row: Record, body: Body) -> bool:
 
 
 def _claim(row: Record, looks: Looks, width: int) -> Claim | None:
-    words = [cell for cell in row.filled if look(cell) == WORD]
+    words = _words(row)
     numbers = {n: cell for n, cell in enumerate(row.cells) if look(cell) == "number"}
+    # Beside numbers, what looks like a duration may be a time of day, and is not needed as proof.
+    durations = {n: cell for n, cell in enumerate(row.cells) if _DURATION.fullmatch(cell) and len(row.cells) == width}
     ragged = len(row.cells) != width
     misplaced = ragged or (bool(words) and row.cells.index(words[0]) in looks)
     text = " ".join(row.filled)
@@ -158,12 +161,16 @@ def _claim(row: Record, looks: Looks, width: int) -> Claim | None:
     counted = len(text) < 100 and _COUNT.fullmatch(text) and (misplaced or len(row.filled) < width)
     if counts and (tagged or counted):
         return Claim(row, counts, {}, labelled=True, could_be_data=not misplaced)
-    if words and (_TOTAL.fullmatch(words[0]) or _TOTAL_IF_FIRST.fullmatch(row.cells[0])) and numbers:
-        sums = {} if ragged else numbers
+    if words and (_TOTAL.fullmatch(words[0]) or _TOTAL_IF_FIRST.fullmatch(row.cells[0])) and (numbers or durations):
+        sums = {} if ragged else numbers or durations
         return Claim(row, counts if misplaced else frozenset(), sums, labelled=True, could_be_data=not misplaced)
-    if not ragged and not row.cells[0] and len(numbers) == len(row.filled):
-        return Claim(row, frozenset(), numbers, labelled=False, could_be_data=True)
+    if not ragged and not row.cells[0] and len(numbers or durations) == len(row.filled):
+        return Claim(row, frozenset(), numbers or durations, labelled=False, could_be_data=True)
     return None
+
+
+def _words(row: Record) -> list[str]:
+    return [cell for cell in row.filled if look(cell) == WORD and not _DURATION.fullmatch(cell)]
 
 
 def holds(claim: Claim, grid: Grid) -> tuple[bool, int]:
@@ -176,7 +183,7 @@ def holds(claim: Claim, grid: Grid) -> tuple[bool, int]:
     totals = iter(found)
     columns = [(cell, [(mark, next(totals)) for mark in _marks(cell)]) for cell in claim.sums.values()]
     agree = [any(_agrees(cell, mark, total, rows) for mark, total in sums) for cell, sums in columns]
-    words = [cell for cell in claim.row.filled if look(cell) == WORD]
+    words = _words(claim.row)
     if not agree or (rows < 2 and (not claim.labelled or (claim.could_be_data and " " in words[0]))):
         return False, rows
     if not claim.could_be_data:
@@ -209,10 +216,15 @@ def _counts_agree(claim: Claim, rows: int, job: Job) -> bool:
 
 
 def _marks(total: str) -> str:
+    if _DURATION.fullmatch(total):
+        return ":"
     return ".," if "," in total or re.search(r"\.\d{3}$", total) or "." not in total else "."
 
 
 def _amount(cell: str, mark: str) -> str:
+    if mark == ":":
+        parts = (f"TRY_CAST(split_part({cell}, ':', {-1 - n}) AS DECIMAL(18, 6))" for n in range(3))
+        return " + ".join(f"coalesce({part}, 0)::DECIMAL(28, 6) * {60**n}" for n, part in enumerate(parts))
     digits = f"replace(regexp_replace({cell}, '[^0-9{mark}]', '', 'g'), ',', '.')"
     sign = f"CASE WHEN regexp_matches({cell}, '[-−(]') THEN -1 ELSE 1 END"
     plain = cell if mark == "." else f"CASE WHEN NOT contains({cell}, '.') THEN {cell} END"
@@ -220,6 +232,9 @@ def _amount(cell: str, mark: str) -> str:
 
 
 def _agrees(cell: str, mark: str, total: Decimal | None, rows: int) -> bool:
+    if mark == ":":
+        length = sum(int(part) * 60**n for n, part in enumerate(reversed(cell.split(":"))))
+        return total is not None and length == round(total)
     digits = re.sub(f"[^0-9{mark}]", "", cell).replace(",", ".")
     if total is None or not re.fullmatch(r"\d*\.?\d+", digits):
         return False
