@@ -235,3 +235,18 @@ def test_quoted_cells_that_look_like_rows_are_not_taken_for_rows(cell):
 
 def test_a_second_table_is_found_near_the_top_of_a_large_file():
     assert refusal(STAYS + "\nroom,view,floor\n" + BODY * MANY).line == 6
+
+
+@pytest.mark.parametrize("header", ["seat,guest,nights\n", '"seat";"guest";"nights"', "seat\tguest\tnights\r\n"])
+def test_a_title_over_a_header_with_no_rows(header):
+    result = table("Stays in May" + ("\r\n" if "\r" in header else "\n") + header)
+    assert (result.names, result.rows, result.skipped) == (NAMES, [], [(1, "title")])
+
+
+@pytest.mark.parametrize(("text", "rows"), [("seat\n11\n12\n", 2), ("seat,guest\n", 0)])
+def test_a_title_that_may_be_a_lone_header_needs_the_table_or_an_option(text, rows):
+    titled, plain = f"Stays in May\n{text}", table(text)
+    assert "--skip-rows" in refusal(titled).fix
+    for result in (table(titled, plain.shape), table(titled, skip_rows=1)):
+        assert (result.names, len(result.rows)) == (plain.names, rows)
+    assert table("Full name\nBerg, Ida\n").rows == [("Berg, Ida",)]

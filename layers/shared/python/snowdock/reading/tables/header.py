@@ -55,6 +55,8 @@ class _Finder:
     def header(self) -> Header:
         first = self._first_row() if self.options.skip_rows is None else 0
         count = self.options.header_rows
+        if count is None and self.options.skip_rows is None:
+            first = self._past_lone_title(first)
         if count is None:
             first, count = self._header_rows(first)
         elif count > 1 and first and self.options.skip_rows is None and self._groups(first - 1):
@@ -93,6 +95,29 @@ class _Finder:
                 if self._named(row.cells):
                     break
         return first if first and self._is_header_below_titles(first) else 0
+
+    def _past_lone_title(self, first: int) -> int:
+        """A title of one cell, right above a header that has one column or no rows, may be a header itself."""
+        row, below = self.rows[first], self._below(first)
+        if self._named(row.cells):
+            return first
+        if first and not below and len(self.rows[first - 1].cells) == 1 and not self._after_blank(first):
+            if len(row.cells) == 2 or self._named(self.rows[0].cells):
+                fix = f"Set {option('skip_rows')} to skip the title, or {option('separator', 'none')} for one column."
+                raise Refused("the last row may be a header below a title, or a value", fix=fix, line=self.line_of(row))
+            self.job.notices.append(
+                "The file was read as a title and a header, with no rows. "
+                f"If it is a list of values, set {option('separator', 'none')}."
+            )
+        elif below and all(len(other.filled) == 1 == other.extent for other in (row, *below)):
+            if self._named(below[0].cells):
+                return first + 1
+            worded = " " in row.cells[0] and all(look(other.cells[0]) == WORD for other in (row, below[0]))
+            values = len(below) > 1 and all(look(other.cells[0]) != WORD for other in below[1:])
+            if worded and values and column_looks(below[1:]):
+                fix = f"Set {option('skip_rows')} to skip the title, or {option('header_rows', 1)} if it is a value."
+                raise Refused("the row may be a header below a title, or a value", fix=fix, line=self.line_of(below[0]))
+        return first
 
     def _is_title(self, index: int) -> bool:
         """Whether the row reads as a title or a detail, however wide it is, and the rows below do not."""

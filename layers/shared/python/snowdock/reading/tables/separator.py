@@ -10,13 +10,15 @@ from itertools import islice
 
 from snowdock.errors import Refused
 from snowdock.reading.options import option
-from snowdock.reading.tables.evidence import column_looks, compare, look, usual_length
+from snowdock.reading.tables.evidence import WORD, column_looks, compare, look, usual_length
 from snowdock.reading.tables.records import NO_SEPARATOR, Data, Dialect, Record, as_text
 
 _USUAL = ("\t", "|", ";", ",", "\x01", "\x1f")
 _RARE = ("~", "^", "¦", "§", "þ", "，", "；", ":", " ")
 _RUN = re.compile(r"[|;~^:#*!@$,\t]{2,4}")
 _ROWS = 80
+_TITLED_HEADER = 4
+"""The most rows in a file that may be only titles and a header."""
 
 
 def find_separator(data: Data, start: int, end: int, base: Dialect) -> str:
@@ -65,6 +67,7 @@ def _score(separator: str, rows: list[Record]) -> tuple[float, int, int, int] | 
     elif separator in _USUAL:
         convincing = len(rows[0].cells) > 1 or headed or (len(table) > 1 and share > 0.5)
         convincing |= width > 2 and table == rows[-1:] and len(rows) > 1 and rows[-2].end < rows[-1].start
+        convincing |= table == split == rows[-1:] and len(rows) <= _TITLED_HEADER and _ends_in_names(separator, rows)
         convincing &= not _is_prose(separator, rows, headed)
     else:
         convincing = share > 0.6 and (headed or share == 1) and all(table[0].cells[1:-1])
@@ -72,11 +75,23 @@ def _score(separator: str, rows: list[Record]) -> tuple[float, int, int, int] | 
     return (share, len(separator), -stray_quotes, len(looks) + headed) if convincing else None
 
 
+def _padding(separator: str, row: Record) -> int:
+    """The bytes that a row's spaces, quotes and line end take."""
+    return row.end - row.start - len(separator.join(row.cells).encode(errors="replace"))
+
+
+def _ends_in_names(separator: str, rows: list[Record]) -> bool:
+    """Whether the last row is distinct words with no space after their separators, unlike `Lee, Ann`."""
+    words = {cell for cell in rows[-1].cells if look(cell) == WORD}
+    spaces = _padding(separator, rows[-1]) - _padding(separator, rows[0])
+    return len(words) == len(rows[-1].cells) and not 0 < spaces < len(words)
+
+
 def _is_prose(separator: str, rows: list[Record], headed: bool) -> bool:
     """One heading over values such as `Lee, Ann`: each mark has a space after it, and nothing shows a table."""
     if len(rows[0].cells) > 1 or headed or separator not in ",;" or len(rows) < 2 or rows[1].start > rows[0].end:
         return False
-    padding = [row.end - row.start - len(separator.join(row.cells).encode(errors="replace")) for row in rows]
+    padding = [_padding(separator, row) for row in rows]
     line_end = padding[0]
     return all(pad > line_end for row, pad in zip(rows[1:-1], padding[1:], strict=False) if len(row.cells) > 1) and (
         len(rows) > 2
