@@ -54,3 +54,27 @@ def test_candidates_are_tried_in_order():
 )
 def test_a_stray_byte_is_a_bad_row(data, options):
     assert (refusal(data, **options).line, len(table(data, max_bad_rows=1, **options).rows)) == (3, 1)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("cp932", ["ﾀﾅｶ ｼﾞﾛｳ", "ｺﾝﾄﾞｳ ﾕﾐ", "ﾜﾀﾅﾍﾞ ｹﾝ"]),
+        ("iso8859-15", ["12 €", "sœur"]),
+        ("iso8859-15", ["Besançon", "crème brûlée à 12 €", "déjà réglé"]),
+        ("cp1254", ["Işık Aydın", "İzmir", "Çağla"]),
+        ("cp1252", ["Þórður", "Garðabær", "Ýr"]),
+        ("cp1252", ["1½ cups", "12 €", "sœur"]),
+        ("cp1252", ["Lyon à Paris", "ø 5"]),
+        ("cp1252", ["à b"]),
+        ("cp1251", ["ОЛЯ", "КОЛЯ", "САМАРА", "доставка завтра"]),
+    ],
+)
+def test_a_few_telling_letters_show_the_encoding(encoding, words):
+    data = ("n,v\n" + "".join(f"1,{word}\n" for word in words)).encode(encoding)
+    assert [row[1] for row in table(data).rows] == words
+
+
+def test_windows_quotes_are_not_read_in_the_last_files_iso_encoding():
+    shape = table("n,v\n1,12 €\n".encode("iso8859-15")).shape
+    assert table("n,v\n1,12 €\n".encode("cp1252"), shape).rows == [("1", "12 €")]

@@ -42,6 +42,10 @@ _CONTROLS = re.compile(rb"[\x01-\x08\x0e-\x19]")
 _ODD_IN_WESTERN = re.compile(
     r"[^\0-\x7f]{4}|[a-z][À-ÖØ-ÞŠŽŒŸ]|[^\W\d_][¡-©«-³µ¶¸¹»-¿×÷‚ƒ„†‡ˆ‰‹›˜™][^\W\d_]|[£¥¤¦¨¯¸¹³¼-¾‚ƒ†‡ˆ‰˜][^\0-\x7f]"
 )
+# Where Windows-1252 has ¤ and ½, ISO-8859-15 has € and œ.
+_EURO_OR_LIGATURE = re.compile(rb"(?<![A-Za-z\x80-\xff])\xa4(?![A-Za-z\x80-\xff])|[A-Za-z]\xbdu[a-z]")
+# Half-width katakana in cp932, where a voicing mark follows only the letters that take one.
+_KATAKANA = re.compile(rb"(?:[\0-\x7f]|[\xb3\xb6-\xc4]\xde|[\xca-\xce][\xde\xdf]|[\xa1-\xdd])*+")
 
 codecs.register_error("snowdock-keep", lambda error: ("\udcff", error.end))
 
@@ -160,6 +164,8 @@ def _decodes(path: Path, encoding: str) -> bool:
 
 
 def _legacy_encoding(evidence: bytes, job: Job) -> tuple[str, str]:
+    if _is_katakana(evidence):
+        return "cp932", "it has half-width katakana"
     import chardet
 
     guesses = chardet.detect_all(evidence, ignore_threshold=True, compat_names=False, include_encodings=_LEGACY)
@@ -167,7 +173,12 @@ def _legacy_encoding(evidence: bytes, job: Job) -> tuple[str, str]:
     scores = {name: score for name, score in scores.items() if _is_valid(evidence, name)}
     best = max(scores, key=scores.__getitem__, default=_WESTERN)
     last = job.shape.memory.get("encoding")
-    if scores.get(best, 0) >= _CONFIDENT:
+    if last == "iso8859-15" and re.search(rb"[\x80-\x9f]", evidence):
+        last = None  # It has no letters there, though any byte decodes.
+    confident = scores.get(best, 0) >= _CONFIDENT and not _has_only_lone_letters(evidence, best)
+    if (best == _WESTERN or not (confident or last)) and _is_latin9(evidence):
+        return "iso8859-15", "it has that encoding's € or œ"
+    if confident:
         if last and scores.get(last, 0) >= scores[best] * 0.8:
             best = last
         return best, "its letters are typical of that encoding"
@@ -183,6 +194,28 @@ def _legacy_encoding(evidence: bytes, job: Job) -> tuple[str, str]:
     return encoding, why
 
 
+def _has_only_lone_letters(evidence: bytes, encoding: str) -> bool:
+    """chardet is sure that a lone `à` is a Russian word. Another alphabet would show in longer words too."""
+    text = evidence.decode(encoding)
+    foreign = re.search(r"[\u0370-\u0e7f]", text)
+    return bool(foreign) and not re.search(rb"[\x80-\xff]{2}", evidence)
+
+
+def _is_katakana(evidence: bytes) -> bool:
+    """chardet has no model of these letters, in which Japanese banks write names."""
+    words = re.findall(rb"[\x80-\xff]+", evidence)
+    # Two-byte encodings have no word of odd length, and Cyrillic capitals do not span this range.
+    odd = any(len(word) % 2 for word in words)
+    spread = all(re.search(part, evidence) for part in (rb"[\xb1\xb4-\xbf]", rb"[\xd0-\xdd]", rb"[\xde\xdf]"))
+    return odd and spread and sum(map(len, words)) >= 10 and bool(_KATAKANA.fullmatch(evidence))
+
+
+def _is_latin9(evidence: bytes) -> bool:
+    text = evidence.decode("iso8859-15")
+    odd = re.search("[\x80-\x9f]", text) or _ODD_IN_WESTERN.search(text)
+    return not odd and bool(_EURO_OR_LIGATURE.search(evidence))
+
+
 def _unlike_western(evidence: bytes, rival: str, scores: dict[str, float]) -> bool:
     """Whether Windows-1252 would give something that no Western language writes, or fits far worse than its rival."""
     if not _is_valid(evidence, _WESTERN):
@@ -191,6 +224,9 @@ def _unlike_western(evidence: bytes, rival: str, scores: dict[str, float]) -> bo
     if len(_ODD_IN_WESTERN.findall(western)) > len(_ODD_IN_WESTERN.findall(evidence.decode(rival, "replace"))):
         return True
     letters = {char for char in western if not char.isascii()}
+    # Turkish ğ, ı and ş come out as Icelandic letters, but without Icelandic's vowels.
+    if rival == "cp1254" and len(letters & set("ðýþÝÞ")) > 1 and not letters & set("áéíóúæÁÉÍÓÚÆ"):
+        return True
     if re.search(r"[^\0-\x7f]{4}", western) and len(letters) > 3:
         return True
     return len(letters) > 3 and scores.get(rival, 0) > max(0.04, 4 * scores.get(_WESTERN, 0))
