@@ -250,3 +250,10 @@ def test_a_title_that_may_be_a_lone_header_needs_the_table_or_an_option(text, ro
     for result in (table(titled, plain.shape), table(titled, skip_rows=1)):
         assert (result.names, len(result.rows)) == (plain.names, rows)
     assert table("Full name\nBerg, Ida\n").rows == [("Berg, Ida",)]
+
+
+def test_a_statements_details_above_a_wider_table_are_titles():
+    result = table("Booking,40417\nCurrency,CHF\nDeposit,100.00\n\n" + STAYS)
+    assert (result.names, result.rows) == (NAMES, ROWS)
+    assert "second table" in refusal("shop,sold\nPier,5\nQuay,6\n\n" + STAYS).cause
+    assert table(STAYS + "\nClosing balance,,111\n").rows == ROWS

@@ -30,7 +30,9 @@ _COUNT = re.compile(
 _MARKED = r"^[*†‡#©(\[-]|:( |$)"
 _PROSE = re.compile(rf"{_MARKED}|^\S+\.$|\S+ \S+ \S+\.$|\S+ \S+ \S+ \S")
 _IMPRINT = re.compile(
-    r"(prepared|printed|generated|created|exported) (by|on|at)\b|(sources?|notes?) ?:|confidential\Z", re.IGNORECASE
+    r"(prepared|printed|generated|created|exported) (by|on|at)\b|(sources?|notes?) ?:|confidential\Z"
+    r"|(closing|ending) balance\Z",
+    re.IGNORECASE,
 )
 _DURATION = re.compile(r"\d{1,9}(:[0-5]\d){1,2}")
 _STATISTIC = re.compile(r"(average|avg|mean|median|min(imum)?|max(imum)?|count):?", re.IGNORECASE)

@@ -81,6 +81,8 @@ class _Finder:
         tags = [row.cells[0] for row in self.rows[:3]]
         if tags[0] in ("H", "HDR") and tags[1:] in (["D", "D"], ["DTL", "DTL"]):
             return 1
+        if details := self._details():
+            return details
         first = None
         for index, row in enumerate(self.rows[:_MOST_TITLES]):
             if first is not None and _is_table(self.rows[first:index], row):
@@ -95,6 +97,16 @@ class _Finder:
                 if self._named(row.cells):
                     break
         return first if first and self._is_header_below_titles(first) else 0
+
+    def _details(self) -> int:
+        """How many rows such as `Account,1234` stand apart above a wider table, as on a bank statement."""
+        count = next((n for n, row in enumerate(self.rows[:_SAMPLE]) if len(row.filled) > 2), 0)
+        pairs = [row.filled for row in self.rows[:count] if len(row.filled) == 2]
+        if not (pairs and self._after_blank(count) and all(look(label) == WORD for label, _ in pairs)):
+            return 0
+        # A table of two columns would start with a header, and hold values of one kind.
+        kinds = [look(value) for _, value in pairs]
+        return count if kinds[0] != WORD and WORD in kinds and self._spans(count) and self._is_proven(count) else 0
 
     def _past_lone_title(self, first: int) -> int:
         """A title of one cell, right above a header that has one column or no rows, may be a header itself."""
