@@ -198,3 +198,10 @@ def test_totals_of_durations_are_skipped_if_they_add_up(first, second, total):
     kept = table(f"{text}Total,{first}\n")
     assert len(kept.rows) == 3
     assert said(kept, "--skip-footer")
+
+
+def test_messages_name_the_fix_that_suits_the_file():
+    assert "an object for each row" in refusal('[["n","v"],[1,"a"]]').fix
+    assert "--quote" in refusal("'n','name'\n'1','Ida'\n'2','Li, Wen'\n").fix
+    assert said(table('{"reply":{"stays":[{"n":1},{"n":2}]}}'), "'reply.stays'")
+    assert "--members" in refusal(zipped({"a.csv": SALES, "README.txt": "This is the daily export.\n"})).fix

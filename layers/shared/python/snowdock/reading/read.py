@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from snowdock.columns import Shape
+from snowdock.errors import Refused
 from snowdock.reading import engine
 from snowdock.reading.job import Job
-from snowdock.reading.options import ReadOptions
+from snowdock.reading.options import ReadOptions, option
 from snowdock.reading.result import Part, Reading, Reason
 from snowdock.reading.tables.formats import find_tables
 from snowdock.reading.tables.grid import Grid
@@ -42,7 +44,7 @@ def read(
         for member in members:
             # Some programs leave an empty part beside those with rows.
             if member.path.stat().st_size or (member is members[-1] and not grids):
-                with within(member.name):
+                with within(member.name), _offering_members(len(members)):
                     grids += find_tables(member, name or path.name, job)
         targets = match_columns(grids, required, job)
         writer = Writer(grids, targets, constants, job)
@@ -55,6 +57,18 @@ def read(
         rows = "1 bad row was" if rejects.rows == 1 else f"{rejects.rows} bad rows were"
         job.notices.append(f"{rows} set aside. The first is on line {first.line}: {first.cause}.")
     return _reading(grids, targets, parts, rejects, job)
+
+
+@contextmanager
+def _offering_members(count: int) -> Iterator[None]:
+    """A member in which no table is found may be a README that was never meant to load."""
+    try:
+        yield
+    except Refused as refusal:
+        if count == 1:
+            raise
+        fix = f"If this member is not data, choose the others with {option('members')}. {refusal.fix}"
+        raise Refused(refusal.cause, fix=fix, line=refusal.line, column=refusal.column) from refusal
 
 
 def _keep(part: Part, path: Path) -> Part:

@@ -131,8 +131,7 @@ class _JsonGrid(SpooledGrid):
         check_width(len(self.fields), self.lines[-1])
         if self._variants and loosely(key) in self._variants:
             self.nested.add(key)
-        if isinstance(first, list) and first and isinstance(first[0], dict):
-            self.wrappers.append(key[:100])
+        self.wrappers += _paths_to_records(key[:100], first)
 
     def _as_text(self, key: str, values: list[Any]) -> list[Any]:
         """Whole numbers and booleans are left for DuckDB to spell."""
@@ -146,6 +145,12 @@ class _JsonGrid(SpooledGrid):
         if msgspec.Raw in kinds:
             return [str(value, "ascii") if type(value) is msgspec.Raw else value for value in values]
         return values
+
+
+def _paths_to_records(path: str, value: object) -> list[str]:
+    if isinstance(value, dict):
+        return [found for key, inner in value.items() for found in _paths_to_records(f"{path}.{key[:100]}", inner)][:1]
+    return [path] if isinstance(value, list) and value and isinstance(value[0], dict) else []
 
 
 def _cells(kinds: set[type]) -> Cells:

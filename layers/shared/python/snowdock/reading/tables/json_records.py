@@ -104,14 +104,18 @@ class Records:
                 raise
             self._set_aside(BadRow(line, refusal.cause, skipped))
             return None
+        fix = ""
         if type(record) is not dict:
             cause = "the JSON record is not an object"
+            fix = (
+                f"Ask the sender for an object for each row, or set {option('format', 'text')} to load the file whole."
+            )
         else:
             cause = self._faults.cause or (self._suspect and _unreadable(record, text)) or ""
             if len(text) > 2 * limits.MAX_JSON_DEPTH and _depth(text) > limits.MAX_JSON_DEPTH:
                 raise _too_deep(line)
         if cause:
-            self._set_aside(BadRow(line, cause, text))
+            self._set_aside(BadRow(line, cause, text, fix))
             return None
         return record, line, len(text)
 

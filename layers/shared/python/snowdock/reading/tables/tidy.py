@@ -227,6 +227,8 @@ class _Walk:
         return f"the row has {count} field{'s' * (count != 1)}, but {model} {self.used}"
 
     def _length_fix(self, record: Record) -> str:
+        if len(record.cells) > self.used and any(re.fullmatch("'[^']+", cell) for cell in record.cells):
+            return f"If values stand in single quotes, set {option('quote')}."
         if record.end >= self.body.end and len(record.cells) < self.used:
             return f"The file may be cut short. If this line is a footer or trailer, set {option('skip_footer')}."
         if self.body.dialect.separator == NO_SEPARATOR or self.file.tell():
