@@ -60,7 +60,7 @@ def test_from_nothing_to_a_loaded_file(origin, tmp_path):
     with output.open("w") as file:
         dev = subprocess.Popen([commands / "snowdock", "dev"], cwd=project, stdout=file, stderr=file)
     try:
-        wait_for(lambda: shows(r"File Loaded: .*orders_2031-01-06\.csv: 2 rows"), "the sample to load", timeout=300)
+        wait_for(lambda: shows(r"File Loaded: .*orders_2031-01-06\.csv: Loaded 2 rows"), "the sample", timeout=300)
         settings = shows(r"\. \S+env\.sh")[0]
         wait_for(lambda: "Last load" in shell(f"{settings}; snowdock status", commands, project), "the ledger")
         said = shell(f"{settings}\n{block_with('snowdock report')}", commands, project)
