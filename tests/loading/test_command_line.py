@@ -194,3 +194,22 @@ def test_setup_covers_each_schema_and_takes_only_a_public_key():
     assert 'GRANT ROLE "TIDIER" TO USER "SNOWDOCK_PROD_EU";' in sql
     refused = CliRunner().invoke(main, ["setup", "--public-key", "key.pem"])
     assert (refused.exit_code, refused.stdout) == (2, "")
+
+
+def test_a_database_does_not_swell_with_each_small_load():
+    for n in range(20):
+        write(**{f"day{n}": f"id,note\n{n},day {n}\n"})
+        snowdock.load(f"day{n}.csv", table="t", db="x.duckdb")
+    assert Path("x.duckdb").stat().st_size < 5_000_000
+
+
+def test_merge_respects_a_key_and_a_default_that_were_added_to_the_table():
+    write(a="id,v\n1,a\n2,b\n", b="id,v\n2,c\n3,d\n", c="id,v\n3,e\n4,f\n")
+    for name, change in [("a", "ADD PRIMARY KEY (id)"), ("b", "ADD COLUMN seen TEXT DEFAULT 'no'")]:
+        snowdock.load(f"{name}.csv", table="t", db="x.duckdb", mode="merge", key="id")
+        with duckdb.connect("x.duckdb") as db:
+            db.execute(f"ALTER TABLE t {change}")
+    snowdock.load("c.csv", table="t", db="x.duckdb", mode="merge", key="id")
+    with duckdb.connect("x.duckdb") as db:
+        rows = db.execute("SELECT id, v, seen FROM t ORDER BY id").fetchall()
+    assert rows == [(1, "a", "no"), (2, "c", "no"), (3, "e", "no"), (4, "f", "no")]

@@ -153,3 +153,10 @@ def test_merge_refuses_a_null_key_and_a_missing_order(dock):
 def test_rules_that_make_no_sense_name_their_option(rules, option):
     with pytest.raises(UsageError, match=f"^{option}: "):
         LoadRules(**rules)
+
+
+def test_merge_updates_each_row_of_a_key_that_was_appended_twice(dock):
+    dock.fill("id,v,w\n1,a,first\n1,b,second\n2,c,third\n")
+    dock.use(mode="merge", key=("id",))
+    dock.fill("id,v\n1,new\n3,added\n")
+    assert dock.rows("id, w, v") == [(1, "first", "new"), (1, "second", "new"), (2, "third", "c"), (3, None, "added")]

@@ -33,6 +33,17 @@ def packed(items: Iterable[str]) -> Iterator[list[str]]:
         yield pack
 
 
+def spelt(value: str | int | float | datetime) -> str:
+    if isinstance(value, datetime):
+        return value.astimezone(UTC).isoformat(" ")
+    # A file's name can hold a NUL or a lone surrogate, and a statement can carry neither.
+    return str(value).replace("\0", "\ufffd").encode(errors="backslashreplace").decode()
+
+
+def same_key(one: str, other: str, keys: Sequence[str]) -> str:
+    return " AND ".join(f"{one}.{key} = {other}.{key}" for key in keys)
+
+
 @dataclass(frozen=True)
 class Dialect(ABC):
     database: str
@@ -74,16 +85,12 @@ class Dialect(ABC):
         return '"{}"'.format(stored_name.replace('"', '""'))
 
     def text(self, value: str) -> str:
-        # A file's name can hold a NUL or a lone surrogate, and a statement can carry neither.
-        sendable = value.replace("\0", "\ufffd").encode(errors="backslashreplace").decode()
-        return "'{}'".format(sendable.replace("'", "''"))
+        return "'{}'".format(spelt(value).replace("'", "''"))
 
     def literal(self, value: Value) -> str:
-        if isinstance(value, datetime):
-            value = value.astimezone(UTC).isoformat(" ")
         if value is None:
             return "NULL"
-        return self.text(value) if isinstance(value, str) else str(value)
+        return self.text(spelt(value)) if isinstance(value, str | datetime) else str(value)
 
     def lists(self, values: Iterable[str]) -> Iterator[str]:
         """The values as `IN` lists, as few as will fit."""
@@ -114,5 +121,19 @@ class Dialect(ABC):
     def insert(self, table: Table, rows: Iterable[Mapping[str, Value]]) -> Iterator[str]:
         """Statements that add rows to one of snowdock's own tables."""
         names = ", ".join(self.quote(column.stored_name) for column in table.columns.values())
-        tuples = (f"({', '.join(self.literal(row.get(name)) for name in table.columns)})" for row in rows)
-        return (f"INSERT INTO {self.table(table.name)} ({names}) VALUES {', '.join(pack)}" for pack in packed(tuples))
+        values = [[row.get(name) for name in table.columns] for row in rows]
+        return (f"INSERT INTO {self.table(table.name)} ({names}) {query}" for query in self.constant_rows(values))
+
+    def constant_rows(self, rows: Sequence[Sequence[Value]]) -> Iterator[str]:
+        """Queries that give these rows between them."""
+        tuples = (f"({', '.join(map(self.literal, row))})" for row in rows)
+        return (f"VALUES {', '.join(pack)}" for pack in packed(tuples))
+
+    def upsert(self, table: Table, winners: str, columns: Sequence[str], keys: Sequence[str]) -> str:
+        """Sets these quoted columns from the query `winners`, which has one row for each key, and adds new keys."""
+        updates = ", ".join(f"{column} = winner.{column}" for column in columns if column not in keys)
+        return (
+            f"MERGE INTO {self.table(table.name)} AS target USING ({winners}) AS winner"
+            f" ON {same_key('target', 'winner', keys)} WHEN MATCHED THEN UPDATE SET {updates}"
+            f" WHEN NOT MATCHED THEN INSERT ({', '.join(columns)}) VALUES ({', '.join(f'winner.{c}' for c in columns)})"
+        )

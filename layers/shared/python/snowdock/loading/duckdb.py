@@ -8,7 +8,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 from weakref import WeakValueDictionary
 
 import duckdb
@@ -20,11 +19,8 @@ from snowdock.loading.model import TableName
 from snowdock.loading.table import StoredColumn, Table
 from snowdock.loading.warehouse import BadData, Missing, PartMissing, Row, Warehouse
 
-SETTINGS: dict[str, Any] = {
-    "autoinstall_known_extensions": False,
-    # Rows that are kept in order fill their groups unevenly, and tidying that on close writes a large load twice.
-    "max_vacuum_tasks": 0,
-}
+MOST_ORDERED_BYTES = 16_000_000
+"""A larger load does not keep its rows in the files' order, which would leave one core to compress them all."""
 
 # Only one process can write to a DuckDB file, so all of its sessions are here.
 _sessions: WeakValueDictionary[str, DuckDBWarehouse] = WeakValueDictionary()
@@ -35,7 +31,7 @@ def connect(path: Path | str, *, stage: Path | None = None) -> DuckDBWarehouse:
     path = Path(path).absolute()
     try:
         # Left to guess, DuckDB opens a CSV or Parquet file as a database in memory, and the load would vanish.
-        connection = duckdb.connect(f"duckdb:{path}", config=SETTINGS)
+        connection = duckdb.connect(f"duckdb:{path}", config={"autoinstall_known_extensions": False})
     except duckdb.Error as error:
         reason = _first_line(error)
         if "lock" in reason.replace(str(path), "") or isinstance(error, duckdb.ConnectionException):
@@ -134,5 +130,8 @@ class DuckDBWarehouse(Warehouse):
             (self._stage / name).unlink(missing_ok=True)
 
     def copy(self, target: str, values: Mapping[str, str], parts: Sequence[str]) -> int:
-        [result] = self.execute(self.sql.copy(target, values, (self._stage / name for name in parts)))
+        paths = [self._stage / name for name in parts]
+        size = sum(path.stat().st_size for path in paths if path.exists())
+        self._run(f"SET preserve_insertion_order = {size <= MOST_ORDERED_BYTES}")
+        [result] = self.execute(self.sql.copy(target, values, paths))
         return int(result["count"])

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import glob
+import json
 import re
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from snowdock.columns import MAX_DIGITS, Column, ColumnType, Kind
-from snowdock.loading.dialect import Dialect
+from snowdock.loading.dialect import Dialect, Value, same_key, spelt
 from snowdock.loading.model import TableName
 from snowdock.loading.table import StoredColumn, Table
 
@@ -83,6 +84,29 @@ class DuckDBDialect(Dialect):
 
     def retype(self, table: TableName, columns: Sequence[StoredColumn]) -> str:
         return "; ".join(f"{self.alter_type(table, column)}; {self.comment(table, column)}" for column in columns)
+
+    def constant_rows(self, rows: Sequence[Sequence[Value]]) -> Iterator[str]:
+        # DuckDB parses one text of JSON twenty times as fast as a literal for each value.
+        if rows:
+            listed = json.dumps([[None if value is None else spelt(value) for value in row] for row in rows])
+            values = ", ".join(f"cells[{n + 1}]" for n in range(len(rows[0])))
+            yield f"SELECT {values} FROM unnest({self.text(listed)}::JSON::VARCHAR[][]) AS given(cells)"
+
+    def upsert(self, table: Table, winners: str, columns: Sequence[str], keys: Sequence[str]) -> str:
+        """Deletes rows and adds them anew, since after an UPDATE DuckDB writes each of its columns again in full."""
+        stored = {self.quote(column.stored_name): column for column in table.columns.values()}
+        others = [name for name in stored if name not in columns]
+        # A user's table may have rules, such as foreign keys and defaults, that only MERGE respects.
+        if table.contract or any(stored[name].default or stored[name].computed for name in others):
+            return super().upsert(table, winners, columns, keys)
+        name, values = self.table(table.name), [*(f"winner.{c}" for c in columns), *(f"gone.{c}" for c in others)]
+        kept = ", ".join(f"target.{column}" for column in (*keys, *others))
+        return (
+            f"WITH winner AS MATERIALIZED ({winners}), gone AS (DELETE FROM {name} AS target USING winner"
+            f" WHERE {same_key('target', 'winner', keys)} RETURNING {kept})"
+            f" INSERT INTO {name} ({', '.join((*columns, *others))}) SELECT {', '.join(values)}"
+            f" FROM winner LEFT JOIN gone ON {same_key('gone', 'winner', keys)}"
+        )
 
     def temporary(self, name: str) -> str:
         return f"temp.main.{self.quote(name)}"

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from snowdock.columns import LINEAGE, LOAD_ID, SOURCE_ROW
 from snowdock.loading.audit import AUDIT
-from snowdock.loading.dialect import Dialect
+from snowdock.loading.dialect import Dialect, same_key
 from snowdock.loading.fitting import LINEAGE_TYPES
 from snowdock.loading.model import Arrival
 from snowdock.loading.rules import LoadRules
@@ -54,11 +54,11 @@ def _merge(sql: Dialect, incoming: str, loads: str, table: Table, names: list[st
     quoted = {name: sql.quote(column.stored_name) for name, column in incoming_columns(sql, table).columns.items()}
     columns = [quoted[name] for name in (*names, *LINEAGE) if name in table.columns]
     keys = [quoted[find(key, names) or key] for key in rules.key_columns]
-    load_id = quoted[LOAD_ID]
+    load_id, row = quoted[LOAD_ID], quoted[SOURCE_ROW]
 
     confirmed = "CASE WHEN theirs.file = ours.file THEN theirs.confirmed END"
     wins = f"ours.file_order >= COALESCE({confirmed}, theirs.file_order, '')"
-    ranking = f"ours.file_order DESC, ours.load_id DESC, fresh.{quoted[SOURCE_ROW]} DESC"
+    ranking = f"ours.file_order DESC, ours.load_id DESC, fresh.{row} DESC"
     if rules.order_by:
         by = quoted[find(rules.order_by, names) or rules.order_by]
         wins = (
@@ -68,18 +68,14 @@ def _merge(sql: Dialect, incoming: str, loads: str, table: Table, names: list[st
         ranking = f"fresh.{by} DESC NULLS LAST, {ranking}"
 
     # Snowflake fails a MERGE that has two rows for a known key, and inserts both for a new one.
-    winners = (
-        f"SELECT {', '.join(f'fresh.{column}' for column in columns)} FROM {incoming} AS fresh"
+    places = (
+        f"SELECT fresh.{load_id}, fresh.{row} FROM {incoming} AS fresh"
         f" JOIN {loads} AS ours ON ours.load_id = fresh.{load_id}"
-        f" LEFT JOIN {sql.table(table.name)} AS held ON {' AND '.join(f'held.{key} = fresh.{key}' for key in keys)}"
+        f" LEFT JOIN {sql.table(table.name)} AS held ON {same_key('held', 'fresh', keys)}"
         f" LEFT JOIN {loads} AS theirs ON theirs.load_id = held.{load_id}"
         f" WHERE {wins}"
         f" QUALIFY ROW_NUMBER() OVER (PARTITION BY {', '.join(f'fresh.{key}' for key in keys)} ORDER BY {ranking}) = 1"
     )
-    updates = ", ".join(f"{column} = winner.{column}" for column in columns if column not in keys)
-    return (
-        f"MERGE INTO {sql.table(table.name)} AS target USING ({winners}) AS winner"
-        f" ON {' AND '.join(f'target.{key} = winner.{key}' for key in keys)}"
-        f" WHEN MATCHED THEN UPDATE SET {updates}"
-        f" WHEN NOT MATCHED THEN INSERT ({', '.join(columns)}) VALUES ({', '.join(f'winner.{c}' for c in columns)})"
-    )
+    # Only the rows' places are joined and ranked, which is far quicker than doing so with all of their values.
+    winners = f"SELECT {', '.join(columns)} FROM {incoming} AS fresh WHERE ({load_id}, {row}) IN ({places})"
+    return sql.upsert(table, winners, columns, keys)
