@@ -6,8 +6,9 @@ import random
 import pytest
 from tests.reading.support import MANY, refusal, shape_of, table
 
+from snowdock.errors import Refused
 from snowdock.reading import limits
-from snowdock.reading.tables import json_grid
+from snowdock.reading.tables import delimited, json_grid, tidy
 
 LINE = '{"n":1,"price":2.50,"tags":{"a":[1.5,"x"]},"note":"plain enough"}\n'
 
@@ -107,3 +108,51 @@ def test_values_that_do_not_fit_are_found_on_their_lines(end, note, last):
 def test_text_that_outgrows_the_limit_as_utf_8_is_refused(monkeypatch):
     monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", 1000)
     assert "as UTF-8" in refusal(("v\n" + "€€€\n" * 200).encode("cp1252"), encoding="cp1252").cause
+
+
+FAULTS = [
+    "1,short",
+    "1,2,3,too long",
+    "",
+    ",,",
+    "n,size,note",
+    '7,5" nail,plain',
+    '7,5" nail,"two\n8,lines,6" more"',
+    '7,"a"b,plain',
+    '7,"a" "b",plain',
+    '7,x,"two\n8,x,lines"',
+    '7,x,"never closed',
+    "7,\0,plain",
+    "7,\udcff,plain",
+    "many,x,plain",
+]
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_skimming_for_bad_rows_finds_what_the_grammar_finds(seed, monkeypatch):
+    chance = random.Random(seed)
+    monkeypatch.setattr(tidy, "_BLOCK", chance.choice([100, 5000]))
+    rows = [f'{n},"é, ""{n}""",plain' for n in range(MANY // 2)]
+    for fault in [FAULTS[0], *chance.sample(FAULTS, 2)]:
+        rows.insert(chance.randrange(1000, len(rows) - 1000), fault)
+    text = "\n".join(["n,size,note", *rows, ""]).replace("\n", chance.choice(["\n", "\r\n"]))
+    data, most = text.encode(errors="surrogateescape"), chance.choice([1, 10, 10])
+
+    def outcome():
+        try:
+            result = table(data, shape_of(n="integer", size="text", note="text"), max_bad_rows=most)
+        except Refused as refused:
+            return str(refused)
+        return result.rows, result.rejects
+
+    skimmed = outcome()
+    monkeypatch.setattr(delimited, "tidy", lambda body, job, skim: tidy.tidy(body, job))
+    assert skimmed == outcome()
+
+
+def test_rows_keep_their_order_and_lines_when_many_threads_set_some_aside():
+    bad = set(range(500, 20 * MANY, 9001))
+    text = "n,note\n" + "".join(f"{n}{'x' * (n in bad)},{'padding ' * 5}.\n" for n in range(20 * MANY))
+    result = table(text, shape_of(n="integer", note="text"), max_bad_rows=100)
+    assert [reject[0] for reject in result.rejects] == [n + 2 for n in sorted(bad)]
+    assert [int(n) for n, _ in result.rows] == [n for n in range(20 * MANY) if n not in bad]

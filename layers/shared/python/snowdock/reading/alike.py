@@ -13,6 +13,7 @@ from pathlib import Path
 from snowdock.columns import SOURCE_ROW, Shape
 from snowdock.errors import Refused
 from snowdock.reading import engine
+from snowdock.reading.convert import PARQUET
 from snowdock.reading.engine import exact_path, identifier, literal
 from snowdock.reading.job import Job
 from snowdock.reading.options import ReadOptions
@@ -23,7 +24,6 @@ from snowdock.reading.tables.footer import may_end_footer
 from snowdock.reading.tables.outline import outline
 from snowdock.reading.tables.records import count_lines
 from snowdock.reading.tables.tidy import Body
-from snowdock.reading.write import PARQUET
 
 
 @dataclass(frozen=True)

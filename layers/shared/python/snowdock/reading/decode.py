@@ -9,6 +9,8 @@ import codecs
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
+from itertools import filterfalse
 from pathlib import Path
 
 from snowdock.errors import Refused
@@ -137,8 +139,8 @@ def _telling_fields(path: Path) -> list[bytes]:
     telling = (block for block in _blocks(path) if _is_telling(block))
     for number, block in enumerate(telling, 1):
         plainly_utf8 = number == 1 and not block.isascii() and _is_valid(block)
-        lines = (line for line in dict.fromkeys(block.splitlines()) if _is_telling(line))
-        for field in (field for line in lines for field in _FIELD.findall(line) if _is_telling(field)):
+        pick = partial(filter, _is_telling) if b"\x1b" in block else partial(filterfalse, bytes.isascii)
+        for field in pick(_FIELD.findall(b"\n".join(pick(block.splitlines())))):
             size += 0 if field in fields else len(field)
             fields[field] = None
             if size > _EVIDENCE_BYTES or (plainly_utf8 and len(fields) > 2 and not field.isascii()):

@@ -21,7 +21,7 @@ from snowdock.reading.job import Job
 from snowdock.reading.options import option
 from snowdock.reading.tables.evidence import WORD, Looks, look
 from snowdock.reading.tables.footer import could_be_data, find_footer, holds, looks_like_note
-from snowdock.reading.tables.grid import MISFIT, Field, Grid
+from snowdock.reading.tables.grid import Field, Grid, Place
 from snowdock.reading.tables.outline import outline
 from snowdock.reading.tables.records import (
     NO_SEPARATOR,
@@ -37,6 +37,7 @@ from snowdock.reading.tables.records import (
 from snowdock.reading.tables.tidy import Tidied, locate, second_table, tidy
 
 _MOST_RECORDED = 8
+_IRREGULAR = "an irregular row"
 _KEPT_TOTAL = (
     "The last row is labelled like a total or a trailer, but does not match the rows above, so it was loaded as data. "
     f"{option('skip_footer')} settles it."
@@ -48,7 +49,7 @@ _LINE_ENDS = {b"\n": r"\n", b"\r\n": r"\r\n", b"\r": r"\r"}
 
 
 class DelimitedGrid(Grid):
-    trims = True
+    trims = has_row_text = True
 
     def __init__(self, text: Text, job: Job, dialect: Dialect | None = None) -> None:
         super().__init__(job)
@@ -164,12 +165,17 @@ class DelimitedGrid(Grid):
             self.job.discard(self._path)
         self._path, self._tidied, self._skip, self._vetted, self.bad_rows = None, None, 0, False, []
 
-    def tidy(self) -> bool:
-        if self._tidied:
+    @property
+    def _is_tidy(self) -> bool:
+        """Whether the grammar has passed every row. If not, each query must look out for irregular ones."""
+        return self._tidied is not None and not self._tidied.skimmed
+
+    def tidy(self, *, skim: bool = False) -> bool:
+        if self._is_tidy:
             return False
         self._forget_copy()
-        self._tidied = tidy(self._body, self.job)
-        self._path, self._vetted, self.bad_rows = self._tidied.path, True, self._tidied.bad_rows
+        self._tidied = tidy(self._body, self.job, skim=skim)
+        self._path, self._vetted, self.bad_rows = self._tidied.path, self._is_tidy, self._tidied.bad_rows
         self.decisions["skipped_rows"] = dict(self._tidied.skipped)
         return True
 
@@ -206,9 +212,9 @@ class DelimitedGrid(Grid):
             f"compression = 'none', hive_partitioning = false, parallel = {self._parallel}, "
             f"max_line_size = {self._longest}, buffer_size = {4 * self._longest})"
         )
-        if self._tidied:
+        if self._is_tidy:
             return f"(FROM {reader})"
-        return f"(FROM {reader} WHERE CASE WHEN {self._irregular()} THEN error('irregular') ELSE true END)"
+        return f"(FROM {reader} WHERE CASE WHEN {self._irregular()} THEN error('{_IRREGULAR}') ELSE true END)"
 
     def _irregular(self) -> str:
         """Rows that DuckDB takes but that are no data: blank, a header again, or longer than the header."""
@@ -233,19 +239,19 @@ class DelimitedGrid(Grid):
 
     def query(self, statement: Callable[[str], str]) -> list[tuple[Any, ...]]:
         while True:
+            skim = False
             try:
                 if (rows := self._vetted_query(statement(self.rows_sql()))) is not None:
                     return rows
             except (duckdb.InvalidInputException, duckdb.NotImplementedException) as error:
-                if MISFIT in str(error)[:80]:
-                    raise
                 # Line ends inside quotes can mislead DuckDB's threads as to where rows start.
                 if self._parallel and isinstance(error, duckdb.NotImplementedException):
                     self._parallel = False
                     continue
-                if self._tidied and self._longest > limits.MAX_ROW_BYTES:
+                if self._is_tidy and self._longest > limits.MAX_ROW_BYTES:
                     raise Refused("the rows cannot be parsed", fix=f"Check {option('separator')}.") from error
-            if not self.tidy():
+                skim = bool(self.job.options.max_bad_rows) and not self._tidied and _IRREGULAR not in str(error)[:80]
+            if not self.tidy(skim=skim):
                 self._parallel, self._longest = False, 2 * limits.MAX_ROW_BYTES
 
     def _vetted_query(self, statement: str) -> list[tuple[Any, ...]] | None:
@@ -280,16 +286,15 @@ class DelimitedGrid(Grid):
             before = block[-64:]
         return False
 
-    def prepare_to_locate(self, rows: int) -> None:
-        """Where each line is a row, counting line ends finds one, which is far quicker than tidying."""
-        data, start, end = self._body.data, self._body.start, self._body.end
-        if not self._tidied and rows != line_at(data, end, start) - (data[end - 1] in b"\r\n"):
-            self.tidy()
-
-    def locate(self, positions: Sequence[int]) -> list[tuple[int, str | None]]:
-        if not self._tidied:
-            return list(lines_at(self._body.data, self._body.start, self._body.end, positions))
-        return locate(self._body, self._tidied, mapped(self._tidied.path), positions)
+    def locate(self, positions: Sequence[int], rows: int) -> list[Place] | None:
+        if self._tidied and self._is_tidy:
+            return locate(self._body, self._tidied, mapped(self._tidied.path), positions)
+        # Where each line is a row, counting line ends finds one, which is far quicker than tidying.
+        found = list(lines_at(self._body.data, self._body.start, self._body.end, [*positions, rows]))
+        if len(found) == len(positions):
+            return found
+        self.tidy()
+        return None
 
 
 def _is_words(row: Record, looks: Looks) -> bool:

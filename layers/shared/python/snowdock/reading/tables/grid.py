@@ -14,8 +14,8 @@ from snowdock.reading import limits
 from snowdock.reading.job import BadRow, Job
 from snowdock.reading.options import option
 
-MISFIT = "snowdock: a value does not fit"
-"""The error with which a query stops at a value that its column's type does not hold."""
+Place = tuple[int, str]
+"""A row's line, and its text if the grid `has_row_text`."""
 
 
 class Cells(Enum):
@@ -42,6 +42,7 @@ class Grid(ABC):
     """Whether spaces around a value are padding, and an empty value is null."""
     comma_may_be_decimal = False
     """Whether the layout is one that countries with a decimal comma use, which puts `1.250` in doubt."""
+    has_row_text = False
     row_bytes = 100
 
     def __init__(self, job: Job) -> None:
@@ -56,8 +57,11 @@ class Grid(ABC):
         """A subquery of the rows in order, with a text column `c0`, `c1`, ... for each field."""
 
     @abstractmethod
-    def locate(self, positions: Sequence[int]) -> list[tuple[int, str | None]]:
-        """The line of each row, given by rising position from 0, and its text where the file has one."""
+    def locate(self, positions: Sequence[int], rows: int) -> list[Place] | None:
+        """Finds the rows at these rising positions, from 0, among the `rows` that a query gave.
+
+        None if the grid had to change for that, so that the query must be run again.
+        """
 
     def query(self, statement: Callable[[str], str]) -> list[tuple[Any, ...]]:
         """Runs the statement that is built on `rows_sql`."""
@@ -66,10 +70,6 @@ class Grid(ABC):
     def tidy(self) -> bool:
         """Makes sure that `bad_rows` has every malformed row. True if that took work."""
         return False
-
-    def prepare_to_locate(self, rows: int) -> None:
-        """Comes before the query that finds positions for `locate`. `rows` is how many the grid has."""
-        self.tidy()
 
 
 def check_width(columns: int, line: int | None = None) -> None:

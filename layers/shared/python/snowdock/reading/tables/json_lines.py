@@ -20,7 +20,7 @@ from snowdock.errors import Refused
 from snowdock.reading.decode import Text
 from snowdock.reading.engine import exact_path, literal
 from snowdock.reading.job import Job
-from snowdock.reading.tables.grid import Cells, Grid
+from snowdock.reading.tables.grid import Cells, Grid, Place
 
 _SAMPLE_BYTES, _ROUNDS, _ODD_LINES, _LONGEST_PATTERN = 64_000, 4, 200, 50_000
 _HEX = "[0-9a-fA-F]"
@@ -95,11 +95,11 @@ class _LinesGrid(Grid):
         number = literal(rf"{_key(key)}(-?\d[-+.eE\d]*)")
         return f"coalesce(nullif(regexp_extract(line, {number}, 1), ''), texts[{index + 1}])"
 
-    def locate(self, positions: Sequence[int]) -> list[tuple[int, str | None]]:
+    def locate(self, positions: Sequence[int], rows: int) -> list[Place]:
         numbered = f"SELECT row_number() OVER () AS number, line FROM {self._lines}"
         filled = f"SELECT row_number() OVER () - 1 AS position, number FROM ({numbered}) WHERE line <> ''"
         wanted = f"SELECT number FROM ({filled}) WHERE position IN (SELECT unnest({list(positions)}::BIGINT[]))"
-        return [(number, None) for (number,) in sorted(self.job.db.execute(wanted).fetchall())]
+        return [(number, "") for (number,) in sorted(self.job.db.execute(wanted).fetchall())]
 
 
 def _pointers(keys: Sequence[str]) -> str:

@@ -181,13 +181,13 @@ def line_at(data: Data, position: int, start: int = 0) -> int:
 
 
 def lines_at(data: Data, start: int, end: int, positions: Sequence[int]) -> Iterator[tuple[int, str]]:
-    """The number and the text of the lines at these rising positions, where the line at `start` is at 0."""
+    """The number and the text of the lines at these rising positions, from 0 at `start`, as far as there are any."""
     first, passed, wanted = line_at(data, start), 0, list(reversed(positions))
     while wanted and start < end:
         rest = LINE.match(data, min(start + limits.MB, end), end)
         assert rest
         block = data[start : rest.end()]
-        count = count_lines(block) + (rest.end() == end)
+        count = count_lines(block) + (not block.endswith((b"\r", b"\n")))
         lines = block.splitlines() if wanted[-1] < passed + count else []
         while wanted and wanted[-1] < passed + count:
             yield first + wanted[-1], as_text(lines[wanted.pop() - passed])

@@ -10,7 +10,7 @@ import msgspec
 
 from snowdock.reading.engine import exact_path
 from snowdock.reading.job import Job
-from snowdock.reading.tables.grid import Grid
+from snowdock.reading.tables.grid import Grid, Place
 
 
 class Spool:
@@ -49,5 +49,5 @@ class SpooledGrid(Grid):
     def rows_sql(self) -> str:
         return self.spool.rows_sql([f"c{n}" for n in range(len(self.fields))])
 
-    def locate(self, positions: Sequence[int]) -> list[tuple[int, str | None]]:
-        return [(self.lines[position], None) for position in positions]
+    def locate(self, positions: Sequence[int], rows: int) -> list[Place]:
+        return [(self.lines[position], "") for position in positions]

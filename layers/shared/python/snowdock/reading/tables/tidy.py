@@ -1,6 +1,6 @@
 """Copies a table's body without its irregular rows, so that DuckDB reads the copy exactly as the grammar does.
 
-One regular expression takes a megabyte of good rows at a time. Python sees only the rows at which it stops.
+One regular expression takes a block of good rows at a time. Python sees only the rows at which it stops.
 """
 
 from __future__ import annotations
@@ -15,10 +15,10 @@ from pathlib import Path
 from typing import BinaryIO
 
 from snowdock.errors import Refused
-from snowdock.reading import limits
 from snowdock.reading.job import BadRow, Job
 from snowdock.reading.options import option
 from snowdock.reading.tables.evidence import WORD, Looks, compare, look
+from snowdock.reading.tables.grid import Place
 from snowdock.reading.tables.header import Header, starts_table
 from snowdock.reading.tables.records import (
     LINE_END,
@@ -34,6 +34,7 @@ from snowdock.reading.tables.records import (
 
 ERROR_CELL = "\0#"
 """How a workbook's error value, such as #DIV/0!, starts when it is written as delimited text."""
+_BLOCK = 256_000
 _INVALID = re.compile("[\0\udc80-\udcff]")
 
 
@@ -61,21 +62,31 @@ class Tidied:
     offsets: list[int] = field(default_factory=list)
     lines: list[int] = field(default_factory=list)
     """The original line of the text at each of `offsets` in the copy."""
+    skimmed: bool = False
+    """Some rows were taken on trust, so the copy needs the same checks as a file that has not been tidied."""
 
 
-def tidy(body: Body, job: Job) -> Tidied:
+def tidy(body: Body, job: Job, *, skim: bool = False) -> Tidied:
+    """With `skim`, lines that have the right separators and quotes are trusted, which is five times as fast."""
     result = Tidied(job.new_file())
-    with result.path.open("wb") as file:
-        _Walk(body, job, result, file).run()
+    try:
+        with result.path.open("wb") as file:
+            _Walk(body, job, result, file, skim).run()
+    except Refused:
+        if not result.skimmed:
+            raise
+        # A trusted row may hide an earlier fault.
+        job.discard(result.path)
+        return tidy(body, job)
     return result
 
 
-def locate(body: Body, tidied: Tidied, data: Data, positions: Sequence[int]) -> list[tuple[int, str | None]]:
+def locate(body: Body, tidied: Tidied, data: Data, positions: Sequence[int]) -> list[Place]:
     """The original line and the text of the copy's rows at these rising positions."""
     dialect = Dialect(body.dialect.separator, body.dialect.quote)
     one = dialect.regular_record(body.width, body.width) + LINE_END
     strides = [(count, re.compile(b"(?:%s){%d}+" % (one, count))) for count in (4096, 64, 1)]
-    found: list[tuple[int, str | None]] = []
+    found: list[Place] = []
     offset = row = counted = line = 0
     for position in positions:
         for count, stride in strides:
@@ -92,14 +103,17 @@ def locate(body: Body, tidied: Tidied, data: Data, positions: Sequence[int]) -> 
 
 
 class _Walk:
-    def __init__(self, body: Body, job: Job, result: Tidied, file: BinaryIO) -> None:
+    def __init__(self, body: Body, job: Job, result: Tidied, file: BinaryIO, skim: bool) -> None:
         self.body, self.job, self.result, self.file = body, job, result, file
+        self.skim_from = body.start if skim else body.end
         self.used = min(len(body.header.cells), body.width)
         self.headings = [_spelling(row) for row in body.header.rows] if self.used > 1 else []
         record = self._unremarkable() + body.dialect.regular_record(body.width, self.used)
         self.regular_run = re.compile(b"(?:%s%s)*+" % (record, LINE_END))
         self.regular_record = b"(%s)%s" % (record, LINE_END)
         self.line = line_at(body.data, body.start)
+        self.marks = re.compile(body.dialect.regular_record(body.width, body.width))
+        self.not_marks = bytes(set(range(256)) - set(f"{body.dialect.separator}{body.dialect.quote}\r\n".encode()))
 
     def _unremarkable(self) -> bytes:
         """Looks ahead for a row that is blank, a comment, or starts with one of the header's words."""
@@ -119,7 +133,7 @@ class _Walk:
         after_blank = False
         self._anchor()
         while position < end:
-            if not after_blank and (stop := self._copy_regular(position)) > position:
+            if not after_blank and (stop := self._skim(position) or self._copy_regular(position)) > position:
                 position = stop
                 continue
             record = self.body.dialect.record(data, position, end)
@@ -135,9 +149,27 @@ class _Walk:
         self.result.offsets.append(self.file.tell())
         self.result.lines.append(self.line)
 
+    def _skim(self, start: int) -> int | None:
+        """Copies a block if each line, with all but its separators and quotes deleted, is a regular record."""
+        if start < self.skim_from:
+            return None
+        data, line_end = self.body.data, self.body.line_end
+        block = data[start : min(self.body.end, start + _BLOCK)]
+        lines = block.translate(None, self.not_marks).split(line_end)[:-1]
+        if len(lines) < 2 or not all(map(self.marks.fullmatch, set(lines))):
+            self.skim_from = start + len(block)
+            return None
+        # The last line is left to the next block, so that the grammar never starts just after an unclosed quote.
+        size = block.rindex(line_end, 0, block.rindex(line_end)) + len(line_end)
+        self.file.write(memoryview(block)[:size])
+        self.line += len(lines) - 1
+        self.result.skimmed = True
+        release(data, start, start + size)
+        return start + size
+
     def _copy_regular(self, start: int) -> int:
         data, line_end = self.body.data, self.body.line_end
-        limit = min(self.body.end, start + limits.MB)
+        limit = min(self.body.end, start + _BLOCK)
         run = self._run(start, limit + (data[limit - 1 : limit + 1] == b"\r\n" and limit < self.body.end))
         if not run.isascii():
             try:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import fnmatch
 import re
 import zipfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from datetime import date, datetime, time, timedelta
 from itertools import islice
 from pathlib import Path
@@ -36,6 +36,8 @@ _FAR_CELL = re.compile(rb'c r="(?![A-Z][1-5]?\d{1,5}")')
 
 
 class SheetGrid(DelimitedGrid):
+    has_row_text = False
+
     def __init__(self, sheet: CalamineSheet, job: Job) -> None:
         path = job.new_file()
         typed, self._hidden = _write_sheet(sheet, path, job)
@@ -54,9 +56,6 @@ class SheetGrid(DelimitedGrid):
         for old, new in _STAND_INS.items():
             restored = f"replace({restored}, chr({ord(new)}), chr({ord(old)}))"
         return f"(SELECT {restored} AS '\\0' FROM {super().rows_sql()})"
-
-    def locate(self, positions: Sequence[int]) -> list[tuple[int, str | None]]:
-        return [(line, None) for line, _ in super().locate(positions)]
 
 
 def workbook_grids(path: Path, job: Job) -> list[Grid]:
