@@ -106,6 +106,7 @@ CASES: dict[str, Callable[[Bench], list[bool]]] = {
     "gzip": partial(shape, files.gzipped, LARGE // 2),
     "zip": partial(shape, files.zipped, LARGE // 2),
     "json-lines": partial(shape, files.json_lines, LARGE // 4),
+    "json-array": partial(shape, files.json_array, LARGE // 4),
     "xlsx": partial(shape, files.xlsx, 100_000),
     "parquet": partial(shape, files.parquet, LARGE // 2),
     "1000-columns": partial(shape, files.wide, 15_000),

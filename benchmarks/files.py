@@ -89,6 +89,10 @@ def json_lines(folder: Path, table: Table, rows: int) -> Sample:
     return _sample(table.query(rows), folder / "a.jsonl", "(FORMAT json)")
 
 
+def json_array(folder: Path, table: Table, rows: int) -> Sample:
+    return _sample(table.query(rows), folder / "a.json", "(FORMAT json, ARRAY true)")
+
+
 def parquet(folder: Path, table: Table, rows: int) -> Sample:
     return _sample(table.query(rows), folder / "a.parquet")
 

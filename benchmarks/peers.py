@@ -30,7 +30,7 @@ def sheet(path):
 
 def relation(db, files, hints, out):
     kind = Path(files[0]).suffix
-    if kind == ".jsonl":
+    if kind in (".jsonl", ".json"):
         return db.read_json(files[0])
     if kind == ".parquet":
         return db.read_parquet(files)

@@ -19,14 +19,14 @@ def around(middle):
 
 @pytest.fixture
 def both_ways(monkeypatch):
-    """Reads JSON Lines with and without DuckDB's parser, and says whether that was used."""
-    quick = json_grid.lines_grid
+    """Reads JSON with and without DuckDB's parser, and says whether that was used."""
+    quick = json_grid.regular_grid
 
     def read(text, shape=None, **options):
         used = []
-        monkeypatch.setattr(json_grid, "lines_grid", lambda *given: used.append(quick(*given)) or used[0])
+        monkeypatch.setattr(json_grid, "regular_grid", lambda *given: used.append(quick(*given)) or used[0])
         first = table(text, shape, **options)
-        monkeypatch.setattr(json_grid, "lines_grid", lambda *given: None)
+        monkeypatch.setattr(json_grid, "regular_grid", lambda *given: None)
         second = table(text, shape, **options)
         assert (first.reading.columns, first.rejects) == (second.reading.columns, second.rejects)
         assert first.rows == second.rows
@@ -47,7 +47,10 @@ def both_ways(monkeypatch):
         ('{"n":2,"tags":{"a":[0.1234567890123456789012]}}', False),
         ('{"n":2,"price":3.10,"tags":{"price":4.5}}', False),
         ('{"n":2,"x\\"price":4.5,"price":3.10}', False),
-        ('{"price":1.5,"n":2}', False),
+        ('{"price":1.5,"n":2}', True),
+        ('{"price":1.5,"n":2,"price":2.5}', False),
+        ('{"note":"no first key"}', True),
+        ('\t{ "n" : 2 , "price" :\t2.50 , "tags" : { "a" : [ ] } } ', True),
         ('{"n":2,"n":3}', False),
         ('{"n":2,"tags":{"a":[],"a":[]}}', False),
         ('{"n":2,"note":"\\ud83d"}', False),
@@ -68,8 +71,35 @@ def test_json_lines_keep_their_numbers_as_written_and_their_lines(both_ways, end
     assert both_ways(text, shape_of(n="integer", price="text"), max_bad_rows=1)
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_json_lines_of_any_build(both_ways, seed):
+ITEMS = ",\n".join([LINE.strip()] * 5000)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "key", "quick"),
+    [
+        ("\ufeff [", "]\n", None, True),
+        ("[", ',\n\n{"n":"x"}]', None, True),
+        ('{"count": 5, "data": [', '], "next": {"pages": [1]}}', "data", True),
+        ('{"about": {"data": [{"n": 0}]},\n"result": {"data": [', ',{"n":"x"}]}, "errors": []}', "result.data", True),
+        ('{"data": [', '], "other": [{"n": 2}]}', "data", False),
+        ('{"data": [', ']}\n{"data": [{"n": 2}]}', "data", False),
+        ("[", ']\n[{"n":2}]', None, False),
+        ("[", ",null]", None, False),
+        ("[", ',{"n":2,"n":3}]', None, False),
+    ],
+)
+def test_an_array_of_records(both_ways, before, after, key, quick):
+    assert both_ways(before + ITEMS + after, shape_of(n="integer"), records=key, max_bad_rows=1) == quick
+
+
+@pytest.mark.parametrize("after", ["", ",", ",]", ',{"n":[1]', ',{"n":[{"a":1}]', "]]"])
+@pytest.mark.parametrize("key", [None, "data"])
+def test_a_long_array_that_is_cut_short_or_broken_is_refused(after, key):
+    assert "JSON" in refusal('{"data":' * bool(key) + "[" + ITEMS + after, records=key).cause
+
+
+@pytest.mark.parametrize("seed", range(9))
+def test_json_of_any_build(both_ways, seed):
     chance = random.Random(seed)
 
     def maker(depth):
@@ -87,7 +117,13 @@ def test_json_lines_of_any_build(both_ways, seed):
 
     columns = {name: maker(2) for name in ("a", "B c", "é.1", "d")}
     records = ({"n": n, **{key: make() for key, make in columns.items()}} for n in range(6000))
-    assert both_ways("".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records))
+    if seed % 3 == 0:
+        assert both_ways("".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records))
+    elif seed % 3 == 1:
+        assert both_ways(json.dumps(list(records), ensure_ascii=False, indent=2))
+    else:
+        shuffled = [{"n": 0} | dict(chance.sample(list(record.items()), 4)) for record in records]
+        assert both_ways(json.dumps({"rows": shuffled}, ensure_ascii=False), records="rows")
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
@@ -18,8 +17,8 @@ from snowdock.reading.job import BadRow, Job
 from snowdock.reading.names import case_key, loosely
 from snowdock.reading.options import option
 from snowdock.reading.tables.grid import Cells, Field, Grid, check_width
-from snowdock.reading.tables.json_lines import lines_grid
-from snowdock.reading.tables.json_records import Records
+from snowdock.reading.tables.json_records import read_records
+from snowdock.reading.tables.json_regular import regular_grid
 from snowdock.reading.tables.records import SMALL
 from snowdock.reading.tables.spool import SpooledGrid
 
@@ -27,9 +26,9 @@ _BATCH_ROWS, _SAMPLES = 2048, 50
 
 
 def json_grid(text: Text, job: Job) -> Grid:
-    if text.path.stat().st_size > SMALL and not job.options.records:
-        regular = lines_grid(text, job, lambda sample: _parse(replace(text, path=sample, start=0), job))
-        if regular:
+    if text.path.stat().st_size > SMALL:
+        bare = replace(job, options=replace(job.options, records=None))
+        if regular := regular_grid(text, job, lambda sample: _parse(replace(text, path=sample, start=0), bare)):
             return regular
     grid = _parse(text, job)
     job.discard(text.path)
@@ -68,9 +67,7 @@ class _JsonGrid(SpooledGrid):
         self._variants |= {
             loosely(name) for name, kind in job.options.declared.items() if kind.type.kind is Kind.VARIANT
         }
-        with text.path.open("rb") as file:
-            file.seek(text.start)
-            self._read(Records(io.TextIOWrapper(file, encoding="utf-8", errors="surrogateescape"), self._set_aside))
+        self._read(text)
         for field in self.fields:
             field.cells = Cells.NESTED if field.header in self.nested else _cells(self._kinds[field.header])
         self.row_bytes = max(1, self.spool.size // max(1, len(self.lines)))
@@ -79,10 +76,10 @@ class _JsonGrid(SpooledGrid):
         self.bad_rows.append(row)
         self.job.tolerate(self.bad_rows)
 
-    def _read(self, records: Records) -> None:
+    def _read(self, text: Text) -> None:
         batch: list[dict[str, Any]] = []
         size = blank = 0
-        for record, line, length in records.read(self.job.options.records):
+        for record, line, length in read_records(text, self.job.options.records, self._set_aside):
             if not record:
                 blank += 1
                 continue

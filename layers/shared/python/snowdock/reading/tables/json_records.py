@@ -5,6 +5,7 @@ Python's parser does this because DuckDB's rounds long numbers and keeps only th
 
 from __future__ import annotations
 
+import io
 import json
 import re
 from collections.abc import Callable, Iterator
@@ -14,6 +15,7 @@ import msgspec
 
 from snowdock.errors import Refused
 from snowdock.reading import limits
+from snowdock.reading.decode import Text
 from snowdock.reading.job import BadRow
 from snowdock.reading.options import option
 from snowdock.reading.tables.grid import row_too_long
@@ -41,7 +43,16 @@ class _Faults:
         self.cause = f"{name} is not a JSON value"
 
 
-class Records:
+def read_records(
+    text: Text, key: str | None, set_aside: Callable[[BadRow], None]
+) -> Iterator[tuple[dict[str, Any], int, int]]:
+    """Each record with its line and its length."""
+    with text.path.open("rb") as file:
+        file.seek(text.start)
+        yield from _Records(io.TextIOWrapper(file, encoding="utf-8", errors="surrogateescape"), set_aside).read(key)
+
+
+class _Records:
     def __init__(self, file: TextIO, set_aside: Callable[[BadRow], None]) -> None:
         self._file, self._set_aside = file, set_aside
         self._text, self._position, self._line = "", 0, 1
@@ -53,7 +64,6 @@ class Records:
         ).raw_decode
 
     def read(self, key: str | None) -> Iterator[tuple[dict[str, Any], int, int]]:
-        """Each record with its line and its length."""
         while char := self._peek():
             if key:
                 yield from self._under(key.split("."), key)
