@@ -50,6 +50,7 @@ def both_ways(monkeypatch):
         ('{"price":1.5,"n":2}', True),
         ('{"price":1.5,"n":2,"price":2.5}', False),
         ('{"note":"no first key"}', True),
+        ('{"n":2,"price":0.10000000000000000001,"net_price":0.1,"note":""}', True),
         ('\t{ "n" : 2 , "price" :\t2.50 , "tags" : { "a" : [ ] } } ', True),
         ('{"n":2,"n":3}', False),
         ('{"n":2,"tags":{"a":[],"a":[]}}', False),

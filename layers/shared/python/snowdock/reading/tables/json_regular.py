@@ -59,7 +59,7 @@ def _fitted(text: Text, texts: Texts, job: Job, parse: Callable[[Path], Grid]) -
                 return None
             if len(parsed.fields) < len(set(chain.from_iterable(records))):
                 return None  # A column has several spellings.
-            grid = _RegularGrid(text, texts, parsed, records, job)
+            grid = _RegularGrid(text, texts, parsed, seen, job)
             if not (odd := _first(texts, f"NOT ({grid.is_regular})", job)):
                 return grid
             if not set(odd).isdisjoint(seen):
@@ -78,8 +78,10 @@ def _first(texts: Texts, condition: str, job: Job) -> list[str]:
 
 
 class _RegularGrid(Grid):
-    def __init__(self, text: Text, texts: Texts, parsed: Grid, records: list[dict[str, Any]], job: Job) -> None:
+    def __init__(self, text: Text, texts: Texts, parsed: Grid, seen: list[str], job: Job) -> None:
         super().__init__(job)
+        records, self._sample = list(map(json.loads, seen)), "\n".join(seen)
+        self._all_keys = set(_keys(records))
         self.fields, self.row_bytes, self._text, self._texts = parsed.fields, parsed.row_bytes, text, texts
         self._nested = [field.header for field in self.fields if field.cells is Cells.NESTED]
         fractions = {key for record in records for key, value in record.items() if type(value) is float}
@@ -107,10 +109,16 @@ class _RegularGrid(Grid):
     def _cell(self, key: str, index: int) -> str:
         if key in self._nested:
             return f"nullif(nested[{self._nested.index(key) + 1}]::VARCHAR, 'null')"
+        parsed, number = f"texts[{index + 1}]", rf"({_key(key)})(-?\d[-+.eE\d]*)(?s:(.))"
         if key not in self._cut:
-            return f"texts[{index + 1}]"
-        number = literal(rf"{_key(key)}(-?\d[-+.eE\d]*)")
-        return f"coalesce(nullif(regexp_extract(record, {number}, 1), ''), texts[{index + 1}])"
+            return parsed
+        cut = f"coalesce(nullif(regexp_extract(record, {literal(number)}, 2), ''), {parsed})"
+        usual = re.search(number, self._sample)
+        if not usual or any(other != key and other.endswith(key) for other in self._all_keys):
+            return cut
+        # Most numbers are spelt as DuckDB spells them. Finding that is quick if the search starts at no quote.
+        same = f"contains(record, {literal(usual[1][1:])} || {parsed} || {literal(usual[3])})"
+        return f"CASE WHEN {parsed} IS NULL OR {same} THEN {parsed} ELSE {cut} END"
 
     def locate(self, positions: Sequence[int], rows: int) -> list[Place]:
         if not self._texts.are_lines:

@@ -7,9 +7,11 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+import duckdb
+
 from snowdock.errors import Refused
 from snowdock.reading.decode import Text
-from snowdock.reading.engine import exact_path
+from snowdock.reading.engine import exact_path, literal
 from snowdock.reading.job import BadRow, Job
 from snowdock.reading.tables.json_records import read_records
 from snowdock.reading.tables.records import blocks, mapped
@@ -42,18 +44,30 @@ def record_texts(text: Text, job: Job) -> Texts | None:
         )
     if not key:
         # DuckDB does not mind an array that is cut off after a comma.
-        return _array(text.path) if head.lstrip().startswith(b"[") and tail.rstrip().endswith(b"]") else None
+        return _array(text.path, job) if head.lstrip().startswith(b"[") and tail.rstrip().endswith(b"]") else None
     if not (frame := _frame(head, tail, key, job)):
         return None
     path = job.new_file()
     with path.open("wb") as file:
         file.writelines(blocks(data, text.start + frame[0], len(data) - frame[1]))
-    return _array(path)
+    texts = _array(path, job)
+    job.discard(path)
+    return texts
 
 
-def _array(path: Path) -> Texts:
-    reader = f"read_json_objects({exact_path(path)}, format = 'array', compression = 'uncompressed'"
-    return Texts(path, f"(SELECT json::VARCHAR AS record FROM {reader}, hive_partitioning = false))")
+def _array(source: Path, job: Job) -> Texts | None:
+    """Only one thread can walk an array, so that is done once, into a file that all can read."""
+    path = job.new_file()
+    options = "format = 'array', compression = 'uncompressed', hive_partitioning = false"
+    try:
+        job.db.execute(
+            f"COPY (SELECT json::VARCHAR AS record FROM read_json_objects({exact_path(source)}, {options})) "
+            f"TO {literal(str(path))} (FORMAT parquet, DICTIONARY_SIZE_LIMIT 0, ROW_GROUP_SIZE_BYTES '4MB')"
+        )
+    except duckdb.InvalidInputException:
+        job.discard(path)
+        return None
+    return Texts(path, f"read_parquet({exact_path(path)}, hive_partitioning = false)")
 
 
 def _frame(head: bytes, tail: bytes, key: str, job: Job) -> tuple[int, int] | None:
