@@ -6,11 +6,11 @@ import hashlib
 import os
 import uuid
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -45,9 +45,23 @@ def feed_owns(feed: str, table: TableName) -> SnowdockError:
 @dataclass(frozen=True)
 class _File:
     path: Path
-    source: Source
+    unhashed: Source
+    """All that reading needs, so that a file with a new name is hashed while it is read."""
     stamp: tuple[int, int]
     """Its size and time before it was hashed."""
+    sha256: Future[str]
+
+    @cached_property
+    def source(self) -> Source:
+        return replace(self.unhashed, sha256=self.sha256.result())
+
+    @property
+    def load_id(self) -> str:
+        return self.unhashed.load_id
+
+    def is_as_hashed(self) -> bool:
+        self.sha256.result()
+        return _stamp(self.path) == self.stamp
 
 
 def _stamp(path: Path) -> tuple[int, int]:
@@ -72,39 +86,42 @@ class LocalLoad:
         delivery = uuid.uuid4().hex if together else ""
         # Counted, not timed, so that no clock can make an earlier load the newer. Any feed's file sorts after these.
         orders = (f"\t{head.load_number + 1:012}.{position:09}" for position in range(len(paths)))
-        files = [_identify(path, order, delivery, force) for path, order in zip(paths, orders, strict=True)]
         staged: dict[str, Staged] = {}
-        outcomes = self._unchanged(table, head, files)
+        hasher = ThreadPoolExecutor(1)
         try:
+            files = [_identify(path, order, delivery, force, hasher) for path, order in zip(paths, orders, strict=True)]
+            outcomes = self._unchanged(table, head, files)
             self._load_in_rounds(files, outcomes, staged, head.state.memory)
         finally:
+            hasher.shutdown(cancel_futures=True)
             with suppress(SnowdockError):
                 unstage(self.warehouse, staged.values())
-        return [(file.source, outcomes[file.source.load_id]) for file in files]
+        return [(file.source, outcomes[file.load_id]) for file in files]
 
     def _unchanged(self, table: Table, head: Head, files: Sequence[_File]) -> dict[str, Outcome]:
         """The files that need not even be read."""
-        sources = [] if self.rules.mode == "replace" else [file.source for file in files]
+        sources = [] if self.rules.mode == "replace" else [file.unhashed for file in files]
         versions = read_history(self.warehouse, table, head.state, sources).versions
-        return {s.load_id: UNCHANGED for s in sources if is_unchanged(s, versions.get(s.file, ()), self.rules)}
+        known = (file.source for file in files if file.unhashed.file in versions)
+        return {s.load_id: UNCHANGED for s in known if is_unchanged(s, versions[s.file], self.rules)}
 
     def _load_in_rounds(
         self, files: Sequence[_File], outcomes: dict[str, Outcome], staged: dict[str, Staged], memory: Memory
     ) -> None:
         """A round ends with the files that an earlier one of them changed the table for; the next reads them again."""
-        unread = [file for file in files if file.source.load_id not in outcomes]
-        settled = [(file.source, UNCHANGED) for file in files if file.source.load_id in outcomes]
+        unread = [file for file in files if file.load_id not in outcomes]
+        settled = [(file.source, UNCHANGED) for file in files if file.load_id in outcomes]
         held: list[Source] = []
         last_round = None
         while unread or settled:
             shape = describe_shape(self.warehouse, self.table, memory)
             if last_round == (shape, unread):
-                raise Transient(outcomes[unread[0].source.load_id].message)
+                raise Transient(outcomes[unread[0].load_id].message)
             last_round, ready = (shape, unread), held
-            unstage(self.warehouse, [staged.pop(f.source.load_id) for f in unread if f.source.load_id in staged])
+            unstage(self.warehouse, [staged.pop(f.load_id) for f in unread if f.load_id in staged])
             for file, read in zip(unread, self._read_all(unread, shape), strict=True):
                 if isinstance(read, Staged):
-                    staged[file.source.load_id] = read
+                    staged[file.load_id] = read
                     ready.append(file.source)
                 else:
                     settled.append((file.source, read))
@@ -116,7 +133,7 @@ class LocalLoad:
             result = load_batch(self.warehouse, self.table, batch, self.rules)
             outcomes |= result.outcomes
             memory, settled = result.memory, []
-            unread = [file for file in files if outcomes[file.source.load_id].status is Status.READ_AGAIN]
+            unread = [file for file in files if outcomes[file.load_id].status is Status.READ_AGAIN]
             held = [source for source in ready if outcomes[source.load_id].status is Status.HELD]
             if any(s.delivery and outcomes[s.load_id].status in (Status.REFUSED, Status.WAITING) for s in ready):
                 return
@@ -152,18 +169,18 @@ class LocalLoad:
         with TemporaryDirectory(dir=self.scratch) as out:
             joined = join([file.path for file in files], Path(out), self.options, shape, self.rules.key_columns)
             if joined and _decided(joined.reading) == _decided(first):
-                lineage = {file.path: {SOURCE_FILE: file.source.file, LOAD_ID: file.source.load_id} for file in files}
+                lineage = {file.path: {SOURCE_FILE: file.unhashed.file, LOAD_ID: file.load_id} for file in files}
                 parts = joined.split(lineage, Path(out))
                 for file in files:
-                    if file.path in parts and _stamp(file.path) == file.stamp:
+                    if file.path in parts and file.is_as_hashed():
                         done[file.path] = replace(first, parts=(put_part(self.warehouse, parts[file.path], 0),))
         return done
 
     def _read(self, file: _File, shape: Shape) -> Staged | Outcome:
         try:
             with TemporaryDirectory(dir=self.scratch) as out:
-                staged = prepare(self.warehouse, file.source, file.path, Path(out), self.options, self.rules, shape)
-            if _stamp(file.path) == file.stamp:
+                staged = prepare(self.warehouse, file.unhashed, file.path, Path(out), self.options, self.rules, shape)
+            if file.is_as_hashed():
                 return staged
             unstage(self.warehouse, [staged])
             cause, fix = "the file changed while it was read", "Load it again once it is complete."
@@ -181,9 +198,12 @@ def _decided(read: Reading | Staged) -> object:
     return read.columns, read.decisions, read.notices, read.memory
 
 
-def _identify(path: Path, order: str, delivery: str, force: bool) -> _File:
-    started_at, stamp = datetime.now(UTC), _stamp(path)
-    with path.open("rb") as stream:
-        sha256 = hashlib.file_digest(stream, "sha256").hexdigest()
+def _identify(path: Path, order: str, delivery: str, force: bool, hasher: Executor) -> _File:
     name = os.fsencode(path).decode(errors="backslashreplace")
-    return _File(path, Source(uuid.uuid4().hex, "", name, sha256, order, started_at, delivery, force), stamp)
+    source = Source(uuid.uuid4().hex, "", name, "", order, datetime.now(UTC), delivery, force)
+    return _File(path, source, _stamp(path), hasher.submit(_sha256, path))
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
