@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 from weakref import WeakValueDictionary
 
 import duckdb
@@ -15,12 +16,16 @@ import duckdb
 from snowdock.columns import ColumnType, Kind
 from snowdock.errors import SetupFault, SnowdockError, Transient
 from snowdock.loading.duckdb_sql import NAME_PART, DuckDBDialect
-from snowdock.loading.model import TableName
+from snowdock.loading.model import StagedPart, TableName
 from snowdock.loading.table import StoredColumn, Table
 from snowdock.loading.warehouse import BadData, Missing, PartMissing, Row, Warehouse
 
-MOST_ORDERED_BYTES = 16_000_000
-"""A larger load does not keep its rows in the files' order, which would leave one core to compress them all."""
+SETTINGS: dict[str, Any] = {
+    "autoinstall_known_extensions": False,
+    "async_threads": 0,  # for local files they only add handovers
+    "write_buffer_row_group_count": 1,
+}
+SMALL_ROWS, SMALL_BYTES = 400_000, 16_000_000
 
 # Only one process can write to a DuckDB file, so all of its sessions are here.
 _sessions: WeakValueDictionary[str, DuckDBWarehouse] = WeakValueDictionary()
@@ -31,7 +36,7 @@ def connect(path: Path | str, *, stage: Path | None = None) -> DuckDBWarehouse:
     path = Path(path).absolute()
     try:
         # Left to guess, DuckDB opens a CSV or Parquet file as a database in memory, and the load would vanish.
-        connection = duckdb.connect(f"duckdb:{path}", config={"autoinstall_known_extensions": False})
+        connection = duckdb.connect(f"duckdb:{path}", config=SETTINGS)
     except duckdb.Error as error:
         reason = _first_line(error)
         if "lock" in reason.replace(str(path), "") or isinstance(error, duckdb.ConnectionException):
@@ -129,9 +134,12 @@ class DuckDBWarehouse(Warehouse):
         for name in parts:
             (self._stage / name).unlink(missing_ok=True)
 
-    def copy(self, target: str, values: Mapping[str, str], parts: Sequence[str]) -> int:
-        paths = [self._stage / name for name in parts]
+    def copy(self, target: str, values: Mapping[str, str], parts: Sequence[StagedPart]) -> int:
+        paths = [self._stage / part.name for part in parts]
         size = sum(path.stat().st_size for path in paths if path.exists())
-        self._run(f"SET preserve_insertion_order = {size <= MOST_ORDERED_BYTES}")
+        small = size <= SMALL_BYTES and sum(part.rows for part in parts) <= SMALL_ROWS
+        # A small load stays in order, and in memory until it is compressed with the table's last rows.
+        # A large one is written as it comes, since keeping its order would leave one core to compress it all.
+        self._run(f"SET preserve_insertion_order = {small}; SET enable_optimistic_write = {not small}")
         [result] = self.execute(self.sql.copy(target, values, paths))
         return int(result["count"])

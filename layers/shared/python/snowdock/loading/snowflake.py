@@ -18,7 +18,7 @@ from snowflake.connector.errors import Error
 from snowdock.columns import Kind
 from snowdock.errors import SetupFault, Transient
 from snowdock.loading.dialect import packed
-from snowdock.loading.model import TableName
+from snowdock.loading.model import StagedPart, TableName
 from snowdock.loading.snowflake_errors import sort_error, sort_login_error
 from snowdock.loading.snowflake_login import connector_arguments
 from snowdock.loading.snowflake_sql import SnowflakeDialect
@@ -159,11 +159,12 @@ class SnowflakeWarehouse(Warehouse):
         for pack in packed(parts):
             self.execute(self.sql.remove(pack))
 
-    def copy(self, target: str, values: Mapping[str, str], parts: Sequence[str]) -> int:
+    def copy(self, target: str, values: Mapping[str, str], parts: Sequence[StagedPart]) -> int:
+        names = [part.name for part in parts]
         # A skipped file is no error to Snowflake, so only what it reports as loaded counts.
-        results = self.execute(self.sql.copy(target, values, parts))
+        results = self.execute(self.sql.copy(target, values, names))
         loaded = {row["file"].rpartition("/")[2]: row["rows_loaded"] for row in results if row["status"] == "LOADED"}
-        if loaded.keys() != set(parts):
+        if loaded.keys() != set(names):
             raise Transient(f"COPY INTO {target} loaded {len(loaded)} of {len(parts)} staged parts.")
         return int(sum(loaded.values()))
 

@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from snowdock.errors import SetupFault, SnowdockError
 from snowdock.loading.dialect import Dialect
-from snowdock.loading.model import TableName
+from snowdock.loading.model import StagedPart, TableName
 from snowdock.loading.table import StoredColumn, Table
 
 Row = dict[str, Any]
@@ -79,7 +79,7 @@ class Warehouse(ABC):
         """Parts that are gone already are no error."""
 
     @abstractmethod
-    def copy(self, target: str, values: Mapping[str, str], parts: Sequence[str]) -> int:
+    def copy(self, target: str, values: Mapping[str, str], parts: Sequence[StagedPart]) -> int:
         """Adds the parts' rows to a table, given the SQL for each of its columns, and counts them."""
 
     @contextmanager

@@ -99,7 +99,7 @@ class Writer:
     def _copy(self, target: str, values: Mapping[str, str], parts: Sequence[StagedPart]) -> None:
         for start in range(0, len(parts), MOST_ITEMS):
             some = parts[start : start + MOST_ITEMS]
-            copied, staged = self.warehouse.copy(target, values, [p.name for p in some]), sum(p.rows for p in some)
+            copied, staged = self.warehouse.copy(target, values, some), sum(part.rows for part in some)
             if copied != staged:
                 raise Transient(
                     f"{copied} rows reached {self.table.name} where {staged} were staged, so none were kept."

@@ -25,6 +25,7 @@ def _database(process: int) -> Connection:
     database = duckdb.connect(
         config={
             "autoinstall_known_extensions": False,
+            "async_threads": 0,  # for local files they only add handovers
             "enable_external_file_cache": False,
             "temp_directory": str(Path(tempfile.gettempdir(), f"snowdock-spill-{process}")),
         }
