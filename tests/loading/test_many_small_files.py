@@ -21,6 +21,8 @@ ODD = {
     "dates that are in doubt alone": (HEADER + "Quay,1,1.50,01/02/2030\n", True),
     "totals": (usual(0) + "Total,6,3.75,\n", True),
     "totals over a note": (usual(0) + "Total,6,3.75,\nSource: the till,,,\n", True),
+    "totals under another name": (usual(1) + "Insgesamt,10,7.00,\n", True),
+    "a subtotal": (usual(0) + "Subtotal,6,3.75,\n" + usual(1)[len(HEADER) :], True),
     "header alone": (HEADER, True),
     "another order": ("sold,shop,price,due\n1,Quay,1.25,27/06/2030\n", True),
     "cut short": (usual(1) + "Quay,1", False),

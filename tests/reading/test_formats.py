@@ -7,6 +7,7 @@ import tarfile
 from datetime import date, datetime, time, timedelta
 
 import pytest
+import xlwt
 from tests.reading.support import parquet, refusal, shape_of, table, workbook, zipped
 
 from snowdock.reading.unpack import zstd
@@ -42,7 +43,26 @@ def open_document(rows):
     )
 
 
+def old_workbook(rows):
+    book, buffer = xlwt.Workbook(), io.BytesIO()
+    sheet = book.add_sheet("Stays")
+    for row, cells in enumerate(rows):
+        for column, cell in enumerate(cells):
+            sheet.write(row, column, cell, xlwt.easyxf(num_format_str="DD/MM/YY" if type(cell) is date else "General"))
+    book.save(buffer)
+    return buffer.getvalue()
+
+
+def test_an_xls_workbook_keeps_its_types_and_is_refused_when_cut_short():
+    data = old_workbook([["Stays"], [], ["due", "price", "paid", "zip"], [date(2030, 1, 2), 0.1, True, "007"]])
+    result = table(data)
+    assert result.types == ["date", "number", "boolean", "text"]
+    assert result.rows == [("2030-01-02", "0.1", "true", "007")]
+    assert "cut short" in refusal(data[: len(data) // 2]).cause
+
+
 PACKED = {
+    "xls": old_workbook(SHEET),
     "ods": open_document(SHEET),
     "gzip": gzip.compress(CSV),
     "bzip2": bz2.compress(CSV[:9]) + bz2.compress(CSV[9:]),

@@ -70,10 +70,31 @@ def test_what_is_skipped_is_recorded():
         ("n,note,m\n1,a,1\n2,b,2\n3,,3\n", ("3", None, "3")),
         ("guest,room\nIda,4\nWen,5\n\nOmar,\n", ("Omar", None)),
         (STAYS + "\n15,Eve,1\n", ("15", "Eve", "1")),
+        ("size,stock\nS,100\nM,200\nL,300\nXL,600\n", ("XL", "600")),
+        ("name,rank\nIda,0\nWen,1\nEve,2\nOmar,3\n", ("Omar", "3")),
+        ("town,people\nA,101\nB,202\nC,304\nD,608\n", ("D", "608")),
+        ("season,sold\nwinter,1\nspring,2\nsummer,3\nautumn,1\nsummer,4\n", ("summer", "4")),
     ],
 )
 def test_a_last_row_without_evidence_against_it_is_data(text, last):
     assert table(text).rows[-1] == last
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "cause"),
+    [
+        ("town,people\nA,101\nB,202\nC,304\nYhteensä,607\n", 5, "sums of the rows above"),
+        ("town;due;price\nA;2030-01-01;1,50\nB;2030-01-02;1,25\nC;2030-01-03;0,25\nInsgesamt;;3,00\n", 5, "sums"),
+        ("town,people\n" + "Bergen,13\n" * MANY + f"World,{13 * MANY}\n", MANY + 2, "sums"),
+        ("area,rep,sold\nN,Ida,4\nN,Wen,5\nN Total,,9\nS,Eve,1\nS,Al,2\nS Total,,3\nGrand Total,,12\n", 4, "subtotal"),
+        ("rep,sold\nIda,4.5\nWen,5\nSubtotal,9.5\nEve,1\nAl,2\nSubtotal,3\n", 4, "subtotal"),
+    ],
+    ids=range(5),
+)
+def test_a_row_that_sums_others_is_loaded_only_when_asked(text, line, cause):
+    refused = refusal(text)
+    assert (refused.line, cause in refused.cause, "skip_footer" in refused.fix) == (line, True, True)
+    assert len(table(text, skip_footer=0).rows) == text.count("\n") - 1
 
 
 @pytest.mark.parametrize(

@@ -19,10 +19,11 @@ from snowdock.reading.job import Job
 from snowdock.reading.options import ReadOptions
 from snowdock.reading.read import read
 from snowdock.reading.result import Part, Reading
+from snowdock.reading.tables.claims import SUBTOTAL, unknown_total
 from snowdock.reading.tables.evidence import compare
 from snowdock.reading.tables.footer import may_end_footer
 from snowdock.reading.tables.outline import outline
-from snowdock.reading.tables.records import count_lines
+from snowdock.reading.tables.records import as_text, count_lines
 from snowdock.reading.tables.tidy import Body
 
 
@@ -72,12 +73,14 @@ def join(
 
 
 def _plain_rows(data: bytes, header: bytes, body: Body) -> bytes:
-    """The text below the header; or nothing if, read alone, the file's first or last row might be no data."""
+    """The text below the header; or nothing if, read alone, one of the file's rows might be no data."""
     # An escape character may be the sign of another encoding.
     if not data.startswith(header) or b"\x1b" in data or not (rows := data[len(header) :].rstrip(b"\r\n")):
         return b""
     last_line = 1 + max(rows.rfind(b"\n"), rows.rfind(b"\r"))
     first, last = (body.dialect.record(rows, start, len(rows)) for start in (0, last_line))
     if not last.filled or compare(first, body.looks)[1] or may_end_footer(last, body):
+        return b""
+    if SUBTOTAL.search(as_text(rows)) or unknown_total(last, body.dialect.records(rows, 0, last_line)):
         return b""
     return rows + body.line_end

@@ -19,8 +19,9 @@ from snowdock.reading.decode import Text
 from snowdock.reading.engine import exact_path, literal, printable
 from snowdock.reading.job import Job
 from snowdock.reading.options import option
+from snowdock.reading.tables.claims import first_subtotal, holds, unknown_total
 from snowdock.reading.tables.evidence import WORD, Looks, look
-from snowdock.reading.tables.footer import could_be_data, find_footer, holds, looks_like_note
+from snowdock.reading.tables.footer import could_be_data, find_footer, looks_like_note
 from snowdock.reading.tables.grid import Field, Grid, Place
 from snowdock.reading.tables.outline import outline
 from snowdock.reading.tables.records import (
@@ -70,6 +71,8 @@ class DelimitedGrid(Grid):
         self._take_off_footer(found.tail)
         seen = {row.start: row for row in (*body.header.body, *found.tail) if row.filled and row.start < self._body.end}
         sample = list(filter(self._is_ordinary, seen.values()))
+        if job.options.skip_footer is None:
+            self._refuse_doubtful_sums(sample)
         # A gap or a row of words may be where a second table starts, and DuckDB would notice neither.
         gaps = sum(above.end < below.start for above, below in pairwise(sample))
         if len(sample) < len(seen) or gaps > found.unread_gaps or any(_is_words(row, body.looks) for row in sample):
@@ -159,6 +162,22 @@ class DelimitedGrid(Grid):
                         kind, [row for row in footer if row.filled and kinds.get(row.start, "footnote") == kind]
                     )
                 return
+
+    def _refuse_doubtful_sums(self, rows: Sequence[Record]) -> None:
+        """Loaded as data they would be counted twice, but some tables are meant to have such rows."""
+        whole, setting = self._body, option("skip_footer")
+        if row := first_subtotal(rows):
+            fix = f"Ask the sender to leave subtotals out. To load them as data, set {option('skip_footer', 0)}."
+            raise Refused("the row is a subtotal of those above it", fix=fix, line=line_at(whole.data, row.start))
+        if rows and (claim := unknown_total(rows[-1], rows[:-1])):
+            self._body = replace(whole, end=claim.row.start)
+            self._forget_copy()
+            if holds(claim, self)[0]:
+                fix = f"If it is a totals row, set {setting} to the number of lines to skip; if it is data, to 0."
+                line = line_at(whole.data, claim.row.start)
+                raise Refused("the last row's numbers are the sums of the rows above", fix=fix, line=line)
+            self._body = whole
+            self._forget_copy()
 
     def _forget_copy(self) -> None:
         if self._path and self._path != self._source:

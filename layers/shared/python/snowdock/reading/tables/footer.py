@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from decimal import Decimal
 from itertools import pairwise
 
-from snowdock.reading.job import Job
+from snowdock.reading.tables.claims import DURATION, Claim, words_of
 from snowdock.reading.tables.evidence import PAGE, RULE, WORD, Looks, compare, look
-from snowdock.reading.tables.grid import Grid
 from snowdock.reading.tables.records import Record
 from snowdock.reading.tables.tidy import Body
 
@@ -34,23 +30,7 @@ _IMPRINT = re.compile(
     r"|(closing|ending) balance\Z",
     re.IGNORECASE,
 )
-_DURATION = re.compile(r"\d{1,9}(:[0-5]\d){1,2}")
 _STATISTIC = re.compile(r"(average|avg|mean|median|min(imum)?|max(imum)?|count):?", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class Claim:
-    """A last row that says something about the rows above."""
-
-    row: Record
-    counts: frozenset[int]
-    sums: dict[int, str]
-    labelled: bool
-    could_be_data: bool
-
-    @property
-    def kind(self) -> str:
-        return "totals" if self.sums else "trailer"
 
 
 def find_footer(tail: Sequence[Record], body: Body, data: frozenset[int]) -> tuple[list[Record], list[Claim]]:
@@ -148,10 +128,10 @@ def looks_like_note(row: Record, body: Body) -> bool:
 
 
 def _claim(row: Record, looks: Looks, width: int) -> Claim | None:
-    words = _words(row)
+    words = words_of(row)
     numbers = {n: cell for n, cell in enumerate(row.cells) if look(cell) == "number"}
     # Beside numbers, what looks like a duration may be a time of day, and is not needed as proof.
-    durations = {n: cell for n, cell in enumerate(row.cells) if _DURATION.fullmatch(cell) and len(row.cells) == width}
+    durations = {n: cell for n, cell in enumerate(row.cells) if DURATION.fullmatch(cell) and len(row.cells) == width}
     ragged = len(row.cells) != width
     misplaced = ragged or (bool(words) and row.cells.index(words[0]) in looks)
     text = " ".join(row.filled)
@@ -169,79 +149,3 @@ def _claim(row: Record, looks: Looks, width: int) -> Claim | None:
     if not ragged and not row.cells[0] and len(numbers or durations) == len(row.filled):
         return Claim(row, frozenset(), numbers or durations, labelled=False, could_be_data=True)
     return None
-
-
-def _words(row: Record) -> list[str]:
-    return [cell for cell in row.filled if look(cell) == WORD and not _DURATION.fullmatch(cell)]
-
-
-def holds(claim: Claim, grid: Grid) -> tuple[bool, int]:
-    """Whether the claim is true of the grid, and how many rows the grid has."""
-    sums = "".join(f", sum({_amount(f'c{n}', mark)})" for n in claim.sums for mark in _marks(claim.sums[n]))
-    ((rows, *found),) = grid.query(lambda source: f"SELECT count(*){sums} FROM {source}")
-    rows += len(grid.bad_rows)
-    if _counts_agree(claim, rows, grid.job):
-        return True, rows
-    totals = iter(found)
-    columns = [(cell, [(mark, next(totals)) for mark in _marks(cell)]) for cell in claim.sums.values()]
-    agree = [any(_agrees(cell, mark, total, rows) for mark, total in sums) for cell, sums in columns]
-    words = _words(claim.row)
-    if not agree or (rows < 2 and (not claim.labelled or (claim.could_be_data and " " in words[0]))):
-        return False, rows
-    if not claim.could_be_data:
-        return any(agree) or bool(grid.bad_rows), rows
-    # A totals row may hold an average or a ratio beside its sums.
-    derived = [
-        re.search(r"%|[.,]\d\d?$", cell)
-        or any(total and _agrees(cell, mark, round(total / rows), 0) for mark, total in sums)
-        for cell, sums in columns
-    ]
-    explained = all(ok or other for ok, other in zip(agree, derived, strict=True))
-    nonzero = any(ok and re.search("[1-9]", cell) for ok, cell in zip(agree, claim.sums.values(), strict=True))
-    return nonzero and (all(agree) or (claim.labelled and rows > 2 and len(words) == 1 and explained)), rows
-
-
-def _counts_agree(claim: Claim, rows: int, job: Job) -> bool:
-    """Some senders count the header and the trailer too. The table remembers which, so that lost rows show."""
-    remembered = job.shape.memory.get("trailer")
-    extras = [int(remembered)] if remembered else [0] if claim.could_be_data else [0, 1, 2]
-    extra = next((extra for extra in extras if rows + extra in claim.counts), None)
-    if extra is None:
-        return False
-    job.memory["trailer"] = str(extra)
-    if extra and not remembered:
-        job.notices.append(
-            f"The trailer counts {rows + extra} lines where there are {rows} rows, so it is taken to count a header "
-            "or itself too. If it does not, rows are missing."
-        )
-    return True
-
-
-def _marks(total: str) -> str:
-    if _DURATION.fullmatch(total):
-        return ":"
-    return ".," if "," in total or re.search(r"\.\d{3}$", total) or "." not in total else "."
-
-
-def _amount(cell: str, mark: str) -> str:
-    if mark == ":":
-        parts = (f"TRY_CAST(split_part({cell}, ':', {-1 - n}) AS DECIMAL(18, 6))" for n in range(3))
-        return " + ".join(f"coalesce({part}, 0)::DECIMAL(28, 6) * {60**n}" for n, part in enumerate(parts))
-    digits = f"replace(regexp_replace({cell}, '[^0-9{mark}]', '', 'g'), ',', '.')"
-    sign = f"CASE WHEN regexp_matches({cell}, '[-−(]') THEN -1 ELSE 1 END"
-    plain = cell if mark == "." else f"CASE WHEN NOT contains({cell}, '.') THEN {cell} END"
-    return f"coalesce(TRY_CAST({plain} AS DECIMAL(28, 6)), TRY_CAST({digits} AS DECIMAL(28, 6)) * {sign})"
-
-
-def _agrees(cell: str, mark: str, total: Decimal | None, rows: int) -> bool:
-    if mark == ":":
-        length = sum(int(part) * 60**n for n, part in enumerate(reversed(cell.split(":"))))
-        return total is not None and length == round(total)
-    digits = re.sub(f"[^0-9{mark}]", "", cell).replace(",", ".")
-    if total is None or not re.fullmatch(r"\d*\.?\d+", digits):
-        return False
-    stated = Decimal(digits) * (-1 if re.search("[-−(]", cell) else 1)
-    places = len(digits.partition(".")[2])
-    # A spreadsheet adds the exact values and shows rounded ones.
-    slack = Decimal(math.isqrt(rows)).scaleb(-min(places, 6)) if places else 0
-    return abs(stated - total) <= slack

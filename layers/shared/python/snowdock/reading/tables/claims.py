@@ -1,0 +1,164 @@
+"""Rows that sum or count the rows above them, and whether they do so truly."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+
+from snowdock.reading.job import Job
+from snowdock.reading.tables.evidence import WORD, look
+from snowdock.reading.tables.grid import Grid
+from snowdock.reading.tables.records import Record
+
+DURATION = re.compile(r"\d{1,9}(:[0-5]\d){1,2}")
+SUBTOTAL = re.compile(r"(totaa?l[es]?|summe)\b|小計|小计", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A last row that says something about the rows above."""
+
+    row: Record
+    counts: frozenset[int]
+    sums: dict[int, str]
+    labelled: bool
+    could_be_data: bool
+
+    @property
+    def kind(self) -> str:
+        return "totals" if self.sums else "trailer"
+
+
+def words_of(row: Record) -> list[str]:
+    return [cell for cell in row.filled if look(cell) == WORD and not DURATION.fullmatch(cell)]
+
+
+def holds(claim: Claim, grid: Grid) -> tuple[bool, int]:
+    """Whether the claim is true of the grid, and how many rows the grid has."""
+    sums = "".join(f", sum({_amount(f'c{n}', mark)})" for n in claim.sums for mark in _marks(claim.sums[n]))
+    ((rows, *found),) = grid.query(lambda source: f"SELECT count(*){sums} FROM {source}")
+    rows += len(grid.bad_rows)
+    if _counts_agree(claim, rows, grid.job):
+        return True, rows
+    totals = iter(found)
+    columns = [(cell, [(mark, next(totals)) for mark in _marks(cell)]) for cell in claim.sums.values()]
+    agree = [any(_agrees(cell, mark, total, rows) for mark, total in sums) for cell, sums in columns]
+    words = words_of(claim.row)
+    if not agree or (rows < 2 and (not claim.labelled or (claim.could_be_data and " " in words[0]))):
+        return False, rows
+    if not claim.could_be_data:
+        return any(agree) or bool(grid.bad_rows), rows
+    # A totals row may hold an average or a ratio beside its sums.
+    derived = [
+        re.search(r"%|[.,]\d\d?$", cell)
+        or any(total and _agrees(cell, mark, round(total / rows), 0) for mark, total in sums)
+        for cell, sums in columns
+    ]
+    explained = all(ok or other for ok, other in zip(agree, derived, strict=True))
+    nonzero = any(ok and re.search("[1-9]", cell) for ok, cell in zip(agree, claim.sums.values(), strict=True))
+    return nonzero and (all(agree) or (claim.labelled and rows > 2 and len(words) == 1 and explained)), rows
+
+
+def _counts_agree(claim: Claim, rows: int, job: Job) -> bool:
+    """Some senders count the header and the trailer too. The table remembers which, so that lost rows show."""
+    remembered = job.shape.memory.get("trailer")
+    extras = [int(remembered)] if remembered else [0] if claim.could_be_data else [0, 1, 2]
+    extra = next((extra for extra in extras if rows + extra in claim.counts), None)
+    if extra is None:
+        return False
+    job.memory["trailer"] = str(extra)
+    if extra and not remembered:
+        job.notices.append(
+            f"The trailer counts {rows + extra} lines where there are {rows} rows, so it is taken to count a header "
+            "or itself too. If it does not, rows are missing."
+        )
+    return True
+
+
+def _marks(total: str) -> str:
+    if DURATION.fullmatch(total):
+        return ":"
+    return ".," if "," in total or re.search(r"\.\d{3}$", total) or "." not in total else "."
+
+
+def _amount(cell: str, mark: str) -> str:
+    if mark == ":":
+        parts = (f"TRY_CAST(split_part({cell}, ':', {-1 - n}) AS DECIMAL(18, 6))" for n in range(3))
+        return " + ".join(f"coalesce({part}, 0)::DECIMAL(28, 6) * {60**n}" for n, part in enumerate(parts))
+    digits = f"replace(regexp_replace({cell}, '[^0-9{mark}]', '', 'g'), ',', '.')"
+    sign = f"CASE WHEN regexp_matches({cell}, '[-−(]') THEN -1 ELSE 1 END"
+    plain = cell if mark == "." else f"CASE WHEN NOT contains({cell}, '.') THEN {cell} END"
+    return f"coalesce(TRY_CAST({plain} AS DECIMAL(28, 6)), TRY_CAST({digits} AS DECIMAL(28, 6)) * {sign})"
+
+
+def _agrees(cell: str, mark: str, total: Decimal | None, rows: int) -> bool:
+    if mark == ":":
+        length = sum(int(part) * 60**n for n, part in enumerate(reversed(cell.split(":"))))
+        return total is not None and length == round(total)
+    if total is None or (stated := _number(cell, mark)) is None:
+        return False
+    places = len(f"{stated:f}".partition(".")[2])
+    # A spreadsheet adds the exact values and shows rounded ones.
+    slack = Decimal(math.isqrt(rows)).scaleb(-min(places, 6)) if places else 0
+    return abs(stated - total) <= slack
+
+
+def _number(cell: str, mark: str) -> Decimal | None:
+    digits = re.sub(f"[^0-9{mark}]", "", cell).replace(",", ".")
+    if look(cell) != "number" or not re.fullmatch(r"\d*\.?\d+", digits):
+        return None
+    return Decimal(digits) * (-1 if re.search("[-−(]", cell) else 1)
+
+
+def _beside_label(row: Record) -> dict[int, str]:
+    """The numbers of a row that has one label and nothing else."""
+    numbers = {n: cell for n, cell in enumerate(row.cells) if look(cell) == "number"}
+    return numbers if len(words_of(row)) == 1 == len(row.filled) - len(numbers) else {}
+
+
+def unknown_total(row: Record, above: Iterable[Record]) -> Claim | None:
+    """What a last row would claim if its label, which is no known word for a total, meant that.
+
+    `above` may be only some of the rows. It shows whether the numbers are large enough, and too rare to be chance.
+    """
+    numbers = _beside_label(row)
+    left = {(n, mark): _number(cell, mark) or Decimal() for n, cell in numbers.items() for mark in _marks(cell)}
+    addends, fuller = 0, True
+    for other in above if numbers else ():
+        values = {(n, mark): _number(other.cell(n), mark) or 0 for n, mark in left}
+        # Rounded values may add up to a little more than their total.
+        left = {key: rest - values[key] for key, rest in left.items() if rest - values[key] > -1}
+        if {n for n, _ in left} != numbers.keys():
+            return None
+        addends, fuller = addends + any(values.values()), fuller and len(other.filled) > len(row.filled)
+    digits = sum(len(re.sub(r"\D", "", cell).strip("0")) for cell in numbers.values())
+    if addends > 5 or (addends > 2 and (fuller or digits > 2)):
+        return Claim(row, frozenset(), numbers, labelled=False, could_be_data=True)
+    return None
+
+
+def first_subtotal(rows: Sequence[Record]) -> Record | None:
+    """The first row with a label such as `North total` whose numbers are the sums of the rows since the last such."""
+    group: list[Record] = []
+    for row in rows:
+        if not (SUBTOTAL.search(" ".join(row.cells)) and (numbers := _beside_label(row))):
+            group.append(row)
+            continue
+        sums = [
+            any(_agrees(cell, mark, _sum(group, n, mark), len(group)) for mark in _marks(cell))
+            for n, cell in numbers.items()
+        ]
+        if len(group) > 1 and all(sums) and re.search("[1-9]", "".join(numbers.values())):
+            # Among rows as full as itself, and with no like row, it is more probably a firm called Total.
+            like = sum(bool(SUBTOTAL.search(" ".join(other.cells))) for other in rows)
+            if like > 1 or len(row.filled) < len(group[-1].filled) or len(group) > 2:
+                return row
+        group = []
+    return None
+
+
+def _sum(rows: Sequence[Record], column: int, mark: str) -> Decimal:
+    return sum((_number(row.cell(column), mark) or Decimal() for row in rows), Decimal())
