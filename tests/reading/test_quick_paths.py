@@ -8,7 +8,7 @@ from tests.reading.support import MANY, refusal, shape_of, table
 
 from snowdock.errors import Refused
 from snowdock.reading import limits
-from snowdock.reading.tables import delimited, json_grid, tidy
+from snowdock.reading.tables import body_grid, json_grid, tidy
 
 LINE = '{"n":1,"price":2.50,"tags":{"a":[1.5,"x"]},"note":"plain enough"}\n'
 
@@ -183,7 +183,7 @@ def test_skimming_for_bad_rows_finds_what_the_grammar_finds(seed, monkeypatch):
         return result.rows, result.rejects
 
     skimmed = outcome()
-    monkeypatch.setattr(delimited, "tidy", lambda body, job, skim: tidy.tidy(body, job))
+    monkeypatch.setattr(body_grid, "tidy", lambda body, job, skim: tidy.tidy(body, job))
     assert skimmed == outcome()
 
 

@@ -1,44 +1,33 @@
-"""Delimited text as a grid. DuckDB reads a large file as it is; at the first irregular row, it gets a tidied copy."""
+"""Delimited text as a grid: its header, the lines around its table, and a sample of its rows."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from collections.abc import Sequence
 from itertools import pairwise
-from pathlib import Path
-from threading import Event
-from typing import Any
-
-import duckdb
 
 from snowdock.errors import Refused
-from snowdock.reading import limits
 from snowdock.reading.decode import Text
-from snowdock.reading.engine import exact_path, literal, printable
+from snowdock.reading.engine import printable
 from snowdock.reading.job import Job
 from snowdock.reading.options import option
+from snowdock.reading.tables.body_grid import BodyGrid
 from snowdock.reading.tables.claims import first_subtotal, holds, unknown_total
 from snowdock.reading.tables.evidence import WORD, Looks, look
 from snowdock.reading.tables.footer import could_be_data, find_footer, looks_like_note
-from snowdock.reading.tables.grid import Field, Grid, Place
+from snowdock.reading.tables.grid import Field
 from snowdock.reading.tables.outline import outline
 from snowdock.reading.tables.records import (
     NO_SEPARATOR,
-    SMALL,
     Dialect,
     Record,
     as_text,
-    blocks,
     line_at,
-    lines_at,
     mapped,
 )
-from snowdock.reading.tables.tidy import Tidied, locate, second_table, tidy
+from snowdock.reading.tables.tidy import second_table
 
 _MOST_RECORDED = 8
-_IRREGULAR = "an irregular row"
 _KEPT_TOTAL = (
     "The last row is labelled like a total or a trailer, but does not match the rows above, so it was loaded as data. "
     f"{option('skip_footer')} settles it."
@@ -46,26 +35,13 @@ _KEPT_TOTAL = (
 _SKIPPED_NOTE = (
     f"A row at the end reads like a footnote, and was skipped. If it is data, set {option('skip_footer', 0)}."
 )
-_LINE_ENDS = {b"\n": r"\n", b"\r\n": r"\r\n", b"\r": r"\r"}
 
 
-class DelimitedGrid(Grid):
-    trims = has_row_text = True
-
+class DelimitedGrid(BodyGrid):
     def __init__(self, text: Text, job: Job, dialect: Dialect | None = None) -> None:
-        super().__init__(job)
-        self._source = text.path
         found = outline(mapped(text.path), text.start, text.encoding, job, dialect)
-        self._body = body = found.body
-        self._path: Path | None = None
-        self._tidied: Tidied | None = None
-        self._skip = 0
-        self._vetted = False
-        self._parallel = True
-        # The longest row that is expected sets the size of DuckDB's buffers.
-        self._longest = 2 * limits.MB
-        self._used = min(len(body.header.cells), body.width)
-        self._header_end = text.start
+        body = found.body
+        super().__init__(text, body, job)
         self.comma_may_be_decimal = body.dialect.separator == ";"
         self._describe_head()
         self._take_off_footer(found.tail)
@@ -135,8 +111,7 @@ class DelimitedGrid(Grid):
         data_rows: frozenset[int] = frozenset()
         while self.job.options.skip_footer is None:
             footer, claims = find_footer(tail, whole, data_rows)
-            self._body = replace(whole, end=footer[0].start) if footer else whole
-            self._forget_copy()
+            self._end_at(footer[0].start if footer else whole.end)
             for claim in claims:
                 true, rows = holds(claim, self)
                 if true:
@@ -170,150 +145,12 @@ class DelimitedGrid(Grid):
             fix = f"Ask the sender to leave subtotals out. To load them as data, set {option('skip_footer', 0)}."
             raise Refused("the row is a subtotal of those above it", fix=fix, line=line_at(whole.data, row.start))
         if rows and (claim := unknown_total(rows[-1], rows[:-1])):
-            self._body = replace(whole, end=claim.row.start)
-            self._forget_copy()
+            self._end_at(claim.row.start)
             if holds(claim, self)[0]:
                 fix = f"If it is a totals row, set {setting} to the number of lines to skip; if it is data, to 0."
                 line = line_at(whole.data, claim.row.start)
                 raise Refused("the last row's numbers are the sums of the rows above", fix=fix, line=line)
-            self._body = whole
-            self._forget_copy()
-
-    def _forget_copy(self) -> None:
-        if self._path and self._path != self._source:
-            self.job.discard(self._path)
-        self._path, self._tidied, self._skip, self._vetted, self.bad_rows = None, None, 0, False, []
-
-    @property
-    def _is_tidy(self) -> bool:
-        """Whether the grammar has passed every row. If not, each query must look out for irregular ones."""
-        return self._tidied is not None and not self._tidied.skimmed
-
-    def tidy(self, *, skim: bool = False) -> bool:
-        if self._is_tidy:
-            return False
-        self._forget_copy()
-        self._tidied = tidy(self._body, self.job, skim=skim)
-        self._path, self._vetted, self.bad_rows = self._tidied.path, self._is_tidy, self._tidied.bad_rows
-        self.decisions["skipped_rows"] = dict(self._tidied.skipped)
-        return True
-
-    def _prepare(self) -> Path:
-        """The file that DuckDB is to read: the text itself if the table is all of it, else a copy of the body."""
-        body = self._body
-        data, dialect, first = body.data, body.dialect, body.header.rows[:1]
-        padded_quotes = dialect.quote and f"  {dialect.quote}".encode() in data[body.start : body.start + SMALL]
-        if self._path is None and (len(data) <= SMALL or dialect.escape or dialect.comment or padded_quotes):
-            self.tidy()
-        if self._path is None:
-            one_line = re.compile(dialect.regular_record(body.width, body.width) + re.escape(body.line_end))
-            alone = len(body.header.rows) == 1 and first[0].start <= self._header_end
-            if alone and one_line.fullmatch(data, first[0].start, body.start) and body.end == len(data):
-                self._path, self._skip = self._source, 1
-            else:
-                self._path = self.job.new_file()
-                with self._path.open("wb") as file:
-                    file.writelines(blocks(data, body.start, body.end))
-        return self._path
-
-    def rows_sql(self) -> str:
-        path, body = self._prepare(), self._body
-        columns = ", ".join(f"c{n}: 'VARCHAR'" for n in range(body.width))
-        if not path.stat().st_size:
-            return f"(SELECT {', '.join(f'NULL::VARCHAR AS c{n}' for n in range(body.width))} WHERE false)"
-        quote = literal(body.dialect.quote)
-        # With '' as its null, DuckDB would let a row have extra empty fields, which hides a value pushed one along.
-        # Strict mode is the default, and must not be named: that makes DuckDB 2.0 lose the rows of a CRLF file.
-        reader = (
-            f"read_csv({exact_path(path)}, columns = {{{columns}}}, auto_detect = false, header = false, "
-            f"skip = {self._skip}, delim = {literal(body.dialect.separator)}, quote = {quote}, escape = {quote}, "
-            f"new_line = '{_LINE_ENDS[body.line_end]}', nullstr = '\n', allow_quoted_nulls = false, "
-            f"compression = 'none', hive_partitioning = false, parallel = {self._parallel}, "
-            f"max_line_size = {self._longest}, buffer_size = {4 * self._longest})"
-        )
-        if self._is_tidy:
-            return f"(FROM {reader})"
-        return f"(FROM {reader} WHERE CASE WHEN {self._irregular()} THEN error('{_IRREGULAR}') ELSE true END)"
-
-    def _irregular(self) -> str:
-        """Rows that DuckDB takes but that are no data: blank, a header again, or longer than the header."""
-        body = self._body
-        cells = ", ".join(f"c{n}" for n in range(body.width))
-        tests = [f"CASE WHEN c0 < '!' THEN regexp_full_match(concat({cells}), '\\s*') ELSE false END"]
-        tests += [f"c{n} <> ''" for n in range(self._used, body.width)]
-        for row in body.header.rows if self._used > 1 else ():
-            # The last word, since files that were joined end to end have a byte-order mark before the first.
-            last = min(row.extent, self._used) - 1
-            tests += [f"c{last} = {literal(pad + row.cells[last])}" for pad in ("", " ")[: 1 + self._padded(row)]]
-        if self._used > 1 and body.header.rows:
-            # A header in another order or case. In a column of digits, one comparison rules it out.
-            digits = (n for n, seen in body.looks.items() if seen in ("number", "date") and n < self._used)
-            cell = f"c{max(digits, default=self._used - 1)}"
-            words = ", ".join(literal(word.lower()) for row in body.header.rows for word in row.filled)
-            tests += [f"CASE WHEN {cell} >= 'A' THEN list_contains([{words}], lower({cell})) ELSE false END"]
-        return " OR ".join(tests)
-
-    def _padded(self, row: Record) -> bool:
-        return f"{self._body.dialect.separator} ".encode() in self._body.data[row.start : row.end]
-
-    def query(self, statement: Callable[[str], str]) -> list[tuple[Any, ...]]:
-        while True:
-            skim = False
-            try:
-                if (rows := self._vetted_query(statement(self.rows_sql()))) is not None:
-                    return rows
-            except (duckdb.InvalidInputException, duckdb.NotImplementedException) as error:
-                # Line ends inside quotes can mislead DuckDB's threads as to where rows start.
-                if self._parallel and isinstance(error, duckdb.NotImplementedException):
-                    self._parallel = False
-                    continue
-                if self._is_tidy and self._longest > limits.MAX_ROW_BYTES:
-                    raise Refused("the rows cannot be parsed", fix=f"Check {option('separator')}.") from error
-                skim = bool(self.job.options.max_bad_rows) and not self._tidied and _IRREGULAR not in str(error)[:80]
-            if not self.tidy(skim=skim):
-                self._parallel, self._longest = False, 2 * limits.MAX_ROW_BYTES
-
-    def _vetted_query(self, statement: str) -> list[tuple[Any, ...]] | None:
-        """The result; or None if the bytes, which are searched meanwhile, have something that DuckDB lets pass."""
-        if self._vetted:
-            return self.job.db.execute(statement).fetchall()
-        failed = Event()
-        with ThreadPoolExecutor(1) as pool:
-            suspect = pool.submit(self._has_suspect_bytes, failed)
-            try:
-                rows = self.job.db.execute(statement).fetchall()
-            except BaseException:
-                failed.set()
-                raise
-        self._vetted = not suspect.result()
-        return rows if self._vetted else None
-
-    def _has_suspect_bytes(self, stop: Event) -> bool:
-        """A NUL; or a quote that opens again after closing, as in `"a" "b"`, which DuckDB reads as `a b`.
-
-        In a table of words, also an empty line, since no value would fail to fit if a second table followed it.
-        """
-        gap = None if self._body.looks else self._body.line_end * 2
-        quote = self._body.dialect.quote.encode()
-        reopened = re.compile(b"%s  *+%s" % (re.escape(quote), re.escape(quote)))
-        before = b""
-        for block in blocks(self._body.data, self._body.start, self._body.end):
-            if stop.is_set() or b"\0" in block or (gap and gap in before + block):
-                return True
-            if quote and quote in block and (reopened.search(block) or reopened.search(before + block[:64])):
-                return True
-            before = block[-64:]
-        return False
-
-    def locate(self, positions: Sequence[int], rows: int) -> list[Place] | None:
-        if self._tidied and self._is_tidy:
-            return locate(self._body, self._tidied, mapped(self._tidied.path), positions)
-        # Where each line is a row, counting line ends finds one, which is far quicker than tidying.
-        found = list(lines_at(self._body.data, self._body.start, self._body.end, [*positions, rows]))
-        if len(found) == len(positions):
-            return found
-        self.tidy()
-        return None
+            self._end_at(whole.end)
 
 
 def _is_words(row: Record, looks: Looks) -> bool:
