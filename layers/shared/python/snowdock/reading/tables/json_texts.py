@@ -11,7 +11,7 @@ import duckdb
 
 from snowdock.errors import Refused
 from snowdock.reading.decode import Text
-from snowdock.reading.engine import exact_path, literal
+from snowdock.reading.engine import exact_path, literal, single_threaded
 from snowdock.reading.job import BadRow, Job
 from snowdock.reading.tables.json_records import read_records
 from snowdock.reading.tables.records import blocks, mapped
@@ -60,10 +60,12 @@ def _array(source: Path, job: Job) -> Texts | None:
     path = job.new_file()
     options = "format = 'array', compression = 'uncompressed', hive_partitioning = false"
     try:
-        job.db.execute(
-            f"COPY (SELECT json::VARCHAR AS record FROM read_json_objects({exact_path(source)}, {options})) "
-            f"TO {literal(str(path))} (FORMAT parquet, DICTIONARY_SIZE_LIMIT 0, ROW_GROUP_SIZE_BYTES '4MB')"
-        )
+        # With a second thread, DuckDB holds the whole array in memory to keep its order.
+        with single_threaded(job.db):
+            job.db.execute(
+                f"COPY (SELECT json::VARCHAR AS record FROM read_json_objects({exact_path(source)}, {options})) "
+                f"TO {literal(str(path))} (FORMAT parquet, DICTIONARY_SIZE_LIMIT 0, ROW_GROUP_SIZE_BYTES '4MB')"
+            )
     except duckdb.InvalidInputException:
         job.discard(path)
         return None
