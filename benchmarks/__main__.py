@@ -77,6 +77,11 @@ def shape(make: Maker, rows: int, bench: Bench, goal: str = "parquet") -> list[b
     return [verdict(dlt >= 2 or bare <= 1.5, text)]
 
 
+def many_rows(bench: Bench) -> list[bool]:
+    """Short rows are parsed faster than they can be written, and must not pile up."""
+    return [at_most("peak MB", bench.race(files.narrow, 50 * LARGE, "parquet").ours.peak_megabytes, 600)]
+
+
 def ten_times(bench: Bench) -> list[bool]:
     usual, huge = (bench.race(files.csv, rows, "parquet", watch_disk=True) for rows in (LARGE, 10 * LARGE))
     usual_rate, huge_rate = (result.race.sample.megabytes / result.ours.seconds for result in (usual, huge))
@@ -116,6 +121,7 @@ CASES: dict[str, Callable[[Bench], list[bool]]] = {
     "late-type": partial(shape, files.late_type, LARGE // 2),
     "bad-rows": partial(shape, files.bad_rows, LARGE // 2),
     "bad-values": partial(shape, files.bad_values, LARGE // 2),
+    "100-million-rows": many_rows,
     "2500mb": ten_times,
 }
 

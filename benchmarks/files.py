@@ -113,6 +113,10 @@ def wide(folder: Path, table: Table, rows: int) -> Sample:
     return _sample(table.wide(rows, 1000), folder / "a.csv")
 
 
+def narrow(folder: Path, table: Table, rows: int) -> Sample:
+    return _sample(f"SELECT id, quantity FROM ({table.query(rows)})", folder / "a.csv")
+
+
 def long_text(folder: Path, table: Table, rows: int) -> Sample:
     return _sample(table.long_text(rows), folder / "a.csv")
 

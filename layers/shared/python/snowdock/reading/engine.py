@@ -17,7 +17,10 @@ Connection = duckdb.DuckDBPyConnection
 
 def connect() -> Connection:
     """A connection for one thread. The database behind it is shared, as starting one costs more than a small file."""
-    return _database(os.getpid()).cursor()
+    connection = _database(os.getpid()).cursor()
+    # Holds back threads that parse faster than rows can be written in order. Without it, memory grows with the file.
+    connection.execute("SET operator_memory_limit = '192MB'")
+    return connection
 
 
 @functools.cache
