@@ -193,3 +193,14 @@ def test_rows_keep_their_order_and_lines_when_many_threads_set_some_aside():
     result = table(text, shape_of(n="integer", note="text"), max_bad_rows=100)
     assert [reject[0] for reject in result.rejects] == [n + 2 for n in sorted(bad)]
     assert [int(n) for n, _ in result.rows] == [n for n in range(20 * MANY) if n not in bad]
+
+
+def test_bad_values_in_several_columns_and_a_bad_byte_are_each_set_aside_once():
+    rows = [f"{n},{n},2030-01-02,plain" for n in range(2 * MANY)]
+    bad = {1000: "x,1,2030-01-02,a", 2000: "1,x,2030-01-02,a", 3000: "x,x,x,a", 59_000: "x,1,2030-01-02,\udcff"}
+    text = "a,b,due,note\n" + "".join(f"{bad.get(n, row)}\n" for n, row in enumerate(rows))
+    data, shape = text.encode(errors="surrogateescape"), shape_of(a="integer", b="integer", due="date", note="text")
+    result = table(data, shape, encoding="utf-8", max_bad_rows=4)
+    assert [reject[:2] for reject in result.rejects] == [(1002, "a"), (2002, "b"), (3002, "a"), (59_002, "note")]
+    assert len(result.rows) == 2 * MANY - 4
+    assert refusal(data, shape, encoding="utf-8", max_bad_rows=3).line == 1002

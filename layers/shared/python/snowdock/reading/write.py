@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from snowdock.errors import Refused
-from snowdock.reading.convert import PARQUET, Converted, constant_columns, convert
+from snowdock.reading.convert import PARQUET, Search, checked, constant_columns, convert, search
 from snowdock.reading.engine import literal, printable
 from snowdock.reading.job import BadRow, Job
 from snowdock.reading.result import Part
@@ -52,23 +52,48 @@ class Writer:
         folder.mkdir()
         self._misfits.clear()
         parts: list[Part] = []
-        changed = False
-        # The members after a change may disprove plans too. Asking them all now saves a round for each.
         for number, grid in enumerate(self.grids):
             with within(grid.member):
-                converted = convert(grid, self.targets, self._constants, folder / str(number))
-                changed = self._learn(grid, converted) or changed or self._set_aside(grid, converted)
-                if not changed and self.job.options.max_bad_rows:
-                    self.job.tolerate([row for _, row in self.bad_rows()])
-            parts += converted.parts
-        return None if changed else parts
+                if (written := self._write(grid, folder / str(number))) is None:
+                    break
+                self.job.tolerate([row for _, row in self.bad_rows()] if self.job.options.max_bad_rows else [])
+            parts += written
+        else:
+            return parts
+        # Other members may disprove plans too. Asking them all now saves a round for each.
+        for later in self.grids[number + 1 :]:
+            if suspects := checked(later, self.targets):
+                with within(later.member):
+                    self._learn(later, search(later, self.targets, suspects, folder / "search"))
+        return None
 
-    def _learn(self, grid: Grid, converted: Converted) -> bool:
+    def _write(self, grid: Grid, folder: Path) -> list[Part] | None:
+        suspects: Sequence[Target] = ()
+        searched = None
+        while isinstance(result := convert(grid, self.targets, self._constants, folder, suspects), Target):
+            shutil.rmtree(folder, ignore_errors=True)
+            found = self._search(grid, None if suspects else result, folder.with_name("search"))
+            if self._learn(grid, found) or self._set_aside(grid, found):
+                return None
+            suspects, searched = found.targets, grid.rows_sql()
+        # If the grid has been tidied since the search, other rows may have been left out than were set aside.
+        return result if searched in (None, grid.rows_sql()) else None
+
+    def _search(self, grid: Grid, first: Target | None, path: Path) -> Search:
+        """A few bad values are usually all in one column, which is quicker to search than the whole table."""
+        spare = self.job.options.max_bad_rows - len(grid.bad_rows)
+        if first and first.want.type and spare > 0:
+            found = search(grid, self.targets, [first], path)
+            if len(found.first_misfits(spare + 1)) <= spare:
+                return found
+        return search(grid, self.targets, checked(grid, self.targets), path)
+
+    def _learn(self, grid: Grid, found: Search) -> bool:
         """Shows the plans values that they do not hold, and says whether to go round again."""
-        values = converted.telling_values()
+        values = found.telling_values()
         worded = sum(any(value[:1].isalpha() for value in misfits) for misfits in values.values())
         # Words in most typed columns may be a second table's header, which only tidying can tell.
-        if worded and worded * 2 >= len(converted.checked) and grid.tidy():
+        if worded and worded * 2 >= len(checked(grid, self.targets)) and grid.tidy():
             return True
         return self._reconsider(values)
 
@@ -76,15 +101,15 @@ class Writer:
         changes = [target.reconsider(values[target.name]) for target in self.targets if values.get(target.name)]
         return any(changes)
 
-    def _set_aside(self, grid: Grid, converted: Converted) -> bool:
+    def _set_aside(self, grid: Grid, found: Search) -> bool:
         """Records the rows that do not fit. Returns True, and records none, if it turns out that they may yet."""
-        if not (misfits := converted.first_misfits(self.job.options.max_bad_rows + 1)):
-            return False
-        targets = {target.name: target for target in converted.checked}
-        values = {name: [row.values[name] for row in misfits if name in row.values] for name in targets}
-        if self._reconsider(values) or not (places := grid.locate([row.position for row in misfits], converted.rows)):
-            return True
         self._misfits[grid] = bad_rows = []
+        if not (misfits := found.first_misfits(self.job.options.max_bad_rows + 1)):
+            return False
+        targets = {target.name: target for target in found.targets}
+        values = {name: [row.values[name] for row in misfits if name in row.values] for name in targets}
+        if self._reconsider(values) or not (places := grid.locate([row.position for row in misfits], found.rows)):
+            return True
         for row, (line, text) in zip(misfits, places, strict=True):
             name, value = next(iter(row.values.items()))
             cause, fix = explain(value, targets[name].plan, targets[name].want)

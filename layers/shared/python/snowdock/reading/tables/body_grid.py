@@ -18,7 +18,7 @@ from snowdock.reading.decode import Text
 from snowdock.reading.engine import exact_path, literal
 from snowdock.reading.job import Job
 from snowdock.reading.options import option
-from snowdock.reading.tables.grid import Grid, Place
+from snowdock.reading.tables.grid import MISFIT, Grid, Place
 from snowdock.reading.tables.records import (
     SMALL,
     Record,
@@ -135,6 +135,8 @@ class BodyGrid(Grid):
                 if (rows := self._vetted_query(statement(self.rows_sql()))) is not None:
                     return rows
             except (duckdb.InvalidInputException, duckdb.NotImplementedException) as error:
+                if MISFIT in str(error)[:80]:
+                    raise
                 # Line ends inside quotes can mislead DuckDB's threads as to where rows start.
                 if self._parallel and isinstance(error, duckdb.NotImplementedException):
                     self._parallel = False

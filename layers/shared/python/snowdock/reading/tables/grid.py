@@ -14,6 +14,9 @@ from snowdock.reading import limits
 from snowdock.reading.job import BadRow, Job
 from snowdock.reading.options import option
 
+MISFIT = "snowdock: a misfit in column"
+"""The error with which a query stops at a value that its column's type does not hold."""
+
 Place = tuple[int, str]
 """A row's line, and its text if the grid `has_row_text`."""
 

@@ -15,7 +15,7 @@ from snowdock.reading import limits
 from snowdock.reading.engine import exact_path, identifier
 from snowdock.reading.job import Job
 from snowdock.reading.names import column_name
-from snowdock.reading.tables.grid import Cells, Field, Grid, Place, check_width
+from snowdock.reading.tables.grid import MISFIT, Cells, Field, Grid, Place, check_width
 from snowdock.reading.unpack import too_large
 from snowdock.reading.values.plan import sql_type
 
@@ -92,7 +92,7 @@ class ParquetGrid(Grid):
         try:
             return self.job.db.execute(statement).fetchall()
         except (duckdb.Error, UnicodeError) as error:
-            if "No space left" in str(error):
+            if MISFIT in str(error)[:80] or "No space left" in str(error):
                 raise
             cause = "the Parquet file is cut short, corrupt or encrypted"
             raise Refused(cause, fix="Ask the sender for it again.") from error
