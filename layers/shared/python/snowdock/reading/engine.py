@@ -39,7 +39,10 @@ def _database(process: int) -> Connection:
 
 @contextmanager
 def single_threaded(connection: Connection) -> Iterator[None]:
-    """The setting is the whole database's, so reads in other threads are slower meanwhile, but no less right."""
+    """For a source that only one thread can read: with more, DuckDB holds all its rows to keep them in order.
+
+    The setting is the whole database's, so reads in other threads are slower meanwhile, but no less right.
+    """
     connection.execute("SET GLOBAL threads = 1")
     try:
         yield

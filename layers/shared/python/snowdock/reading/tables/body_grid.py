@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from threading import Event
@@ -15,7 +16,7 @@ import duckdb
 from snowdock.errors import Refused
 from snowdock.reading import limits
 from snowdock.reading.decode import Text
-from snowdock.reading.engine import exact_path, literal
+from snowdock.reading.engine import exact_path, literal, single_threaded
 from snowdock.reading.job import Job
 from snowdock.reading.options import option
 from snowdock.reading.tables.grid import MISFIT, Grid, Place
@@ -132,8 +133,9 @@ class BodyGrid(Grid):
         while True:
             skim = False
             try:
-                if (rows := self._vetted_query(statement(self.rows_sql()))) is not None:
-                    return rows
+                with nullcontext() if self._parallel else single_threaded(self.job.db):
+                    if (rows := self._vetted_query(statement(self.rows_sql()))) is not None:
+                        return rows
             except (duckdb.InvalidInputException, duckdb.NotImplementedException) as error:
                 if MISFIT in str(error)[:80]:
                     raise

@@ -60,7 +60,6 @@ def _array(source: Path, job: Job) -> Texts | None:
     path = job.new_file()
     options = "format = 'array', compression = 'uncompressed', hive_partitioning = false"
     try:
-        # With a second thread, DuckDB holds the whole array in memory to keep its order.
         with single_threaded(job.db):
             job.db.execute(
                 f"COPY (SELECT json::VARCHAR AS record FROM read_json_objects({exact_path(source)}, {options})) "

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ import duckdb
 from snowdock.columns import MAX_DIGITS, ColumnType, Kind
 from snowdock.errors import Refused
 from snowdock.reading import limits
-from snowdock.reading.engine import exact_path, identifier
+from snowdock.reading.engine import exact_path, identifier, single_threaded
 from snowdock.reading.job import Job
 from snowdock.reading.names import column_name
 from snowdock.reading.tables.grid import MISFIT, Cells, Field, Grid, Place, check_width
@@ -35,6 +36,7 @@ _TYPES = {
     r"BLOB": ColumnType(Kind.BINARY),
     r'"?NULL"?': ColumnType(Kind.UNTYPED),
 }
+_MOST_GROUP_CELLS = 15_000_000  # only one thread can read a row group
 _NESTED = re.compile(r"(STRUCT|MAP|UNION|TUPLE)\(.*|.*\]|JSON|VARIANT", re.DOTALL)
 
 
@@ -45,7 +47,8 @@ class ParquetGrid(Grid):
         self._columns: list[str] = []
         described = self._run(f"DESCRIBE FROM {self._reader}")
         check_width(len(described))
-        ((rows,),) = self._run(f"SELECT num_rows FROM parquet_file_metadata({exact_path(path)})")
+        ((rows, groups),) = self._run(f"SELECT num_rows, num_row_groups FROM parquet_file_metadata({exact_path(path)})")
+        self._has_large_groups = rows * len(described) > groups * _MOST_GROUP_CELLS
         if rows * len(described) > limits.MAX_UNPACKED_BYTES:
             raise too_large("unpacked, the file", limits.MAX_UNPACKED_BYTES)
         # DuckDB would read these as floats.
@@ -86,7 +89,8 @@ class ParquetGrid(Grid):
         return f"(SELECT {', '.join(self._columns)} FROM {self._reader})"
 
     def query(self, statement: Callable[[str], str]) -> list[tuple[Any, ...]]:
-        return self._run(statement(self.rows_sql()))
+        with single_threaded(self.job.db) if self._has_large_groups else nullcontext():
+            return self._run(statement(self.rows_sql()))
 
     def _run(self, statement: str) -> list[tuple[Any, ...]]:
         try:

@@ -141,6 +141,8 @@ class _Walk:
             kept = self._take(record, raw, after_blank)
             after_blank = not record.filled and bool(record.cells)
             self.line += count_lines(raw)
+            if len(raw) > _BLOCK:
+                release(data, position, record.end)
             position = record.end
             if not kept:
                 self._anchor()
