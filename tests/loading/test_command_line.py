@@ -213,3 +213,12 @@ def test_merge_respects_a_key_and_a_default_that_were_added_to_the_table():
     with duckdb.connect("x.duckdb") as db:
         rows = db.execute("SELECT id, v, seen FROM t ORDER BY id").fetchall()
     assert rows == [(1, "a", "no"), (2, "c", "no"), (3, "e", "no"), (4, "f", "no")]
+
+
+def test_a_database_does_not_swell_with_each_large_merge():
+    for n in range(8):
+        ids = f"range(0, 250_000, {1 + (n > 0)})"
+        duckdb.execute(f"COPY (SELECT range AS id, {n} AS v FROM {ids}) TO 'day{n}.csv'")
+        snowdock.load(f"day{n}.csv", table="t", db="x.duckdb", mode="merge", key="id")
+    assert query("SELECT count(*), sum(v) FROM t") == [(250_000, 7 * 125_000)]
+    assert query("SELECT estimated_size FROM duckdb_tables() WHERE table_name = 't'") < [(500_000,)]

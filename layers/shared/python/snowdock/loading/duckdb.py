@@ -25,7 +25,7 @@ SETTINGS: dict[str, Any] = {
     "async_threads": 0,  # for local files they only add handovers
     "write_buffer_row_group_count": 1,
 }
-SMALL_ROWS, SMALL_BYTES = 400_000, 16_000_000
+FEW_ROWS, SMALL_ROWS, SMALL_BYTES = 100_000, 400_000, 16_000_000
 
 # Only one process can write to a DuckDB file, so all of its sessions are here.
 _sessions: WeakValueDictionary[str, DuckDBWarehouse] = WeakValueDictionary()
@@ -133,6 +133,11 @@ class DuckDBWarehouse(Warehouse):
     def remove(self, parts: Sequence[str]) -> None:
         for name in parts:
             (self._stage / name).unlink(missing_ok=True)
+
+    def expect_rows(self, table: TableName, rows: int) -> None:
+        """Tidying writes the table's last rows again. That pays after a small load, or once many rows are deleted."""
+        tidies = rows < FEW_ROWS or any(row["stored"] > 1.25 * row["live"] for row in self._run(self.sql.rows(table)))
+        self._run("RESET max_vacuum_tasks" if tidies else "SET max_vacuum_tasks = 0")
 
     def copy(self, target: str, values: Mapping[str, str], parts: Sequence[StagedPart]) -> int:
         paths = [self._stage / part.name for part in parts]

@@ -114,9 +114,18 @@ class DuckDBDialect(Dialect):
     def describe(self, table: TableName) -> str:
         return (
             "SELECT column_name, data_type, is_nullable, column_default, comment, is_generated FROM duckdb_columns()"
-            f" WHERE database_name = {self.text(self.database)}"
-            f" AND lower(schema_name) = lower({self.text(table.schema)})"
-            f" AND lower(table_name) = lower({self.text(table.name)}) ORDER BY column_index"
+            f" WHERE {self._is(table)} ORDER BY column_index"
+        )
+
+    def rows(self, table: TableName) -> str:
+        """How many are `live`, and how many `stored`, with those that were deleted."""
+        live = f"(SELECT count(*) FROM {self.table(table)})"
+        return f"SELECT {live} AS live, estimated_size AS stored FROM duckdb_tables() WHERE {self._is(table)}"
+
+    def _is(self, table: TableName) -> str:
+        return (
+            f"database_name = {self.text(self.database)} AND lower(schema_name) = lower({self.text(table.schema)})"
+            f" AND lower(table_name) = lower({self.text(table.name)})"
         )
 
     def copy(self, target: str, values: Mapping[str, str], paths: Iterable[Path]) -> str:

@@ -100,7 +100,7 @@ class _Load:
             return BatchResult(outcomes, self.head.state.memory)
         writer = Writer(self.warehouse, self.table, self.rules, self.load_number, ended_at)
         if decision.loads:
-            writer.prepare()
+            writer.prepare(decision.loads)
         with self.warehouse.transaction(commit=commit):
             for statement in statements:
                 self.warehouse.execute(statement)

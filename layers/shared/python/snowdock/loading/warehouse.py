@@ -82,6 +82,9 @@ class Warehouse(ABC):
     def copy(self, target: str, values: Mapping[str, str], parts: Sequence[StagedPart]) -> int:
         """Adds the parts' rows to a table, given the SQL for each of its columns, and counts them."""
 
+    def expect_rows(self, table: TableName, rows: int) -> None:  # noqa: B027
+        """Comes before a load's transaction, for a warehouse that needs to be told when to tidy its storage."""
+
     @contextmanager
     def transaction(self, *, commit: bool = True) -> Iterator[None]:
         try:

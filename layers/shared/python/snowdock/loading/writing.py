@@ -32,8 +32,9 @@ class Writer:
     def _incoming(self) -> str:
         return self.warehouse.sql.temporary(f"incoming_{self.warehouse.session_id}")
 
-    def prepare(self) -> None:
-        """The DDL that `write` needs, which would commit its transaction."""
+    def prepare(self, files: Sequence[Arrival]) -> None:
+        """What must precede the transaction of `write`, such as DDL, which would commit it."""
+        self.warehouse.expect_rows(self.table.name, sum(staged.rows for _, staged in files))
         if self.rules.mode == "merge":
             self.warehouse.execute(create_incoming(self.warehouse.sql, self._incoming, self.table))
 

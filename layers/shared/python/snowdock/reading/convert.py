@@ -16,7 +16,7 @@ from typing import Any
 import duckdb
 
 from snowdock.reading import limits
-from snowdock.reading.engine import Connection, exact_path, identifier, literal, single_threaded
+from snowdock.reading.engine import Connection, bound_backlog, exact_path, identifier, literal, single_threaded
 from snowdock.reading.result import Part
 from snowdock.reading.tables.grid import MISFIT, Grid
 from snowdock.reading.values.cells import Cell
@@ -28,6 +28,7 @@ PART_BYTES = 128 * limits.MB
 PARQUET = "FORMAT parquet, COMPRESSION snappy, PARQUET_VERSION v1, WRITE_BLOOM_FILTER false"
 _ROW_GROUP_ROWS, _ROW_GROUP_BYTES = 65_536, 32 * limits.MB
 _DICTIONARY_VALUES = 4096  # a column with more seldom gains from a dictionary, and filling one is slow
+_MISFIT_TYPE = "STRUCT(unfit STRUCT(number INTEGER, text VARCHAR)[], text VARCHAR)"
 _WIDE = 400  # with more columns, threads that keep rows in order run far ahead of the writer, and fill the memory
 
 
@@ -88,7 +89,7 @@ def convert(
         return f"SELECT {', '.join(columns) or 'NULL'} FROM {_judged(rows, cells)} WHERE {fits}"
 
     try:
-        written = _copy(grid, query, folder, f", FILE_SIZE_BYTES {PART_BYTES}")
+        written = _copy(grid, query, len(columns), folder, f", FILE_SIZE_BYTES {PART_BYTES}")
     except duckdb.InvalidInputException as error:
         if not (misfit := re.search(rf"{MISFIT} (\d+)", str(error)[:80])):
             raise
@@ -106,12 +107,16 @@ def search(grid: Grid, targets: Sequence[Target], suspects: Sequence[Target], pa
     faulty = f"coalesce({', '.join(misfits)}) IS NOT NULL"
     unfit = f"[{{number: n - 1, text: text}} FOR text, n IN [{', '.join(misfits)}] IF text IS NOT NULL]"
     text = "NULL::VARCHAR" if grid.has_row_text else "concat({})".format(", ',', ".join(c.as_sent for c in cells))
-    columns = f"CASE WHEN {faulty} THEN {unfit} END AS unfit, CASE WHEN {faulty} THEN {text} END AS text"
-    ((_, rows, *_),) = _copy(grid, lambda rows: f"SELECT {columns} FROM {_judged(rows, _cells(grid, suspects))}", path)
-    found = f"read_parquet({exact_path(path)}, hive_partitioning = false)"
-    return Search(
-        suspects, rows, f"SELECT file_row_number, unfit, text FROM {found} WHERE unfit IS NOT NULL", grid.job.db
+    # As one text, since a list that is null takes several times as long to write.
+    misfit = f"CASE WHEN {faulty} THEN to_json({{unfit: {unfit}, text: {text}}})::VARCHAR END AS misfit"
+    ((_, rows, *_),) = _copy(
+        grid, lambda rows: f"SELECT {misfit} FROM {_judged(rows, _cells(grid, suspects))}", 1, path
     )
+    found = (
+        f"SELECT file_row_number, unnest(misfit::JSON::{_MISFIT_TYPE}) "
+        f"FROM read_parquet({exact_path(path)}, hive_partitioning = false) WHERE misfit IS NOT NULL"
+    )
+    return Search(suspects, rows, found, grid.job.db)
 
 
 def constant_columns(constants: Mapping[str, str]) -> list[str]:
@@ -135,12 +140,13 @@ def _judged(rows: str, cells: Sequence[Cell]) -> str:
     return rows
 
 
-def _copy(grid: Grid, query: Callable[[str], str], path: Path, more: str = "") -> list[tuple[Any, ...]]:
+def _copy(grid: Grid, query: Callable[[str], str], columns: int, path: Path, more: str = "") -> list[tuple[Any, ...]]:
     """Writes the rows in order, and gives each file's name and count."""
     rows_in_group = max(2048, min(_ROW_GROUP_ROWS, _ROW_GROUP_BYTES // 2 // grid.row_bytes))
     options = (
         f"{PARQUET}, ROW_GROUP_SIZE {rows_in_group}, ROW_GROUP_SIZE_BYTES {_ROW_GROUP_BYTES}, "
         f"DICTIONARY_SIZE_LIMIT {min(_DICTIONARY_VALUES, rows_in_group // 5)}, PRESERVE_ORDER true, RETURN_STATS{more}"
     )
+    bound_backlog(grid.job.db, columns)
     with single_threaded(grid.job.db) if len(grid.fields) >= _WIDE else nullcontext():
         return grid.query(lambda rows: f"COPY ({query(rows)}) TO {literal(str(path))} ({options})")

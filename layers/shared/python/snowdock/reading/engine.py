@@ -17,10 +17,7 @@ Connection = duckdb.DuckDBPyConnection
 
 def connect() -> Connection:
     """A connection for one thread. The database behind it is shared, as starting one costs more than a small file."""
-    connection = _database(os.getpid()).cursor()
-    # Holds back threads that parse faster than rows can be written in order. Without it, memory grows with the file.
-    connection.execute("SET operator_memory_limit = '192MB'")
-    return connection
+    return _database(os.getpid()).cursor()
 
 
 @functools.cache
@@ -48,6 +45,14 @@ def single_threaded(connection: Connection) -> Iterator[None]:
         yield
     finally:
         connection.execute("RESET GLOBAL threads")
+
+
+def bound_backlog(connection: Connection, columns: int) -> None:
+    """Holds back threads that parse faster than a COPY can write in order, or memory would grow with the file.
+
+    The COPY gets a quarter of the limit, and uses only the threads for which that has 4 MiB a column.
+    """
+    connection.execute(f"SET operator_memory_limit = '{16 * max(columns, 6) * (os.cpu_count() or 1)}MiB'")
 
 
 def literal(text: str) -> str:
