@@ -203,16 +203,23 @@ def test_a_database_does_not_swell_with_each_small_load():
     assert Path("x.duckdb").stat().st_size < 5_000_000
 
 
-def test_merge_respects_a_key_and_a_default_that_were_added_to_the_table():
-    write(a="id,v\n1,a\n2,b\n", b="id,v\n2,c\n3,d\n", c="id,v\n3,e\n4,f\n")
-    for name, change in [("a", "ADD PRIMARY KEY (id)"), ("b", "ADD COLUMN seen TEXT DEFAULT 'no'")]:
-        snowdock.load(f"{name}.csv", table="t", db="x.duckdb", mode="merge", key="id")
-        with duckdb.connect("x.duckdb") as db:
-            db.execute(f"ALTER TABLE t {change}")
-    snowdock.load("c.csv", table="t", db="x.duckdb", mode="merge", key="id")
+@pytest.mark.parametrize(
+    "change",
+    [
+        "ALTER TABLE t ADD PRIMARY KEY (id); CREATE TABLE c (id BIGINT REFERENCES t (id)); INSERT INTO c VALUES (2)",
+        "ALTER TABLE t ADD UNIQUE (id); CREATE TABLE c (id BIGINT REFERENCES t (id)); INSERT INTO c VALUES (2)",
+        "CREATE UNIQUE INDEX by_id ON t (id)",
+        "ALTER TABLE t ALTER seen SET DEFAULT 'no'",
+    ],
+)
+def test_merge_respects_rules_that_were_added_to_the_table(change):
+    write(a="id,v,seen\n1,a,yes\n2,b,yes\n", b="id,v\n2,c\n3,d\n")
+    snowdock.load("a.csv", table="t", db="x.duckdb", mode="merge", key="id")
     with duckdb.connect("x.duckdb") as db:
-        rows = db.execute("SELECT id, v, seen FROM t ORDER BY id").fetchall()
-    assert rows == [(1, "a", "no"), (2, "c", "no"), (3, "e", "no"), (4, "f", "no")]
+        db.execute(change)
+    snowdock.load("b.csv", table="t", db="x.duckdb", mode="merge", key="id")
+    added = (3, "d", "no" if "DEFAULT" in change else None)
+    assert query("SELECT id, v, seen FROM t ORDER BY id") == [(1, "a", "yes"), (2, "c", "yes"), added]
 
 
 def test_a_database_does_not_swell_with_each_large_merge():

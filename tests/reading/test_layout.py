@@ -73,6 +73,10 @@ def test_what_is_skipped_is_recorded():
         ("size,stock\nS,100\nM,200\nL,300\nXL,600\n", ("XL", "600")),
         ("name,rank\nIda,0\nWen,1\nEve,2\nOmar,3\n", ("Omar", "3")),
         ("town,people\nA,101\nB,202\nC,304\nD,608\n", ("D", "608")),
+        ("country,growth\nAT,0.4\nBE,-0.3\nCH,0.2\nDE,-0.5\nES,0.6\nFR,0.1\nIT,0.3\n", ("IT", "0.3")),
+        ("id,name,email\n1,Ida,a@x.no\n2,Wen,b@x.no\n3,Eve,c@x.no\n6,Al,\n", ("6", "Al", None)),
+        ("film,copies\nAlien,1\nBrazil,1\nCasino,1\nTotal Recall,3\nUp,2\n", ("Up", "2")),
+        ("item,n\nBread,1\nMilk,1\nSoap Total,2\nEggs,6\nSoap Total,1\nTea,3\n", ("Tea", "3")),
         ("season,sold\nwinter,1\nspring,2\nsummer,3\nautumn,1\nsummer,4\n", ("summer", "4")),
     ],
 )
@@ -84,12 +88,14 @@ def test_a_last_row_without_evidence_against_it_is_data(text, last):
     ("text", "line", "cause"),
     [
         ("town,people\nA,101\nB,202\nC,304\nYhteensä,607\n", 5, "sums of the rows above"),
-        ("town;due;price\nA;2030-01-01;1,50\nB;2030-01-02;1,25\nC;2030-01-03;0,25\nInsgesamt;;3,00\n", 5, "sums"),
-        ("town,people\n" + "Bergen,13\n" * MANY + f"World,{13 * MANY}\n", MANY + 2, "sums"),
+        ("town;due;price\nA;2030-01-01;1,51\nB;2030-01-02;7,25\nC;2030-01-03;0,25\nInsgesamt;;9,01\n", 5, "sums"),
+        ("what,paid\nA,100.25\nB,500.10\nC,-300.00\nD,33.00\nSaldo,333.35\n", 6, "sums"),
+        ("area,rep,sold,mean\nN,Ida,100,2.5\nN,Wen,12,2.7\nN,Subtotal,112,2.6\nS,Eve,1,1.5\n", 4, "subtotal"),
+        ("town,people\n" + "Bergen,137\n" * MANY + f"World,{137 * MANY}\n", MANY + 2, "sums"),
         ("area,rep,sold\nN,Ida,4\nN,Wen,5\nN Total,,9\nS,Eve,1\nS,Al,2\nS Total,,3\nGrand Total,,12\n", 4, "subtotal"),
         ("rep,sold\nIda,4.5\nWen,5\nSubtotal,9.5\nEve,1\nAl,2\nSubtotal,3\n", 4, "subtotal"),
     ],
-    ids=range(5),
+    ids=range(7),
 )
 def test_a_row_that_sums_others_is_loaded_only_when_asked(text, line, cause):
     refused = refusal(text)

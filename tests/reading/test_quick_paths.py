@@ -50,6 +50,8 @@ def both_ways(monkeypatch):
         ('{"price":1.5,"n":2}', True),
         ('{"price":1.5,"n":2,"price":2.5}', False),
         ('{"note":"no first key"}', True),
+        ('{"n":2,"tags":{"a":[0.0000001]}}', False),
+        ('{"n":2,"tags":{"a":[0.000001,0.0000012345678]}}', True),
         ('{"n":2,"price":0.10000000000000000001,"net_price":0.1,"note":""}', True),
         ('\t{ "n" : 2 , "price" :\t2.50 , "tags" : { "a" : [ ] } } ', True),
         ('{"n":2,"n":3}', False),
@@ -162,6 +164,8 @@ FAULTS = [
     "7,\0,plain",
     "7,\udcff,plain",
     "many,x,plain",
+    "n, size, note",
+    '7,  "padded",plain',
 ]
 
 
@@ -204,3 +208,20 @@ def test_bad_values_in_several_columns_and_a_bad_byte_are_each_set_aside_once():
     assert [reject[:2] for reject in result.rejects] == [(1002, "a"), (2002, "b"), (3002, "a"), (59_002, "note")]
     assert len(result.rows) == 2 * MANY - 4
     assert refusal(data, shape, encoding="utf-8", max_bad_rows=3).line == 1002
+
+
+@pytest.mark.parametrize("short", [False, True])
+def test_padding_deep_in_a_large_file_is_read_as_at_its_start(short):
+    rows = [f"{n},plain,1.5,2030-01-02" for n in range(MANY)]
+    rows[MANY - 500] += "\n1,short" * short
+    for odd, kept in [("n, note, price, due", 0), ('7,  "padded",1.5,2030-01-02', 1)]:
+        text = "\n".join(["n,note,price,due", *rows[: MANY // 2], odd, *rows[MANY // 2 :]])
+        result = table(text, max_bad_rows=1)
+        assert (result.types, len(result.rows)) == (["number", "text", "number", "date"], MANY + kept)
+        assert {row[1] for row in result.rows} <= {"plain", "padded"}
+
+
+def test_a_malformed_row_has_its_line_below_cells_that_a_spreadsheet_broke():
+    rows = [f'{n},"two\nlines"' if n % 100 == 50 else f"{n},plain" for n in range(MANY)]
+    text = "\r\n".join(["n,note", *rows, "1,too,long", *rows[:2000]])
+    assert [reject[0] for reject in table(text, max_bad_rows=1).rejects] == [MANY + MANY // 100 + 2]

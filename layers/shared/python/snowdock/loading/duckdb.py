@@ -113,6 +113,7 @@ class DuckDBWarehouse(Warehouse):
                 default=row["column_default"],
                 comment=row["comment"] or "",
                 computed=row["is_generated"],
+                is_key=row["is_key"],
             )
             for row in self.execute(self.sql.describe(table))
         )

@@ -96,8 +96,12 @@ class DuckDBDialect(Dialect):
         """Deletes rows and adds them anew, since after an UPDATE DuckDB writes each of its columns again in full."""
         stored = {self.quote(column.stored_name): column for column in table.columns.values()}
         others = [name for name in stored if name not in columns]
-        # A user's table may have rules, such as foreign keys and defaults, that only MERGE respects.
-        if table.contract or any(stored[name].default or stored[name].computed for name in others):
+        # Users may have given the table rules that only MERGE respects: defaults, or a key that others refer to.
+        if (
+            table.contract
+            or any(stored[name].default or stored[name].computed for name in others)
+            or any(c.is_key for c in stored.values())
+        ):
             return super().upsert(table, winners, columns, keys)
         name, values = self.table(table.name), [*(f"winner.{c}" for c in columns), *(f"gone.{c}" for c in others)]
         kept = ", ".join(f"target.{column}" for column in (*keys, *others))
@@ -113,7 +117,9 @@ class DuckDBDialect(Dialect):
 
     def describe(self, table: TableName) -> str:
         return (
-            "SELECT column_name, data_type, is_nullable, column_default, comment, is_generated FROM duckdb_columns()"
+            "SELECT column_name, data_type, is_nullable, column_default, comment, is_generated, column_name IN"
+            f" (SELECT unnest(constraint_column_names) FROM duckdb_constraints() WHERE {self._is(table)}"
+            " AND constraint_type IN ('PRIMARY KEY', 'UNIQUE')) AS is_key FROM duckdb_columns()"
             f" WHERE {self._is(table)} ORDER BY column_index"
         )
 

@@ -23,6 +23,8 @@ class StoredColumn:
     default: str | None = None
     comment: str = ""
     computed: bool = False
+    is_key: bool = False
+    """Part of a primary or unique key that the warehouse enforces."""
 
     @property
     def name(self) -> str:

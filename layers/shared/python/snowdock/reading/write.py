@@ -91,7 +91,7 @@ class Writer:
     def _learn(self, grid: Grid, found: Search) -> bool:
         """Shows the plans values that they do not hold, and says whether to go round again."""
         values = found.telling_values()
-        worded = sum(any(value[:1].isalpha() for value in misfits) for misfits in values.values())
+        worded = sum(any(value.lstrip()[:1].isalpha() for value in misfits) for misfits in values.values())
         # Words in most typed columns may be a second table's header, which only tidying can tell.
         if worded and worded * 2 >= len(checked(grid, self.targets)) and grid.tidy():
             return True

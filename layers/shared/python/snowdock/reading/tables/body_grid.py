@@ -75,8 +75,7 @@ class BodyGrid(Grid):
         """The file that DuckDB is to read: the text itself if the table is all of it, else a copy of the body."""
         body = self._body
         data, dialect, first = body.data, body.dialect, body.header.rows[:1]
-        padded_quotes = dialect.quote and f"  {dialect.quote}".encode() in data[body.start : body.start + SMALL]
-        if self._path is None and (len(data) <= SMALL or dialect.escape or dialect.comment or padded_quotes):
+        if self._path is None and (len(data) <= SMALL or dialect.escape or dialect.comment):
             self.tidy()
         if self._path is None:
             one_line = re.compile(dialect.regular_record(body.width, body.width) + re.escape(body.line_end))
@@ -122,8 +121,9 @@ class BodyGrid(Grid):
             # A header in another order or case. In a column of digits, one comparison rules it out.
             digits = (n for n, seen in body.looks.items() if seen in ("number", "date") and n < self._used)
             cell = f"c{max(digits, default=self._used - 1)}"
+            worded = f"{cell} >= 'A' OR {cell} BETWEEN ' A' AND '!'"
             words = ", ".join(literal(word.lower()) for row in body.header.rows for word in row.filled)
-            tests += [f"CASE WHEN {cell} >= 'A' THEN list_contains([{words}], lower({cell})) ELSE false END"]
+            tests += [f"CASE WHEN {worded} THEN list_contains([{words}], lower(trim({cell}))) ELSE false END"]
         return " OR ".join(tests)
 
     def _padded(self, row: Record) -> bool:
@@ -165,19 +165,23 @@ class BodyGrid(Grid):
         return rows if self._vetted else None
 
     def _has_suspect_bytes(self, stop: Event) -> bool:
-        """A NUL; or a quote that opens again after closing, as in `"a" "b"`, which DuckDB reads as `a b`.
+        """A NUL; or a quote that DuckDB misreads: one that opens again, as in `"a" "b"`, or opens after two spaces.
 
         In a table of words, also an empty line, since no value would fail to fit if a second table followed it.
         """
         gap = None if self._body.looks else self._body.line_end * 2
         quote = self._body.dialect.quote.encode()
-        reopened = re.compile(b"%s  *+%s" % (re.escape(quote), re.escape(quote)))
-        before = b""
+        before = self._body.line_end
+        leads = (quote + b" ", self._body.dialect.separator.encode() + b"  ", before + b"  ")
+        misread = [re.compile(re.escape(lead) + b" *+" + re.escape(quote)) for lead in leads]
+        signs = (quote + b" " + quote, b"  " + quote)
         for block in blocks(self._body.data, self._body.start, self._body.end):
             if stop.is_set() or b"\0" in block or (gap and gap in before + block):
                 return True
-            if quote and quote in block and (reopened.search(block) or reopened.search(before + block[:64])):
-                return True
+            for text in (before + block[:64], block) if quote and quote in block else ():
+                # For a few bytes, rfind is the quickest search that Python has.
+                if any(text.rfind(sign) >= 0 for sign in signs) and any(one.search(text) for one in misread):
+                    return True
             before = block[-64:]
         return False
 

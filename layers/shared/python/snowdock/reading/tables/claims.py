@@ -14,6 +14,7 @@ from snowdock.reading.tables.grid import Grid
 from snowdock.reading.tables.records import Record
 
 DURATION = re.compile(r"\d{1,9}(:[0-5]\d){1,2}")
+_ODDS = 100
 SUBTOTAL = re.compile(r"(totaa?l[es]?|summe)\b|小計|小计", re.IGNORECASE)
 
 
@@ -113,51 +114,68 @@ def _number(cell: str, mark: str) -> Decimal | None:
     return Decimal(digits) * (-1 if re.search("[-−(]", cell) else 1)
 
 
-def _beside_label(row: Record) -> dict[int, str]:
-    """The numbers of a row that has one label and nothing else."""
-    numbers = {n: cell for n, cell in enumerate(row.cells) if look(cell) == "number"}
-    return numbers if len(words_of(row)) == 1 == len(row.filled) - len(numbers) else {}
+def _numbers(row: Record) -> dict[int, str]:
+    return {n: cell for n, cell in enumerate(row.cells) if look(cell) == "number"}
+
+
+def _is_beyond_chance(totals: Iterable[str], rows: int) -> bool:
+    """Whether these have so many digits, beyond those that rounding blurs, that no sum would match them by luck."""
+    odds = 1.0
+    for cell in totals:
+        blur = 2 * math.isqrt(rows) + 1 if re.search(r"[.,]\d", cell) else 1
+        odds *= max(1, float(re.sub(r"\D", "", cell).strip("0") or 0) / blur)
+    return odds >= _ODDS
 
 
 def unknown_total(row: Record, above: Iterable[Record]) -> Claim | None:
-    """What a last row would claim if its label, which is no known word for a total, meant that.
+    """What a last row would claim if its one label, which is no known word for a total, meant that.
 
-    `above` may be only some of the rows. It shows whether the numbers are large enough, and too rare to be chance.
+    `above` may be only some of the rows. It rules out most last rows, whose numbers are far too small to be sums.
     """
-    numbers = _beside_label(row)
-    left = {(n, mark): _number(cell, mark) or Decimal() for n, cell in numbers.items() for mark in _marks(cell)}
-    addends, fuller = 0, True
-    for other in above if numbers else ():
-        values = {(n, mark): _number(other.cell(n), mark) or 0 for n, mark in left}
-        # Rounded values may add up to a little more than their total.
-        left = {key: rest - values[key] for key, rest in left.items() if rest - values[key] > -1}
-        if {n for n, _ in left} != numbers.keys():
+    numbers = _numbers(row)
+    if not (len(words_of(row)) == 1 == len(row.filled) - len(numbers) and _is_beyond_chance(numbers.values(), 1)):
+        return None
+    stated = {(n, mark): abs(_number(cell, mark) or Decimal()) for n, cell in numbers.items() for mark in _marks(cell)}
+    sums, addends = dict.fromkeys(stated, Decimal()), 0
+
+    def within(times: float) -> bool:
+        return {n for (n, mark), total in sums.items() if float(abs(total)) <= times * float(stated[n, mark])} == set(
+            numbers
+        )
+
+    for other in above:
+        values = {(n, mark): _number(other.cell(n), mark) or 0 for n, mark in sums}
+        sums, addends = {key: sums[key] + values[key] for key in sums}, addends + any(values.values())
+        if addends > 20 and not within(3):
             return None
-        addends, fuller = addends + any(values.values()), fuller and len(other.filled) > len(row.filled)
-    digits = sum(len(re.sub(r"\D", "", cell).strip("0")) for cell in numbers.values())
-    if addends > 5 or (addends > 2 and (fuller or digits > 2)):
+    if addends > 2 and within(1.01) and _is_beyond_chance(numbers.values(), addends):
         return Claim(row, frozenset(), numbers, labelled=False, could_be_data=True)
     return None
 
 
 def first_subtotal(rows: Sequence[Record]) -> Record | None:
-    """The first row with a label such as `North total` whose numbers are the sums of the rows since the last such."""
+    """The first row with a label such as `North total` that has a sum of the rows since the last such.
+
+    A product may be called Total too, so the sum must be beyond chance, or most of such rows must have one.
+    """
     group: list[Record] = []
+    adding: list[Record] = []
+    labelled = 0
     for row in rows:
-        if not (SUBTOTAL.search(" ".join(row.cells)) and (numbers := _beside_label(row))):
+        if not (SUBTOTAL.search(" ".join(row.cells)) and (numbers := _numbers(row))):
             group.append(row)
             continue
         sums = [
-            any(_agrees(cell, mark, _sum(group, n, mark), len(group)) for mark in _marks(cell))
+            cell
             for n, cell in numbers.items()
+            if sum(bool(re.search("[1-9]", other.cell(n))) for other in group) > 1
+            and any(_agrees(cell, mark, _sum(group, n, mark), len(group)) for mark in _marks(cell))
         ]
-        if len(group) > 1 and all(sums) and re.search("[1-9]", "".join(numbers.values())):
-            # Among rows as full as itself, and with no like row, it is more probably a firm called Total.
-            like = sum(bool(SUBTOTAL.search(" ".join(other.cells))) for other in rows)
-            if like > 1 or len(row.filled) < len(group[-1].filled) or len(group) > 2:
-                return row
-        group = []
-    return None
+        adding += [row] * bool(sums)
+        if _is_beyond_chance(sums, len(group)):
+            return adding[0]
+        group, labelled = [], labelled + 1
+    return adding[0] if len(adding) > max(1, labelled / 2) else None
 
 
 def _sum(rows: Sequence[Record], column: int, mark: str) -> Decimal:

@@ -142,7 +142,9 @@ class DelimitedGrid(BodyGrid):
         """Loaded as data they would be counted twice, but some tables are meant to have such rows."""
         whole, setting = self._body, option("skip_footer")
         if row := first_subtotal(rows):
-            fix = f"Ask the sender to leave subtotals out. To load them as data, set {option('skip_footer', 0)}."
+            fix = (
+                f"Ask the sender to leave subtotals out. To load every row, totals too, set {option('skip_footer', 0)}."
+            )
             raise Refused("the row is a subtotal of those above it", fix=fix, line=line_at(whole.data, row.start))
         if rows and (claim := unknown_total(rows[-1], rows[:-1])):
             self._end_at(claim.row.start)

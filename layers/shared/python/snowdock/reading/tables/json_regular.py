@@ -32,7 +32,7 @@ _UNICODE = rf"[0-9a-cefA-CEF]{_HEX}{{3}}|[dD][0-7]{_HEX}{{2}}|[dD][89abAB]{_HEX}
 _WHOLE = r"-?(?:0|[1-9]\d*)"
 _SCALARS = {str: rf'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u(?:{_UNICODE}))*"', bool: "true|false", int: _WHOLE}
 _ANY_NUMBER = rf"{_WHOLE}(?:\.\d+)?(?:[eE][-+]?\d{{1,2}})?"
-_SHORT_NUMBER = rf"{_WHOLE}|-?(?:0|[1-9]\d{{0,6}})\.(?:0|\d{{0,7}}[1-9])"
+_SHORT_NUMBER = rf"{_WHOLE}|-?(?:[1-9]\d{{0,6}}\.(?:0|\d{{0,7}}[1-9])|0\.(?:0|0{{0,5}}[1-9](?:\d{{0,6}}[1-9])?))"
 """What a float gives back unchanged. Only these may stand in a nested value."""
 
 

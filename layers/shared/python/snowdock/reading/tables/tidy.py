@@ -164,7 +164,7 @@ class _Walk:
         # The last line is left to the next block, so that the grammar never starts just after an unclosed quote.
         size = block.rindex(line_end, 0, block.rindex(line_end)) + len(line_end)
         self.file.write(memoryview(block)[:size])
-        self.line += len(lines) - 1
+        self.line += count_lines(block[:size])
         self.result.skimmed = True
         release(data, start, start + size)
         return start + size
