@@ -225,3 +225,12 @@ def test_a_malformed_row_has_its_line_below_cells_that_a_spreadsheet_broke():
     rows = [f'{n},"two\nlines"' if n % 100 == 50 else f"{n},plain" for n in range(MANY)]
     text = "\r\n".join(["n,note", *rows, "1,too,long", *rows[:2000]])
     assert [reject[0] for reject in table(text, max_bad_rows=1).rejects] == [MANY + MANY // 100 + 2]
+
+
+@pytest.mark.parametrize("late", ["n,due,paid,note", ",,,", "", "N,Due,Paid,Note"])
+def test_a_header_or_blank_row_below_a_bad_value_is_no_bad_row(late):
+    rows = [f"{n},2030-01-02,true,{'padding ' * 20}." for n in range(4 * MANY)]
+    rows[1000] = "x,2030-01-02,true,plain"
+    text = "\n".join(["n,due,paid,note", *rows, late, *rows[2000:3000]])
+    result = table(text, shape_of(n="integer", due="date", paid="boolean", note="text"), max_bad_rows=5)
+    assert ([reject[0] for reject in result.rejects], len(result.rows)) == ([1002], 4 * MANY + 999)

@@ -98,7 +98,9 @@ def convert(
     return sorted(parts, key=lambda part: (len(part.path.name), part.path.name))
 
 
-def search(grid: Grid, targets: Sequence[Target], suspects: Sequence[Target], path: Path) -> Search:
+def search(
+    grid: Grid, targets: Sequence[Target], suspects: Sequence[Target], path: Path, *, glance: bool = False
+) -> Search:
     """Writes a row for each of the grid's, which is null unless a suspect's value does not fit.
 
     The file's row numbers then say where the misfits are. Numbering rows in the pass would leave it one thread.
@@ -110,7 +112,7 @@ def search(grid: Grid, targets: Sequence[Target], suspects: Sequence[Target], pa
     # As one text, since a list that is null takes several times as long to write.
     misfit = f"CASE WHEN {faulty} THEN to_json({{unfit: {unfit}, text: {text}}})::VARCHAR END AS misfit"
     ((_, rows, *_),) = _copy(
-        grid, lambda rows: f"SELECT {misfit} FROM {_judged(rows, _cells(grid, suspects))}", 1, path
+        grid, lambda rows: f"SELECT {misfit} FROM {_judged(rows, _cells(grid, suspects))}", 1, path, glance=glance
     )
     found = (
         f"SELECT file_row_number, unnest(misfit::JSON::{_MISFIT_TYPE}) "
@@ -140,7 +142,9 @@ def _judged(rows: str, cells: Sequence[Cell]) -> str:
     return rows
 
 
-def _copy(grid: Grid, query: Callable[[str], str], columns: int, path: Path, more: str = "") -> list[tuple[Any, ...]]:
+def _copy(
+    grid: Grid, query: Callable[[str], str], columns: int, path: Path, more: str = "", *, glance: bool = False
+) -> list[tuple[Any, ...]]:
     """Writes the rows in order, and gives each file's name and count."""
     rows_in_group = max(2048, min(_ROW_GROUP_ROWS, _ROW_GROUP_BYTES // 2 // grid.row_bytes))
     options = (
@@ -149,4 +153,5 @@ def _copy(grid: Grid, query: Callable[[str], str], columns: int, path: Path, mor
     )
     bound_backlog(grid.job.db, columns)
     with single_threaded(grid.job.db) if len(grid.fields) >= _WIDE else nullcontext():
-        return grid.query(lambda rows: f"COPY ({query(rows)}) TO {literal(str(path))} ({options})")
+        run = grid.glance if glance else grid.query
+        return run(lambda rows: f"COPY ({query(rows)}) TO {literal(str(path))} ({options})")

@@ -83,7 +83,7 @@ class Writer:
         """A few bad values are usually all in one column, which is quicker to search than the whole table."""
         spare = self.job.options.max_bad_rows - len(grid.bad_rows)
         if first and first.want.type and spare > 0:
-            found = search(grid, self.targets, [first], path)
+            found = search(grid, self.targets, [first], path, glance=True)
             if len(found.first_misfits(spare + 1)) <= spare:
                 return found
         return search(grid, self.targets, checked(grid, self.targets), path)

@@ -42,7 +42,7 @@ class BodyGrid(Grid):
         self._path: Path | None = None
         self._tidied: Tidied | None = None
         self._skip = 0
-        self._vetted = False
+        self._vetted = self._glancing = False
         self._parallel = True
         # The longest row that is expected sets the size of DuckDB's buffers.
         self._longest = 2 * limits.MB
@@ -103,7 +103,7 @@ class BodyGrid(Grid):
             f"compression = 'none', hive_partitioning = false, parallel = {self._parallel}, "
             f"max_line_size = {self._longest}, buffer_size = {4 * self._longest})"
         )
-        if self._is_tidy:
+        if self._is_tidy or self._glancing:
             return f"(FROM {reader})"
         return f"(FROM {reader} WHERE CASE WHEN {self._irregular()} THEN error('{_IRREGULAR}') ELSE true END)"
 
@@ -148,6 +148,14 @@ class BodyGrid(Grid):
                 skim = bool(self.job.options.max_bad_rows) and not self._tidied and _IRREGULAR not in str(error)[:80]
             if not self.tidy(skim=skim):
                 self._parallel, self._longest = False, 2 * limits.MAX_ROW_BYTES
+
+    def glance(self, statement: Callable[[str], str]) -> list[tuple[Any, ...]]:
+        # The look for irregular rows needs every column, where the statement may need only one.
+        self._glancing = True
+        try:
+            return self.query(statement)
+        finally:
+            self._glancing = False
 
     def _vetted_query(self, statement: str) -> list[tuple[Any, ...]] | None:
         """The result; or None if the bytes, which are searched meanwhile, have something that DuckDB lets pass."""

@@ -70,6 +70,10 @@ class Grid(ABC):
         """Runs the statement that is built on `rows_sql`."""
         return self.job.db.execute(statement(self.rows_sql())).fetchall()
 
+    def glance(self, statement: Callable[[str], str]) -> list[tuple[Any, ...]]:
+        """As `query`, but it may overlook irregular rows. A `query` must follow, which changes `rows_sql` if it did."""
+        return self.query(statement)
+
     def tidy(self) -> bool:
         """Makes sure that `bad_rows` has every malformed row. True if that took work."""
         return False
