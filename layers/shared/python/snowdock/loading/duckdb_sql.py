@@ -86,7 +86,7 @@ class DuckDBDialect(Dialect):
         return "; ".join(f"{self.alter_type(table, column)}; {self.comment(table, column)}" for column in columns)
 
     def constant_rows(self, rows: Sequence[Sequence[Value]]) -> Iterator[str]:
-        # DuckDB parses one text of JSON twenty times as fast as a literal for each value.
+        # DuckDB parses one text of JSON far faster than a literal for each value.
         if rows:
             listed = json.dumps([[None if value is None else spelt(value) for value in row] for row in rows])
             values = ", ".join(f"cells[{n + 1}]" for n in range(len(rows[0])))

@@ -114,7 +114,7 @@ def _number(cell: str, mark: str) -> Decimal | None:
     return Decimal(digits) * (-1 if re.search("[-−(]", cell) else 1)
 
 
-def _numbers(row: Record) -> dict[int, str]:
+def numbers_of(row: Record) -> dict[int, str]:
     return {n: cell for n, cell in enumerate(row.cells) if look(cell) == "number"}
 
 
@@ -132,7 +132,7 @@ def unknown_total(row: Record, above: Iterable[Record]) -> Claim | None:
 
     `above` may be only some of the rows. It rules out most last rows, whose numbers are far too small to be sums.
     """
-    numbers = _numbers(row)
+    numbers = numbers_of(row)
     if not (len(words_of(row)) == 1 == len(row.filled) - len(numbers) and _is_beyond_chance(numbers.values(), 1)):
         return None
     stated = {(n, mark): abs(_number(cell, mark) or Decimal()) for n, cell in numbers.items() for mark in _marks(cell)}
@@ -162,7 +162,7 @@ def first_subtotal(rows: Sequence[Record]) -> Record | None:
     adding: list[Record] = []
     labelled = 0
     for row in rows:
-        if not (SUBTOTAL.search(" ".join(row.cells)) and (numbers := _numbers(row))):
+        if not (SUBTOTAL.search(" ".join(row.cells)) and (numbers := numbers_of(row))):
             group.append(row)
             continue
         sums = [

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from snowdock.reading.tables.claims import DURATION, Claim, words_of
+from snowdock.reading.tables.claims import DURATION, Claim, numbers_of, words_of
 from snowdock.reading.tables.evidence import PAGE, RULE, WORD, Looks, compare, look
 from snowdock.reading.tables.records import Record
 from snowdock.reading.tables.tidy import Body
@@ -129,7 +129,7 @@ def looks_like_note(row: Record, body: Body) -> bool:
 
 def _claim(row: Record, looks: Looks, width: int) -> Claim | None:
     words = words_of(row)
-    numbers = {n: cell for n, cell in enumerate(row.cells) if look(cell) == "number"}
+    numbers = numbers_of(row)
     # Beside numbers, what looks like a duration may be a time of day, and is not needed as proof.
     durations = {n: cell for n, cell in enumerate(row.cells) if DURATION.fullmatch(cell) and len(row.cells) == width}
     ragged = len(row.cells) != width
