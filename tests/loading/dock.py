@@ -12,7 +12,7 @@ from snowdock.loading.history import read_head
 from snowdock.loading.load import load_batch
 from snowdock.loading.model import Batch, Source, Status, TableName
 from snowdock.loading.rules import LoadRules
-from snowdock.loading.shapes import describe_shape
+from snowdock.loading.shapes import describe_schema
 from snowdock.loading.staging import prepare
 from snowdock.reading.options import ReadOptions
 
@@ -57,10 +57,12 @@ class Dock:
         folder = self.scratch / uuid.uuid4().hex
         (folder / "out").mkdir(parents=True)
         (folder / "in").write_text(text, encoding="utf-8")
-        return source, prepare(self.warehouse, source, folder / "in", folder / "out", options, self.rules, self.shape())
+        return source, prepare(
+            self.warehouse, source, folder / "in", folder / "out", options, self.rules, self.table_schema()
+        )
 
-    def shape(self):
-        return describe_shape(self.warehouse, self.table, self.memory)
+    def table_schema(self):
+        return describe_schema(self.warehouse, self.table, self.memory)
 
     def load(self, *files, settled=()):
         result = load_batch(self.warehouse, self.table, Batch(files, settled), self.rules)
@@ -95,7 +97,7 @@ class Dock:
         return self.run(f"SELECT {columns} FROM {name} WHERE table_name = '{self.table}' ORDER BY {order}")
 
     def kinds(self):
-        return {column.name: column.type.kind for column in self.shape().columns}
+        return {column.name: column.type.kind for column in self.table_schema().columns}
 
     def column_names(self):
         return list(self.warehouse.describe(self.table).columns)

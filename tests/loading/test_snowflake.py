@@ -111,7 +111,7 @@ def test_an_outage_does_not_hold_an_open_session_for_as_long_as_it_lasts(stand_i
     control.go_offline(60)
     try:
         with pytest.raises(Transient, match="cannot be reached"):
-            stand_in.shape()
+            stand_in.table_schema()
     finally:
         control.go_offline(0)
 

@@ -11,7 +11,7 @@ import duckdb
 import openpyxl
 import pytest
 
-from snowdock.columns import Column, Kind, Shape
+from snowdock.columns import Column, Kind, TableSchema
 from snowdock.errors import Refused
 from snowdock.reading.declared import parse_declaration
 from snowdock.reading.options import ReadOptions
@@ -42,19 +42,19 @@ class Table:
         return [(line["line"], line["kind"]) for line in self.reading.decisions.get("skipped_lines", [])]
 
     @property
-    def shape(self):
+    def table_schema(self):
         """The table that this file would make."""
-        return Shape(self.reading.columns, memory=self.reading.memory)
+        return TableSchema(self.reading.columns, learned_hints=self.reading.learned_hints)
 
 
-def table(data, shape=None, *, name="file.csv", required=(), **options):
+def table(data, table_schema=None, *, name="file.csv", required=(), **options):
     with tempfile.TemporaryDirectory() as folder:
         path, out = Path(folder, name), Path(folder, "out")
         data = data.encode() if isinstance(data, str) else data
         path.write_bytes(data)
         out.mkdir()
         try:
-            reading = read(path, out, ReadOptions(**options), shape or Shape(), required=required)
+            reading = read(path, out, ReadOptions(**options), table_schema or TableSchema(), required=required)
         except Refused:
             assert not list(out.iterdir())
             raise
@@ -77,16 +77,16 @@ def fetch(path, columns):
         return db.execute(f"SELECT {columns} FROM read_parquet('{path}')").fetchall()
 
 
-def refusal(data, shape=None, **options):
+def refusal(data, table_schema=None, **options):
     with pytest.raises(Refused) as caught:
-        table(data, shape, **options)
+        table(data, table_schema, **options)
     assert caught.value.fix
     return caught.value
 
 
-def shape_of(*, contract=False, memory=None, **types):
+def schema_of(*, contract=False, learned_hints=None, **types):
     columns = tuple(Column(name, parse_declaration(name, text).type) for name, text in types.items())
-    return Shape(columns, contract, memory or {})
+    return TableSchema(columns, contract, learned_hints or {})
 
 
 def lines(*cells):
@@ -94,9 +94,9 @@ def lines(*cells):
     return "n,v\n" + "".join(f'{number},"{cell}"\n' for number, cell in enumerate(cells, 1))
 
 
-def column(*cells, shape=None, **options):
+def column(*cells, table_schema=None, **options):
     """The type and values that the cells get."""
-    result = table(lines(*cells), shape, **options)
+    result = table(lines(*cells), table_schema, **options)
     return result.types[1], [row[1] for row in result.rows]
 
 

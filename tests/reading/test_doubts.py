@@ -12,7 +12,7 @@ def said(result, words):
 
 
 def test_a_decimal_mark_is_not_carried_to_a_file_with_another_separator():
-    commas, points = table("n;v\n1;7,5\n").shape, table("n,v\n1,7.5\n").shape
+    commas, points = table("n;v\n1;7,5\n").table_schema, table("n,v\n1,7.5\n").table_schema
     assert table("n,v\n2,3.125\n", commas).rows == [("2", "3.125")]
     assert table("n;v\n2;3,125\n", commas).rows == [("2", "3.125")]
     assert "--decimal-mark" in refusal("n;v\n2;3,125\n", points).fix
@@ -21,7 +21,7 @@ def test_a_decimal_mark_is_not_carried_to_a_file_with_another_separator():
 
 
 def test_a_date_order_is_not_carried_to_dates_with_another_mark():
-    dotted = table("n,v\n1,27.06.2030\n").shape
+    dotted = table("n,v\n1,27.06.2030\n").table_schema
     assert table("n,v\n2,1.2.2030\n", dotted).rows == [("2", "2030-02-01")]
     assert "--date-order" in refusal("n,v\n2,1/2/2030\n", dotted).fix
     assert table("n,v\n2,1/2/2030\n3,1/20/2030\n", dotted).rows[0] == ("2", "2030-01-02")
@@ -30,7 +30,7 @@ def test_a_date_order_is_not_carried_to_dates_with_another_mark():
 
 def test_an_option_that_comes_too_late_says_so():
     text = "n,v\n1,01/02/2030\n"
-    assert said(table(text, table(text).shape, date_order="dmy"), "text already")
+    assert said(table(text, table(text).table_schema, date_order="dmy"), "text already")
 
 
 @pytest.mark.parametrize(
@@ -82,8 +82,8 @@ def test_a_table_remembers_what_its_trailers_count():
     exact, with_itself = table(SALES + "TRAILER,2,\n"), table(SALES + "TRAILER,3,\n")
     assert not exact.reading.notices
     assert said(with_itself, "rows are missing")
-    assert "trailer" in refusal(SALES + "TRAILER,3,\n", exact.shape).cause
-    assert not table(SALES + "TRAILER,3,\n", with_itself.shape).reading.notices
+    assert "trailer" in refusal(SALES + "TRAILER,3,\n", exact.table_schema).cause
+    assert not table(SALES + "TRAILER,3,\n", with_itself.table_schema).reading.notices
 
 
 def test_trailers_under_words_and_tagged_records():
@@ -164,14 +164,14 @@ def test_ebcdic_needs_its_code_page(end):
 
 
 def test_headers_with_other_units_are_other_columns():
-    shape = table("n,Cost $\n1,5\n").shape
-    assert table("n,Cost %\n2,6\n", shape).names == ["n", "cost_percent"]
-    assert table("n,Cost %,Cost $\n2,6,7\n", shape).names == ["n", "cost_percent", "cost"]
-    assert table("n,cost ($)\n2,6\n", shape).names == ["n", "cost"]
+    table_schema = table("n,Cost $\n1,5\n").table_schema
+    assert table("n,Cost %\n2,6\n", table_schema).names == ["n", "cost_percent"]
+    assert table("n,Cost %,Cost $\n2,6,7\n", table_schema).names == ["n", "cost_percent", "cost"]
+    assert table("n,cost ($)\n2,6\n", table_schema).names == ["n", "cost"]
 
 
 def test_files_without_a_header_must_be_equally_wide():
-    assert "--names" in refusal("3,7\n4,8\n", table("1,a,5\n2,b,6\n").shape).fix
+    assert "--names" in refusal("3,7\n4,8\n", table("1,a,5\n2,b,6\n").table_schema).fix
 
 
 def test_members_with_little_in_common_are_told_of():

@@ -1,5 +1,5 @@
 import pytest
-from tests.reading.support import MANY, refusal, shape_of, table
+from tests.reading.support import MANY, refusal, schema_of, table
 
 WORDS = {
     "cp1252": ["Besançon", "Mañana", "£12 ‘cash’", "Tromsø"],
@@ -35,7 +35,7 @@ def test_a_few_characters_follow_the_last_file_and_say_so():
     data = "n,v\n1,Plzeň\n".encode("cp1250")
     first = table(data)
     assert (first.reading.encoding, "--encoding" in first.reading.notices[0]) == ("cp1252", True)
-    assert table(data, shape_of(v="text", memory={"encoding": "cp1250"})).rows == [("1", "Plzeň")]
+    assert table(data, schema_of(v="text", learned_hints={"encoding": "cp1250"})).rows == [("1", "Plzeň")]
 
 
 def test_candidates_are_tried_in_order():
@@ -76,5 +76,5 @@ def test_a_few_telling_letters_show_the_encoding(encoding, words):
 
 
 def test_windows_quotes_are_not_read_in_the_last_files_iso_encoding():
-    shape = table("n,v\n1,12 €\n".encode("iso8859-15")).shape
-    assert table("n,v\n1,12 €\n".encode("cp1252"), shape).rows == [("1", "12 €")]
+    table_schema = table("n,v\n1,12 €\n".encode("iso8859-15")).table_schema
+    assert table("n,v\n1,12 €\n".encode("cp1252"), table_schema).rows == [("1", "12 €")]

@@ -8,7 +8,7 @@ from datetime import date, datetime, time, timedelta
 
 import pytest
 import xlwt
-from tests.reading.support import parquet, refusal, shape_of, table, workbook, zipped
+from tests.reading.support import parquet, refusal, schema_of, table, workbook, zipped
 
 from snowdock.reading.unpack import zstd
 
@@ -146,8 +146,8 @@ def test_json_values_arrive_exactly():
 def test_json_nesting_that_comes_late_makes_the_whole_column_variant():
     result = table('{"v": "a"}\n' * 3000 + '{"v": {"w": [1, null]}}\n')
     assert (result.types, result.rows[0], result.rows[-1]) == (["variant"], ("a",), ({"w": [1, None]},))
-    assert table('{"v": "a"}', shape_of(v="variant")).rows == [("a",)]
-    assert table('{"v": [12345678901234567.890]}', shape_of(v="text")).rows == [("[12345678901234567.890]",)]
+    assert table('{"v": "a"}', schema_of(v="variant")).rows == [("a",)]
+    assert table('{"v": [12345678901234567.890]}', schema_of(v="text")).rows == [("[12345678901234567.890]",)]
 
 
 def test_json_records_under_a_key():
@@ -174,9 +174,9 @@ def test_json_records_under_a_key():
 )
 def test_a_bad_line_of_json_is_a_bad_row(line):
     data = '{"a": 1, "b": "Zoë"}\n\n'.encode() + line + b'\n{"a": 3}\n'
-    shape = shape_of(a="integer")
-    assert refusal(data, shape).line == 3
-    result = table(data, shape, max_bad_rows=1)
+    table_schema = schema_of(a="integer")
+    assert refusal(data, table_schema).line == 3
+    result = table(data, table_schema, max_bad_rows=1)
     assert ([row[0] for row in result.rows], result.rejects[0][0]) == (["1", "3"], 3)
 
 
@@ -249,7 +249,7 @@ def test_parquet_types_are_kept_and_checked_against_the_table():
         ("1", "0.1", "1.25", {"k": [1]}, "x", None, "2030-02-03 04:05:06.123456789", "9223372036854775807")
     ]
     assert result.types == ["text", "float", "number", "variant", "binary", "date", "timestamp", "number"]
-    assert table(data, shape_of(a="integer", c="text")).types[:3] == ["number", "float", "text"]
+    assert table(data, schema_of(a="integer", c="text")).types[:3] == ["number", "float", "text"]
     assert refusal(data, columns={"c": "number(9,1)"}).column == "c"
 
 
@@ -264,8 +264,8 @@ def test_json_keys_that_differ_in_case_are_one_column_unless_a_record_has_both(r
 
 
 def test_keys_that_once_met_keep_their_columns():
-    shape = table('{"t":1,"T":2}').shape
-    assert table('{"T":4,"t":3}', shape).names == ["t_2", "t"]
-    assert table('{"T":4}', shape).names == ["t_2"]
-    assert table('{"t":3}\n{"T":4}', shape).rows == [("3", None), (None, "4")]
-    assert table('{"T":4,"t":3}', table('{"t":1}').shape).names == ["t_2", "t"]
+    table_schema = table('{"t":1,"T":2}').table_schema
+    assert table('{"T":4,"t":3}', table_schema).names == ["t_2", "t"]
+    assert table('{"T":4}', table_schema).names == ["t_2"]
+    assert table('{"t":3}\n{"T":4}', table_schema).rows == [("3", None), (None, "4")]
+    assert table('{"T":4,"t":3}', table('{"t":1}').table_schema).names == ["t_2", "t"]

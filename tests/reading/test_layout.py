@@ -1,5 +1,5 @@
 import pytest
-from tests.reading.support import MANY, refusal, shape_of, table
+from tests.reading.support import MANY, refusal, schema_of, table
 
 HEADER, BODY = "seat,guest,nights\n", "11,Ida,2\n12,Omar,3\n14,Wen,4\n"
 STAYS = HEADER + BODY
@@ -161,7 +161,7 @@ def test_column_names(text, names):
 
 def test_names_stay_the_same_from_file_to_file():
     first = table("OrderID,Tax $,Tax %,a b,a_b\n1,2,3,4,5\n")
-    second = table("A B,Tax %,ORDERID\n4,3,1\n", first.shape)
+    second = table("A B,Tax %,ORDERID\n4,3,1\n", first.table_schema)
     values = dict(zip(first.names, first.rows[0], strict=True))
     assert [values[name] for name in second.names] == list(second.rows[0])
 
@@ -172,7 +172,7 @@ def test_a_header_alone_gives_columns_and_no_parts():
 
 
 def test_a_table_without_a_header_takes_files_of_text():
-    assert len(table("Ida,Berg\nWen,Li\n", shape_of(column_1="text", column_2="text")).rows) == 2
+    assert len(table("Ida,Berg\nWen,Li\n", schema_of(column_1="text", column_2="text")).rows) == 2
 
 
 @pytest.mark.parametrize(
@@ -240,8 +240,8 @@ def test_a_large_file_with_a_title_and_totals():
 
 def test_bad_rows_are_set_aside_with_the_lines_that_an_editor_shows():
     text = 'Title\n\nn,v\n1,"a\r\nb"\n\n2\nx,c\n3,"d\ne\nf"\n4,g,h\n,i\n5,j'
-    shape = shape_of(n="integer", v="text")
-    result = table(text, shape, max_bad_rows=4, required=["N"])
+    table_schema = schema_of(n="integer", v="text")
+    result = table(text, table_schema, max_bad_rows=4, required=["N"])
     assert [row[0] for row in result.rows] == ["1", "3", "5"]
     assert [(line, name, row) for line, name, _, row in result.rejects] == [
         (7, None, "2"),
@@ -250,7 +250,7 @@ def test_bad_rows_are_set_aside_with_the_lines_that_an_editor_shows():
         (13, "n", ",i"),
     ]
     assert "4 bad rows" in result.reading.notices[-1]
-    assert "more than 3" in refusal(text, shape, max_bad_rows=3, required=["N"]).cause
+    assert "more than 3" in refusal(text, table_schema, max_bad_rows=3, required=["N"]).cause
 
 
 @pytest.mark.parametrize("cell", ["7,x\n" * 2000 + "end", "x,7\n" * 2000 + "x,7"], ids=["alike", "unlike"])
@@ -274,7 +274,7 @@ def test_a_title_over_a_header_with_no_rows(header):
 def test_a_title_that_may_be_a_lone_header_needs_the_table_or_an_option(text, rows):
     titled, plain = f"Stays in May\n{text}", table(text)
     assert "--skip-rows" in refusal(titled).fix
-    for result in (table(titled, plain.shape), table(titled, skip_rows=1)):
+    for result in (table(titled, plain.table_schema), table(titled, skip_rows=1)):
         assert (result.names, len(result.rows)) == (plain.names, rows)
     assert table("Full name\nBerg, Ida\n").rows == [("Berg, Ida",)]
 

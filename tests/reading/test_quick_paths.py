@@ -4,7 +4,7 @@ import json
 import random
 
 import pytest
-from tests.reading.support import MANY, refusal, shape_of, table
+from tests.reading.support import MANY, refusal, schema_of, table
 
 from snowdock.errors import Refused
 from snowdock.reading import limits
@@ -22,12 +22,12 @@ def both_ways(monkeypatch):
     """Reads JSON with and without DuckDB's parser, and says whether that was used."""
     quick = json_grid.regular_grid
 
-    def read(text, shape=None, **options):
+    def read(text, table_schema=None, **options):
         used = []
         monkeypatch.setattr(json_grid, "regular_grid", lambda *given: used.append(quick(*given)) or used[0])
-        first = table(text, shape, **options)
+        first = table(text, table_schema, **options)
         monkeypatch.setattr(json_grid, "regular_grid", lambda *given: None)
-        second = table(text, shape, **options)
+        second = table(text, table_schema, **options)
         assert (first.reading.columns, first.rejects) == (second.reading.columns, second.rejects)
         assert first.rows == second.rows
         return bool(used[0])
@@ -71,7 +71,7 @@ def test_an_odd_line_deep_in_json_lines(both_ways, middle, quick):
 @pytest.mark.parametrize("end", ["\n", "\r\n"])
 def test_json_lines_keep_their_numbers_as_written_and_their_lines(both_ways, end):
     text = "\ufeff" + around('\n\n{"n":"x"}').replace("\n", end)
-    assert both_ways(text, shape_of(n="integer", price="text"), max_bad_rows=1)
+    assert both_ways(text, schema_of(n="integer", price="text"), max_bad_rows=1)
 
 
 ITEMS = ",\n".join([LINE.strip()] * 5000)
@@ -92,7 +92,7 @@ ITEMS = ",\n".join([LINE.strip()] * 5000)
     ],
 )
 def test_an_array_of_records(both_ways, before, after, key, quick):
-    assert both_ways(before + ITEMS + after, shape_of(n="integer"), records=key, max_bad_rows=1) == quick
+    assert both_ways(before + ITEMS + after, schema_of(n="integer"), records=key, max_bad_rows=1) == quick
 
 
 @pytest.mark.parametrize("after", ["", ",", ",]", ',{"n":[1]', ',{"n":[{"a":1}]', "]]"])
@@ -137,7 +137,7 @@ def test_values_that_do_not_fit_are_found_on_their_lines(end, note, last):
     for n in bad:
         rows[n] = f"{n}x,{note}"
     text = ("Stock\n\nn,note\n" + "\n".join(rows) + last).replace("\n", end)
-    result = table(text, shape_of(n="integer", note="text"), max_bad_rows=5, header_rows=1, skip_rows=2)
+    result = table(text, schema_of(n="integer", note="text"), max_bad_rows=5, header_rows=1, skip_rows=2)
     height = 1 + note.count("\n")
     assert [reject[0] for reject in result.rejects] == [4 + n * height for n in bad]
     assert [reject[3] for reject in result.rejects[:-1]] == [rows[n].replace("\n", end) for n in bad[:-1]]
@@ -181,7 +181,7 @@ def test_skimming_for_bad_rows_finds_what_the_grammar_finds(seed, monkeypatch):
 
     def outcome():
         try:
-            result = table(data, shape_of(n="integer", size="text", note="text"), max_bad_rows=most)
+            result = table(data, schema_of(n="integer", size="text", note="text"), max_bad_rows=most)
         except Refused as refused:
             return str(refused)
         return result.rows, result.rejects
@@ -194,7 +194,7 @@ def test_skimming_for_bad_rows_finds_what_the_grammar_finds(seed, monkeypatch):
 def test_rows_keep_their_order_and_lines_when_many_threads_set_some_aside():
     bad = set(range(500, 20 * MANY, 9001))
     text = "n,note\n" + "".join(f"{n}{'x' * (n in bad)},{'padding ' * 5}.\n" for n in range(20 * MANY))
-    result = table(text, shape_of(n="integer", note="text"), max_bad_rows=100)
+    result = table(text, schema_of(n="integer", note="text"), max_bad_rows=100)
     assert [reject[0] for reject in result.rejects] == [n + 2 for n in sorted(bad)]
     assert [int(n) for n, _ in result.rows] == [n for n in range(20 * MANY) if n not in bad]
 
@@ -203,11 +203,14 @@ def test_bad_values_in_several_columns_and_a_bad_byte_are_each_set_aside_once():
     rows = [f"{n},{n},2030-01-02,plain" for n in range(2 * MANY)]
     bad = {1000: "x,1,2030-01-02,a", 2000: "1,x,2030-01-02,a", 3000: "x,x,x,a", 59_000: "x,1,2030-01-02,\udcff"}
     text = "a,b,due,note\n" + "".join(f"{bad.get(n, row)}\n" for n, row in enumerate(rows))
-    data, shape = text.encode(errors="surrogateescape"), shape_of(a="integer", b="integer", due="date", note="text")
-    result = table(data, shape, encoding="utf-8", max_bad_rows=4)
+    data, table_schema = (
+        text.encode(errors="surrogateescape"),
+        schema_of(a="integer", b="integer", due="date", note="text"),
+    )
+    result = table(data, table_schema, encoding="utf-8", max_bad_rows=4)
     assert [reject[:2] for reject in result.rejects] == [(1002, "a"), (2002, "b"), (3002, "a"), (59_002, "note")]
     assert len(result.rows) == 2 * MANY - 4
-    assert refusal(data, shape, encoding="utf-8", max_bad_rows=3).line == 1002
+    assert refusal(data, table_schema, encoding="utf-8", max_bad_rows=3).line == 1002
 
 
 @pytest.mark.parametrize("short", [False, True])
@@ -232,5 +235,5 @@ def test_a_header_or_blank_row_below_a_bad_value_is_no_bad_row(late):
     rows = [f"{n},2030-01-02,true,{'padding ' * 20}." for n in range(4 * MANY)]
     rows[1000] = "x,2030-01-02,true,plain"
     text = "\n".join(["n,due,paid,note", *rows, late, *rows[2000:3000]])
-    result = table(text, shape_of(n="integer", due="date", paid="boolean", note="text"), max_bad_rows=5)
+    result = table(text, schema_of(n="integer", due="date", paid="boolean", note="text"), max_bad_rows=5)
     assert ([reject[0] for reject in result.rejects], len(result.rows)) == ([1002], 4 * MANY + 999)

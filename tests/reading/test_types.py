@@ -1,7 +1,7 @@
 import pytest
-from tests.reading.support import MANY, column, lines, refusal, shape_of, table
+from tests.reading.support import MANY, column, lines, refusal, schema_of, table
 
-from snowdock.columns import Column, ColumnType, Kind, Shape
+from snowdock.columns import Column, ColumnType, Kind, TableSchema
 
 TYPED = [
     (["7", "-8", " 9 ", "", "NULL", "N/A", "\\N"], "number", ["7", "-8", "9", None, None, None, None]),
@@ -98,7 +98,7 @@ def test_options_settle_types():
     assert column("20300302", columns={"v": "date"}) == ("date", ["2030-03-02"])
     assert column("Y", "0", columns={"v": "boolean"}) == ("boolean", ["true", "false"])
     assert column("[1]", columns={"v": "variant"}) == ("variant", [[1]])
-    assert table(lines("x"), shape_of(v="integer"), columns={"v": "text"}).reading.columns[1].declared
+    assert table(lines("x"), schema_of(v="integer"), columns={"v": "text"}).reading.columns[1].declared
 
 
 @pytest.mark.parametrize(
@@ -116,7 +116,7 @@ def test_options_settle_types():
     ],
 )
 def test_a_known_column_keeps_its_kind_or_widens(known, cells, kind, values):
-    assert column(*cells, shape=shape_of(v=known)) == (kind, values)
+    assert column(*cells, table_schema=schema_of(v=known)) == (kind, values)
 
 
 @pytest.mark.parametrize(
@@ -142,37 +142,39 @@ def test_a_known_column_keeps_its_kind_or_widens(known, cells, kind, values):
     ],
 )
 def test_any_other_misfit_is_a_bad_row(known, contract, good, bad):
-    shape = shape_of(n="integer", v=known, contract=contract)
-    error = refusal(lines(good, bad), shape)
+    table_schema = schema_of(n="integer", v=known, contract=contract)
+    error = refusal(lines(good, bad), table_schema)
     assert (error.line, error.column) == (3, "v")
     assert bad not in error.cause or len(bad) == 1
-    assert [reject[0] for reject in table(lines(good, bad, good), shape, max_bad_rows=1).rejects] == [3]
+    assert [reject[0] for reject in table(lines(good, bad, good), table_schema, max_bad_rows=1).rejects] == [3]
 
 
 def test_a_value_that_widens_is_not_lost_among_bad_rows():
     cells = [*["1"] * 3000, "!", "2.5", "a long word", "zz", *["1"] * 3000]
-    result = table(lines(*cells), shape_of(v="integer"), max_bad_rows=3)
+    result = table(lines(*cells), schema_of(v="integer"), max_bad_rows=3)
     assert (len(result.rejects), result.rows[3000][1]) == (3, "2.5")
 
 
 def test_the_table_remembers_date_order_and_decimal_mark():
-    shape = table("d;x\n13/02/2030;2,5\n").shape
-    assert table("d;x\n02/03/2030;1.250\n", shape).rows == [("2030-03-02", "1250.0")]
-    assert table("d;x\n02/03/2030;4.25\n", shape).rows == [("2030-03-02", "4.25")]
-    assert "--date-order" in refusal("d;x\n02/13/2030;1\n", shape).fix
-    assert refusal("d;x\n;1.250\n;4.25\n", shape).line == 3
+    table_schema = table("d;x\n13/02/2030;2,5\n").table_schema
+    assert table("d;x\n02/03/2030;1.250\n", table_schema).rows == [("2030-03-02", "1250.0")]
+    assert table("d;x\n02/03/2030;4.25\n", table_schema).rows == [("2030-03-02", "4.25")]
+    assert "--date-order" in refusal("d;x\n02/13/2030;1\n", table_schema).fix
+    assert refusal("d;x\n;1.250\n;4.25\n", table_schema).line == 3
 
 
 def test_columns_must_suit_the_table():
-    assert "shares no column" in refusal("a,b\n1,2\n", shape_of(c="text")).cause
-    assert '"b"' in refusal("a,b\n1,2\n", shape_of(a="text"), schema="frozen").cause
-    assert '"b"' in refusal("a,b\n1,2\n", shape_of(a="text", contract=True)).cause
-    assert table("Order ID,ZIPCODE,\n1,2,\n", shape_of(orderid="text", zip_code="text", contract=True)).names == [
+    assert "shares no column" in refusal("a,b\n1,2\n", schema_of(c="text")).cause
+    assert '"b"' in refusal("a,b\n1,2\n", schema_of(a="text"), schema="frozen").cause
+    assert '"b"' in refusal("a,b\n1,2\n", schema_of(a="text", contract=True)).cause
+    assert table("Order ID,ZIPCODE,\n1,2,\n", schema_of(orderid="text", zip_code="text", contract=True)).names == [
         "orderid",
         "zip_code",
     ]
     assert '"key"' in refusal("a,b\n1,2\n", required=["key"]).cause
-    not_null = Shape((Column("v", ColumnType(Kind.TEXT), required=True), *shape_of(n="integer").columns), contract=True)
+    not_null = TableSchema(
+        (Column("v", ColumnType(Kind.TEXT), required=True), *schema_of(n="integer").columns), contract=True
+    )
     assert refusal(lines("a", " "), not_null).line == 3
 
 
@@ -181,8 +183,8 @@ def test_null_words_of_a_column_that_turns_out_to_be_text_are_told_of(empties):
     gap = "1234567890123456789012345,\n" * empties
     first = table(f"n,v\n0,\n{gap}1,NULL\n2,n/a\n{gap}")
     assert (first.types[1], first.reading.notices) == ("untyped", ())
-    (notice,) = table(lines("abc"), first.shape).reading.notices
+    (notice,) = table(lines("abc"), first.table_schema).reading.notices
     assert "loaded as null" in notice
     assert "--column" in notice
-    assert not table(lines("5"), first.shape).reading.notices
-    assert not table(lines("abc"), table(lines("", " ")).shape).reading.notices
+    assert not table(lines("5"), first.table_schema).reading.notices
+    assert not table(lines("abc"), table(lines("", " ")).table_schema).reading.notices

@@ -9,7 +9,7 @@ from enum import StrEnum
 SOURCE_FILE, SOURCE_ROW, LOAD_ID, LOADED_AT = LINEAGE = ("_source_file", "_source_row", "_load_id", "_loaded_at")
 MAX_DIGITS = 38
 
-Memory = Mapping[str, str]
+LearnedHints = Mapping[str, str]
 """What the reader learnt from a table's earlier files, such as a column's date order. Only it knows the keys."""
 
 
@@ -53,11 +53,11 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Shape:
+class TableSchema:
     """What the reader is told of the table that a file goes to. With no columns, there is no table yet."""
 
     columns: tuple[Column, ...] = ()
     """Without the lineage columns."""
     contract: bool = False
     """The user made the table: names match ignoring case and underscores, and nothing is added or widened."""
-    memory: Memory = field(default_factory=dict)
+    learned_hints: LearnedHints = field(default_factory=dict)

@@ -7,7 +7,7 @@ import logging
 from contextlib import suppress
 from pathlib import Path
 
-from snowdock.columns import Shape
+from snowdock.columns import TableSchema
 from snowdock.errors import Postponed, Refused, SetupFault, SnowdockError, Transient
 from snowdock.intake.arrivals import Arrival, Head
 from snowdock.intake.litter import note_litter
@@ -18,7 +18,7 @@ from snowdock.intake.routing import route
 from snowdock.intake.scratch import scratch_folder
 from snowdock.intake.table_owners import check_may_write
 from snowdock.loading.model import Outcome, Status
-from snowdock.loading.shapes import describe_shape
+from snowdock.loading.shapes import describe_schema
 from snowdock.loading.staging import prepare
 from snowdock.loading.warehouse import Warehouse
 from snowdock.ports import ObjectGone, S3Object
@@ -43,8 +43,8 @@ def inspect(services: Services, arrival: Arrival) -> None:
     else:
         # Logging in comes before the claim, so that an outage is never counted against the file.
         with services.kept_connection() as warehouse:
-            shape = describe_shape(warehouse, arrival.table, TableLease.of(services, arrival.table).memory)
-            _claim_and_read(services, warehouse, arrival, shape)
+            table_schema = describe_schema(warehouse, arrival.table, TableLease.of(services, arrival.table).memory)
+            _claim_and_read(services, warehouse, arrival, table_schema)
     if arrival.bad and arrival.outcome:
         announce(services, [(arrival, arrival.outcome)])
     arrival.claimed_until, arrival.unfinished_reads, arrival.read_at = None, 0, services.now()
@@ -61,7 +61,7 @@ def fetch(services: Services, content: S3Object, folder: Path) -> Path:
     return path
 
 
-def _claim_and_read(services: Services, warehouse: Warehouse, arrival: Arrival, shape: Shape) -> None:
+def _claim_and_read(services: Services, warehouse: Warehouse, arrival: Arrival, table_schema: TableSchema) -> None:
     if arrival.claimed_until or arrival.last_fault:
         note_litter(services)
     arrival.claimed_until = services.surely_dead_at
@@ -69,7 +69,7 @@ def _claim_and_read(services: Services, warehouse: Warehouse, arrival: Arrival, 
     services.ledger.save(arrival)
     log.info("Reading", extra={"load_id": arrival.load_id, "file": arrival.file, "bytes": arrival.content.size})
     try:
-        _read(services, warehouse, arrival, shape)
+        _read(services, warehouse, arrival, table_schema)
         arrival.reads, arrival.last_fault = arrival.reads + 1, ""
     except Refused as refusal:
         arrival.outcome = Outcome(Status.REFUSED, cause=refusal.located_cause, fix=refusal.fix, component="inspector")
@@ -84,7 +84,7 @@ def _claim_and_read(services: Services, warehouse: Warehouse, arrival: Arrival, 
         raise
 
 
-def _read(services: Services, warehouse: Warehouse, arrival: Arrival, shape: Shape) -> None:
+def _read(services: Services, warehouse: Warehouse, arrival: Arrival, table_schema: TableSchema) -> None:
     feed = services.config.feeds[arrival.feed]
     if (where := route(services.config, arrival.key)) and where.problem:
         raise Refused(where.problem, fix="Send it under another name.")
@@ -92,9 +92,9 @@ def _read(services: Services, warehouse: Warehouse, arrival: Arrival, shape: Sha
         path = fetch(services, arrival.content, folder)
         arrival.sha256 = _checksum(path, "sha256")
         arrival.md5 = _checksum(path, "md5") if feed.wait_for and feed.wait_for.manifest else ""
-        check_may_write(services, arrival.feed, arrival.table, shape)
+        check_may_write(services, arrival.feed, arrival.table, table_schema)
         (parts := folder / "parts").mkdir()
-        arrival.staged = prepare(warehouse, arrival.source, path, parts, feed, feed, shape)
+        arrival.staged = prepare(warehouse, arrival.source, path, parts, feed, feed, table_schema)
         arrival.encoding = arrival.staged.encoding
 
 

@@ -17,7 +17,7 @@ from snowdock.intake.outcomes import announce
 from snowdock.ledger.records import Change
 from snowdock.loading.audit import record_errors
 from snowdock.loading.model import Batch, ErrorRow, Outcome, Status, TableName
-from snowdock.loading.shapes import describe_shape
+from snowdock.loading.shapes import describe_schema
 from snowdock.loading.staging import unstage
 from snowdock.runtime.leases import holding
 from snowdock.runtime.problems import PROBLEMS, Problem
@@ -64,7 +64,7 @@ def take_turn(services: Services, message: Mapping[str, Any]) -> None:
 
 def _load(services: Services, lease: TableLease, feed: Feed, table: TableName, arrivals: list[Arrival]) -> None:
     with sole_session(services, lease) as warehouse:
-        circumstances = digest(feed, describe_shape(warehouse, table, {}))
+        circumstances = digest(feed, describe_schema(warehouse, table, {}))
         if all(arrival.waiting_on == circumstances and not arrival.outcome for arrival in arrivals):
             return
         result = load_fenced(services, lease, warehouse, table, _batch_of(services, arrivals), feed)

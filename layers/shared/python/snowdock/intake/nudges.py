@@ -8,7 +8,7 @@ from typing import Self
 
 from pydantic import Field
 
-from snowdock.columns import Memory
+from snowdock.columns import LearnedHints
 from snowdock.digest import digest
 from snowdock.intake.arrivals import Arrival
 from snowdock.loading.model import TableName
@@ -20,7 +20,7 @@ from snowdock.services import HANDSHAKE, INSPECTOR, LAUNCHER, LOADER, Services
 class TableLease(Lease):
     session: str = ""
     """The last session that may have begun a transaction, until it is known to have ended."""
-    memory: Memory = Field(default_factory=dict)
+    memory: LearnedHints = Field(default_factory=dict)
     loaded_at: datetime | None = None
     answered: dict[str, int] = Field(default_factory=dict)
     """By feed, the last turn that did all there was to do."""

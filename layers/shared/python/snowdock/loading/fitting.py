@@ -10,7 +10,7 @@ from snowdock.columns import LOAD_ID, LOADED_AT, MAX_DIGITS, SOURCE_FILE, SOURCE
 from snowdock.loading.dialect import Dialect
 from snowdock.loading.model import Arrival, Outcome, Source, Staged, Status
 from snowdock.loading.rules import LoadRules
-from snowdock.loading.shapes import digest, shape_of
+from snowdock.loading.shapes import digest, schema_of
 from snowdock.loading.table import MADE_HERE, NO_TYPE_YET, StoredColumn, Table
 from snowdock.reading.names import find, loosely
 
@@ -41,7 +41,7 @@ def fit(
     The reader has judged a file against the table that it was told of. Where that table is no longer the real one,
     the file passes only if reading it again could not give other values.
     """
-    result, current = Fit(table), digest(shape_of(table, {}))
+    result, current = Fit(table), digest(schema_of(table, {}))
     for source, staged in files:
         told = table if staged.read_against == current else None
         changes = _changes(sql, result.table, staged, told)

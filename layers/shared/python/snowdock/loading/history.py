@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 
-from snowdock.columns import LOAD_ID, Memory
+from snowdock.columns import LOAD_ID, LearnedHints
 from snowdock.errors import SetupFault
 from snowdock.loading.audit import AUDIT, FORMAT_VERSION, create_own_tables
 from snowdock.loading.dialect import Dialect
@@ -20,7 +20,7 @@ from snowdock.loading.warehouse import Warehouse
 class TableState:
     """Kept in an audit row of each load that changes it."""
 
-    memory: Memory = field(default_factory=dict)
+    memory: LearnedHints = field(default_factory=dict)
     columns: dict[str, str] = field(default_factory=dict)
     """Their types at the last commit. DDL commits by itself, so this is how a change is announced after a crash."""
     replaced_in: int = 0

@@ -14,14 +14,14 @@ from functools import cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from snowdock.columns import LOAD_ID, SOURCE_FILE, Memory, Shape
+from snowdock.columns import LOAD_ID, SOURCE_FILE, LearnedHints, TableSchema
 from snowdock.errors import Refused, SnowdockError, Transient
 from snowdock.loading.history import Head, read_head, read_history
 from snowdock.loading.load import load_batch
 from snowdock.loading.model import Batch, Outcome, Source, Staged, Status, TableName
 from snowdock.loading.modes import UNCHANGED, is_unchanged
 from snowdock.loading.rules import LoadRules
-from snowdock.loading.shapes import describe_shape
+from snowdock.loading.shapes import describe_schema
 from snowdock.loading.staging import prepare, put_part, unstage
 from snowdock.loading.table import Table
 from snowdock.loading.warehouse import Warehouse
@@ -106,7 +106,7 @@ class LocalLoad:
         return {s.load_id: UNCHANGED for s in known if is_unchanged(s, versions[s.file], self.rules)}
 
     def _load_in_rounds(
-        self, files: Sequence[_File], outcomes: dict[str, Outcome], staged: dict[str, Staged], memory: Memory
+        self, files: Sequence[_File], outcomes: dict[str, Outcome], staged: dict[str, Staged], memory: LearnedHints
     ) -> None:
         """A round ends with the files that an earlier one of them changed the table for; the next reads them again."""
         unread = [file for file in files if file.load_id not in outcomes]
@@ -114,12 +114,12 @@ class LocalLoad:
         held: list[Source] = []
         last_round = None
         while unread or settled:
-            shape = describe_shape(self.warehouse, self.table, memory)
-            if last_round == (shape, unread):
+            table_schema = describe_schema(self.warehouse, self.table, memory)
+            if last_round == (table_schema, unread):
                 raise Transient(outcomes[unread[0].load_id].message)
-            last_round, ready = (shape, unread), held
+            last_round, ready = (table_schema, unread), held
             unstage(self.warehouse, [staged.pop(f.load_id) for f in unread if f.load_id in staged])
-            for file, read in zip(unread, self._read_all(unread, shape), strict=True):
+            for file, read in zip(unread, self._read_all(unread, table_schema), strict=True):
                 if isinstance(read, Staged):
                     staged[file.load_id] = read
                     ready.append(file.source)
@@ -138,17 +138,22 @@ class LocalLoad:
             if any(s.delivery and outcomes[s.load_id].status in (Status.REFUSED, Status.WAITING) for s in ready):
                 return
 
-    def _read_all(self, files: Sequence[_File], shape: Shape) -> list[Staged | Outcome]:
+    def _read_all(self, files: Sequence[_File], table_schema: TableSchema) -> list[Staged | Outcome]:
         # A large file keeps every core busy by itself, and reading it in this thread lets Ctrl-C stop it.
         side_by_side = len(files) > 1 and all(file.stamp[0] < SMALL_BYTES for file in files)
         pool = ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_READERS))
         try:
             self.progress(0, len(files))
             done: dict[Path, Staged | Outcome] = {}
-            for some in pool.map(partial(self._read_alike, shape=shape), _groups(files)) if side_by_side else ():
+            for some in (
+                pool.map(partial(self._read_alike, table_schema=table_schema), _groups(files)) if side_by_side else ()
+            ):
                 done |= some
                 self.progress(len(done), len(files))
-            rest, read = [file for file in files if file.path not in done], partial(self._read, shape=shape)
+            rest, read = (
+                [file for file in files if file.path not in done],
+                partial(self._read, table_schema=table_schema),
+            )
             for file, result in zip(rest, pool.map(read, rest) if side_by_side else map(read, rest), strict=True):
                 done[file.path] = result
                 self.progress(len(done), len(files))
@@ -156,18 +161,18 @@ class LocalLoad:
         finally:
             pool.shutdown(cancel_futures=True)
 
-    def _read_alike(self, files: Sequence[_File], shape: Shape) -> dict[Path, Staged | Outcome]:
+    def _read_alike(self, files: Sequence[_File], table_schema: TableSchema) -> dict[Path, Staged | Outcome]:
         """The first file, and those of the others that can be read with it."""
         from snowdock.reading.alike import join
 
-        first = self._read(files[0], shape)
+        first = self._read(files[0], table_schema)
         done = {files[0].path: first}
         if not (isinstance(first, Staged) and first.encoding == "utf-8" and not first.rejects):
             return done
         if first.decisions.get("header_lines") != [1] or "containers" in first.decisions or self.options.widths:
             return done
         with TemporaryDirectory(dir=self.scratch) as out:
-            joined = join([file.path for file in files], Path(out), self.options, shape, self.rules.key_columns)
+            joined = join([file.path for file in files], Path(out), self.options, table_schema, self.rules.key_columns)
             if joined and _decided(joined.reading) == _decided(first):
                 lineage = {file.path: {SOURCE_FILE: file.unhashed.file, LOAD_ID: file.load_id} for file in files}
                 parts = joined.split(lineage, Path(out))
@@ -176,10 +181,12 @@ class LocalLoad:
                         done[file.path] = replace(first, parts=(put_part(self.warehouse, parts[file.path], 0),))
         return done
 
-    def _read(self, file: _File, shape: Shape) -> Staged | Outcome:
+    def _read(self, file: _File, table_schema: TableSchema) -> Staged | Outcome:
         try:
             with TemporaryDirectory(dir=self.scratch) as out:
-                staged = prepare(self.warehouse, file.unhashed, file.path, Path(out), self.options, self.rules, shape)
+                staged = prepare(
+                    self.warehouse, file.unhashed, file.path, Path(out), self.options, self.rules, table_schema
+                )
             if file.is_as_hashed():
                 return staged
             unstage(self.warehouse, [staged])
@@ -195,7 +202,8 @@ def _groups(files: Sequence[_File]) -> Iterator[Sequence[_File]]:
 
 
 def _decided(read: Reading | Staged) -> object:
-    return read.columns, read.decisions, read.notices, read.memory
+    learned_hints = read.learned_hints if isinstance(read, Reading) else read.memory
+    return read.columns, read.decisions, read.notices, learned_hints
 
 
 def _identify(path: Path, order: str, delivery: str, force: bool, hasher: Executor) -> _File:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
-from snowdock.columns import Column, Memory
+from snowdock.columns import Column, LearnedHints
 
 OWN_SCHEMA = "snowdock"
 """Holds the stage and the audit, errors and rejects tables."""
@@ -60,7 +60,7 @@ class Staged:
     encoding: str | None = None
     decisions: dict[str, object] = field(default_factory=dict)
     notices: tuple[str, ...] = ()
-    memory: Memory = field(default_factory=dict)
+    memory: LearnedHints = field(default_factory=dict)
 
     @property
     def rows(self) -> int:
@@ -118,7 +118,7 @@ class Batch:
 class BatchResult:
     outcomes: dict[str, Outcome]
     """By load id, for every file of the batch."""
-    memory: Memory
+    memory: LearnedHints
     """The table's whole memory after the load."""
 
 

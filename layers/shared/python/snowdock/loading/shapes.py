@@ -4,22 +4,22 @@ from __future__ import annotations
 
 import hashlib
 
-from snowdock.columns import Memory, Shape
+from snowdock.columns import LearnedHints, TableSchema
 from snowdock.loading.model import TableName
 from snowdock.loading.table import Table
 from snowdock.loading.warehouse import Warehouse
 
 
-def describe_shape(warehouse: Warehouse, table: TableName, memory: Memory) -> Shape:
+def describe_schema(warehouse: Warehouse, table: TableName, memory: LearnedHints) -> TableSchema:
     """Uses no warehouse time, which is why the caller must bring the table's memory."""
-    return shape_of(warehouse.describe(table), memory)
+    return schema_of(warehouse.describe(table), memory)
 
 
-def shape_of(table: Table, memory: Memory) -> Shape:
-    return Shape(table.data_columns, table.contract, memory if table.columns else {})
+def schema_of(table: Table, memory: LearnedHints) -> TableSchema:
+    return TableSchema(table.data_columns, table.contract, memory if table.columns else {})
 
 
-def digest(shape: Shape) -> str:
+def digest(table_schema: TableSchema) -> str:
     """Changes whenever the table's columns do."""
-    columns = [(c.name, c.type.kind.value, c.type.precision, c.type.scale, c.required) for c in shape.columns]
-    return hashlib.sha256(ascii((shape.contract, columns)).encode()).hexdigest()[:16]
+    columns = [(c.name, c.type.kind.value, c.type.precision, c.type.scale, c.required) for c in table_schema.columns]
+    return hashlib.sha256(ascii((table_schema.contract, columns)).encode()).hexdigest()[:16]

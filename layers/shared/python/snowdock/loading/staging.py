@@ -8,7 +8,7 @@ from datetime import datetime
 from itertools import accumulate
 from pathlib import Path
 
-from snowdock.columns import LOAD_ID, SOURCE_FILE, Shape
+from snowdock.columns import LOAD_ID, SOURCE_FILE, TableSchema
 from snowdock.loading.dialect import Dialect
 from snowdock.loading.model import Source, Staged, StagedPart
 from snowdock.loading.rules import LoadRules
@@ -26,7 +26,7 @@ def prepare(
     scratch: Path,
     options: ReadOptions,
     rules: LoadRules,
-    shape: Shape,
+    table_schema: TableSchema,
 ) -> Staged:
     """Reads a file against its table's shape, and stages the rows. Raises Refused if the file is at fault.
 
@@ -35,12 +35,12 @@ def prepare(
     # Imported here so that the loader, which only removes parts, starts without the reader.
     from snowdock.reading.read import read
 
-    known = [column.name for column in shape.columns]
+    known = [column.name for column in table_schema.columns]
     reading = read(
         path,
         scratch,
         options,
-        shape,
+        table_schema,
         name=source.file.rpartition("/")[2],
         constants={SOURCE_FILE: source.file, LOAD_ID: source.load_id},
         required=[find(key, known) or column_name(key) for key in rules.key_columns],
@@ -49,13 +49,13 @@ def prepare(
     return Staged(
         columns=reading.columns,
         parts=tuple(put_part(warehouse, part, offset) for part, offset in zip(reading.parts, offsets, strict=False)),
-        read_against=digest(shape),
+        read_against=digest(table_schema),
         frozen=options.schema == "frozen",
         rejects=put_part(warehouse, reading.rejects, 0) if reading.rejects else None,
         encoding=reading.encoding,
         decisions=reading.decisions,
         notices=reading.notices,
-        memory=reading.memory,
+        memory=reading.learned_hints,
     )
 
 

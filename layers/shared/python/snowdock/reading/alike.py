@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from snowdock.columns import SOURCE_ROW, Shape
+from snowdock.columns import SOURCE_ROW, TableSchema
 from snowdock.errors import Refused
 from snowdock.reading import engine
 from snowdock.reading.convert import PARQUET
@@ -52,20 +52,20 @@ class Joined:
 
 
 def join(
-    paths: Sequence[Path], out: Path, options: ReadOptions, shape: Shape, required: Sequence[str]
+    paths: Sequence[Path], out: Path, options: ReadOptions, table_schema: TableSchema, required: Sequence[str]
 ) -> Joined | None:
     """The first file must be UTF-8 delimited text with its header on line 1. Files unlike it are left out."""
     first = paths[0].read_bytes()
     try:
         with engine.connect() as db:
             start = 3 * first.startswith(b"\xef\xbb\xbf")
-            body = outline(first, start, "utf-8", Job(options, shape, out, db), None).body
+            body = outline(first, start, "utf-8", Job(options, table_schema, out, db), None).body
         header = first[: body.start]
         texts = {path: rows for path in paths if (rows := _plain_rows(path.read_bytes(), header, body))}
         if paths[0] not in texts or len(texts) < 2:
             return None
         (out / "joined").write_bytes(b"".join([header, *texts.values()]))
-        reading = read(out / "joined", out, options, shape, required=required)
+        reading = read(out / "joined", out, options, table_schema, required=required)
     except Refused:
         return None
     lines = {path: count_lines(text) for path, text in texts.items()}

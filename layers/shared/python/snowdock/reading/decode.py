@@ -69,7 +69,7 @@ def decode(path: Path, job: Job) -> Text:
     if encoding == "utf-8":
         return Text(path, len(mark), encoding, why)
     if not encoding.startswith("utf"):
-        job.memory["encoding"] = encoding
+        job.learned_hints["encoding"] = encoding
     return Text(_transcode(path, len(mark), encoding, job), 0, encoding, why)
 
 
@@ -174,7 +174,7 @@ def _legacy_encoding(evidence: bytes, job: Job) -> tuple[str, str]:
     scores = {name: guess["confidence"] for guess in guesses if (name := guess["encoding"])}
     scores = {name: score for name, score in scores.items() if _is_valid(evidence, name)}
     best = max(scores, key=scores.__getitem__, default=_WESTERN)
-    last = job.shape.memory.get("encoding")
+    last = job.table_schema.learned_hints.get("encoding")
     if last == "iso8859-15" and re.search(rb"[\x80-\x9f]", evidence):
         last = None  # It has no letters there, though any byte decodes.
     confident = scores.get(best, 0) >= _CONFIDENT and not _has_only_lone_letters(evidence, best)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from snowdock.columns import Shape
+from snowdock.columns import TableSchema
 from snowdock.errors import Refused
 from snowdock.reading.engine import Connection
 from snowdock.reading.options import ReadOptions, option
@@ -25,11 +25,11 @@ class BadRow:
 @dataclass
 class Job:
     options: ReadOptions
-    shape: Shape
+    table_schema: TableSchema
     scratch: Path
     db: Connection
     notices: list[str] = field(default_factory=list)
-    memory: dict[str, str] = field(default_factory=dict)
+    learned_hints: dict[str, str] = field(default_factory=dict)
     transcoded_bytes: int = 0
     _numbers: itertools.count[int] = field(default_factory=itertools.count)
 

@@ -8,7 +8,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from snowdock.columns import LINEAGE, Shape
+from snowdock.columns import LINEAGE, TableSchema
 
 MAX_NAME_LENGTH = 200
 _WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z][a-z])|(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")
@@ -42,21 +42,25 @@ def find(name: str, among: Iterable[str]) -> str | None:
     return alike[0] if len(alike) == 1 else None
 
 
-def name_columns(headers: Sequence[str], shape: Shape) -> tuple[list[str], dict[str, str]]:
+def name_columns(headers: Sequence[str], table_schema: TableSchema) -> tuple[list[str], dict[str, str]]:
     """Returns a name for each header, and what the table must remember to give the same names next time."""
     spellings = [
         " ".join(unicodedata.normalize("NFC", header).lower().split())[: MAX_NAME_LENGTH * 2] for header in headers
     ]
     plain = [column_name(header) or _signs(header) or f"column_{n}" for n, header in enumerate(headers, 1)]
     rivals = Counter(name for name, _ in set(zip(plain, spellings, strict=True)))
-    known = {column.name for column in shape.columns}
+    known = {column.name for column in table_schema.columns}
     # `OrderID` and `ORDERID` are one column, although only the first shows where its words part.
     absent = {loosely(name): name for name in known - set(plain)}
-    units = {name: _units(key) for key, name in shape.memory.items() if key.startswith("name:") and _units(key)}
+    units = {
+        name: _units(key) for key, name in table_schema.learned_hints.items() if key.startswith("name:") and _units(key)
+    }
     learnt: dict[str, str] = {}
     names: list[str] = []
     for header, name, spelling in zip(headers, plain, spellings, strict=True):
-        if remembered := shape.memory.get(case_key(header)) or shape.memory.get(f"name:{spelling}"):
+        if remembered := table_schema.learned_hints.get(case_key(header)) or table_schema.learned_hints.get(
+            f"name:{spelling}"
+        ):
             name = remembered
         elif rivals[name] > 1 or (_units(spelling) and units.get(name, _units(spelling)) != _units(spelling)):
             # The suffix comes from the header, not from its position, so that reordered columns keep their names.
@@ -66,7 +70,10 @@ def name_columns(headers: Sequence[str], shape: Shape) -> tuple[list[str], dict[
             learnt |= {spelling: name} if _units(spelling) else {}
         names.append(f"file{name}" if name in LINEAGE else name)
     # Of headers that differ only in case, one that the table has met keeps its column wherever it stands.
-    order = sorted(range(len(names)), key=lambda n: (case_key(headers[n]) not in shape.memory, headers[n] not in known))
+    order = sorted(
+        range(len(names)),
+        key=lambda n: (case_key(headers[n]) not in table_schema.learned_hints, headers[n] not in known),
+    )
     distinct = _distinct([names[n] for n in order], [spellings[n] for n in order], learnt)
     names = [name for _, name in sorted(zip(order, distinct, strict=True))]
     cases, repeats = Counter(header.lower() for header in set(headers)), Counter(headers)

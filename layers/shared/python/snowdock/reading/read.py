@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from snowdock.columns import Shape
+from snowdock.columns import TableSchema
 from snowdock.errors import Refused
 from snowdock.reading import engine
 from snowdock.reading.job import Job
@@ -26,7 +26,7 @@ def read(
     path: Path,
     out: Path,
     options: ReadOptions = ReadOptions(),  # noqa: B008
-    shape: Shape = Shape(),  # noqa: B008
+    table_schema: TableSchema = TableSchema(),  # noqa: B008
     *,
     name: str | None = None,
     constants: Mapping[str, str] = {},
@@ -38,7 +38,7 @@ def read(
     `constants` as text columns. The `required` columns must exist, and a row with no value in one is a bad row.
     """
     with tempfile.TemporaryDirectory(dir=out, prefix="") as folder, engine.connect() as db:
-        job = Job(options, shape, Path(folder).absolute(), db)
+        job = Job(options, table_schema, Path(folder).absolute(), db)
         members = unpack(path, job)
         grids: list[Grid] = []
         for member in members:
@@ -78,8 +78,12 @@ def _keep(part: Part, path: Path) -> Part:
 def _reading(grids: list[Grid], targets: list[Target], parts: list[Part], rejects: Part | None, job: Job) -> Reading:
     kept = [target for target in targets if not target.is_padding]
     notices = [notice for target in kept for notice in target.notices]
-    learnt = {key: value for target in kept for key, value in target.memory.items()}
-    memory = {key: value for key, value in (job.memory | learnt).items() if job.shape.memory.get(key) != value}
+    learnt = {key: value for target in kept for key, value in target.learned_hints.items()}
+    learned_hints = {
+        key: value
+        for key, value in (job.learned_hints | learnt).items()
+        if job.table_schema.learned_hints.get(key) != value
+    }
     encodings = dict.fromkeys(str(grid.decisions["encoding"]) for grid in grids if "encoding" in grid.decisions)
     return Reading(
         columns=tuple(target.column for target in kept),
@@ -88,7 +92,7 @@ def _reading(grids: list[Grid], targets: list[Target], parts: list[Part], reject
         encoding=", ".join(encodings) or None,
         decisions=_decisions(grids, targets),
         notices=tuple(dict.fromkeys([*job.notices, *notices[:_MOST_LISTED]])),
-        memory=memory,
+        learned_hints=learned_hints,
         reasons={target.name: Reason(target.header, target.plan.why, target.plan.example) for target in kept},
     )
 

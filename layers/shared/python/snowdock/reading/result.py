@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from snowdock.columns import Column, Memory
+from snowdock.columns import Column, LearnedHints
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Reading:
     """What was detected, skipped or renamed: plain JSON of a few kilobytes at most, for the audit row."""
     notices: tuple[str, ...] = ()
     """What a person should hear although the file loads."""
-    memory: Memory = field(default_factory=dict)
+    learned_hints: LearnedHints = field(default_factory=dict)
     """Entries to lay over the table's memory once the file has loaded."""
     reasons: dict[str, Reason] = field(default_factory=dict, repr=False)
     """By column. These hold cell values, so they are for a person who inspects the file and never for a log."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import cast
 
-from snowdock.columns import Shape
+from snowdock.columns import TableSchema
 from snowdock.config.database_steps import CopyTable, target_name
 from snowdock.config.model import JOB_OWNER
 from snowdock.config.step_settings import placeholders
@@ -94,7 +94,7 @@ class CopyPlan:
         selects = self.settings.query or self.settings.where
         return f"db://{self.label}" + (f"#{digest(query.sql, query.values)[:12]}" if selects else "")
 
-    def check_may_write(self, shape: Shape) -> None:
+    def check_may_write(self, table_schema: TableSchema) -> None:
         config, table = self.services.config, self.target
         if table.schema == OWN_SCHEMA.upper():
             raise UsageError(f"into: the schema {table.schema} holds the audit. Choose another.")
@@ -103,7 +103,7 @@ class CopyPlan:
         if feed and (not listed or "replace" in (self.rules.mode, config.feeds[feed].mode)):
             raise UsageError(f"into: {table} belongs to the feed {feed}. Give the copy a table of its own.")
         # A listed table is claimed too, so that no sender's file or other job's row can be the first to name it.
-        owned = owns(self.services, JOB_OWNER + self.attempt.job, table, shape)
+        owned = owns(self.services, JOB_OWNER + self.attempt.job, table, table_schema)
         if not owned and not listed:
             raise UsageError(
                 f"A variable chose the table {table}, which this job did not make."

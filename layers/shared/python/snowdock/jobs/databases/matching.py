@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from snowdock.columns import MAX_DIGITS, Column, ColumnType, Kind, Memory, Shape
+from snowdock.columns import MAX_DIGITS, Column, ColumnType, Kind, LearnedHints, TableSchema
 from snowdock.errors import Refused
 from snowdock.jobs.databases.database import ANY_NUMBER, Field
 from snowdock.loading.rules import LoadRules
@@ -46,18 +46,20 @@ class Match:
         return replace(self.column, type=ColumnType(Kind.NUMBER, max(whole + decimals, 1), decimals))
 
 
-def match(fields: Sequence[Field], shape: Shape, rules: LoadRules) -> tuple[list[Match], Memory]:
+def match(fields: Sequence[Field], table_schema: TableSchema, rules: LoadRules) -> tuple[list[Match], LearnedHints]:
     """Also gives what the table must remember of the names."""
     if not 0 < len(fields) <= MAX_COLUMNS:
         raise Refused(f"it has {len(fields):,} columns", fix=f"Select between 1 and {MAX_COLUMNS:,} in a query.")
-    names, memory = name_columns([field.name for field in fields], shape)
+    names, memory = name_columns([field.name for field in fields], table_schema)
     keys = {_find(key, names) for key in rules.key_columns}
     if rules.order_by:
         _find(rules.order_by, names)
-    held = {column.name: column for column in shape.columns}
+    held = {column.name: column for column in table_schema.columns}
     if held and not held.keys() & set(names):
         raise Refused("it has no column in common with the table", fix="Check table and into, or drop the table.")
-    matches = [_match(f, name, held.get(name), shape, name in keys) for f, name in zip(fields, names, strict=True)]
+    matches = [
+        _match(f, name, held.get(name), table_schema, name in keys) for f, name in zip(fields, names, strict=True)
+    ]
     return matches, memory
 
 
@@ -68,23 +70,23 @@ def _find(name: str, names: list[str]) -> str:
     raise Refused(f'it has no column "{name}" to merge by', fix=fix)
 
 
-def _match(field: Field, name: str, held: Column | None, shape: Shape, is_key: bool) -> Match:
+def _match(field: Field, name: str, held: Column | None, table_schema: TableSchema, is_key: bool) -> Match:
     new = field.type
     # NUMERIC(12,2) stays NUMBER(12,2). Whole numbers get Snowflake's usual integer.
     column = Column(
         name, new, is_key or bool(held and held.required), declared=new.kind is Kind.NUMBER and new.scale > 0
     )
-    if held is None and shape.contract:
+    if held is None and table_schema.contract:
         fix = "Add it to the table, or leave it out with a query."
         raise Refused("the table, which snowdock did not make, has no such column", column=field.name, fix=fix)
     if held is None or (old := held.type).kind is Kind.UNTYPED:
         return Match(field, column)
     if old.kind is new.kind:
-        rounds = shape.contract and (new == ANY_NUMBER or new.scale > old.scale)
+        rounds = table_schema.contract and (new == ANY_NUMBER or new.scale > old.scale)
         return Match(field, column, old.scale if rounds else None)
     if old.kind is Kind.TEXT and new.kind is not Kind.BINARY:
         return Match(field, replace(column, type=ColumnType(Kind.TEXT), declared=False))
-    if (new.kind, old.kind) in WIDENINGS or ((old.kind, new.kind) in WIDENINGS and not shape.contract):
+    if (new.kind, old.kind) in WIDENINGS or ((old.kind, new.kind) in WIDENINGS and not table_schema.contract):
         return Match(field, column)
     raise Refused(
         f"the source has {new.kind.value} values, and the table's column is {old}",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from datetime import datetime
 
-from snowdock.columns import LOAD_ID, SOURCE_FILE, Shape
+from snowdock.columns import LOAD_ID, SOURCE_FILE, TableSchema
 from snowdock.config.database_steps import CopyTable
 from snowdock.config.model import JOB_OWNER
 from snowdock.digest import digest
@@ -93,8 +93,8 @@ class CopyTableAction(Action[CopyTable]):
     def _read(self, plan: CopyPlan, copy: Copy) -> Arrival:
         services = self.services
         with services.connect() as warehouse:
-            shape = shapes.describe_shape(warehouse, plan.target, TableLease.of(services, plan.target).memory)
-            plan.check_may_write(shape)
+            table_schema = shapes.describe_schema(warehouse, plan.target, TableLease.of(services, plan.target).memory)
+            plan.check_may_write(table_schema)
             if copy.reads:
                 note_litter(services)
             if copy.unfinished_reads >= MOST_DEATHS:
@@ -103,7 +103,7 @@ class CopyTableAction(Action[CopyTable]):
                 raise self._failed(plan, f"it was read {MOST_READS} times, and was cut off or outdated each time.")
             until = working_until(services, plan.attempt.deadline)
             try:
-                copy.arrival = self._stage(plan, copy, warehouse, shape, until)
+                copy.arrival = self._stage(plan, copy, warehouse, table_schema, until)
             except SnowdockError as error:
                 # A driver that gives up at the deadline reports a lost connection.
                 if isinstance(error, OutOfTime) or (copy.unfinished_reads and services.now() >= until):
@@ -117,7 +117,9 @@ class CopyTableAction(Action[CopyTable]):
         services.ledger.save(copy)
         return copy.arrival
 
-    def _stage(self, plan: CopyPlan, copy: Copy, warehouse: Warehouse, shape: Shape, until: datetime) -> Arrival:
+    def _stage(
+        self, plan: CopyPlan, copy: Copy, warehouse: Warehouse, table_schema: TableSchema, until: datetime
+    ) -> Arrival:
         services, now = self.services, self.services.now()
         parts: list[StagedPart] = []
 
@@ -130,14 +132,14 @@ class CopyTableAction(Action[CopyTable]):
             services.ledger.save(copy, self._claim(plan.attempt))
             query = plan.query(database)
             with database.explaining():
-                matches, memory = match(database.describe(query), shape, plan.rules)
+                matches, memory = match(database.describe(query), table_schema, plan.rules)
             file = plan.source_file(query)
             columns = extract(database, query, matches, folder, {SOURCE_FILE: file, LOAD_ID: copy.load_id}, put)
         # Each run is a new arrival, even of the same rows, so the load id stands in for the content.
         order = f"{now.date()} {now:%Y-%m-%dT%H:%M:%S.%f}"
         source = Source(copy.load_id, JOB_OWNER + plan.attempt.job, file, digest(copy.load_id), order, now)
         decisions: dict[str, object] = {"engine": database.login.engine, "run": plan.attempt.run}
-        return source, Staged(columns, tuple(parts), shapes.digest(shape), decisions=decisions, memory=memory)
+        return source, Staged(columns, tuple(parts), shapes.digest(table_schema), decisions=decisions, memory=memory)
 
     def _load(self, plan: CopyPlan, copy: Copy, arrival: Arrival) -> Outcome:
         services, lease = self.services, TableLease.of(self.services, plan.target)

@@ -65,12 +65,12 @@ def holds(claim: Claim, grid: Grid) -> tuple[bool, int]:
 
 def _counts_agree(claim: Claim, rows: int, job: Job) -> bool:
     """Some senders count the header and the trailer too. The table remembers which, so that lost rows show."""
-    remembered = job.shape.memory.get("trailer")
+    remembered = job.table_schema.learned_hints.get("trailer")
     extras = [int(remembered)] if remembered else [0] if claim.could_be_data else [0, 1, 2]
     extra = next((extra for extra in extras if rows + extra in claim.counts), None)
     if extra is None:
         return False
-    job.memory["trailer"] = str(extra)
+    job.learned_hints["trailer"] = str(extra)
     if extra and not remembered:
         job.notices.append(
             f"The trailer counts {rows + extra} lines where there are {rows} rows, so it is taken to count a header "

@@ -68,8 +68,10 @@ class DelimitedGrid(BodyGrid):
             fix = f"Give {option('names')} one name for each column."
             raise Refused(f"the file has {self._used} columns, but {len(names)} names are configured", fix=fix)
         if not names and not self._body.header.rows:
-            self.job.memory.setdefault("fields", self.job.shape.memory.get("fields", str(self._used)))
-            if (usual := self.job.memory["fields"]) != str(self._used):
+            self.job.learned_hints.setdefault(
+                "fields", self.job.table_schema.learned_hints.get("fields", str(self._used))
+            )
+            if (usual := self.job.learned_hints["fields"]) != str(self._used):
                 fix = f"Nothing shows which column is which. Name them with {option('names')}."
                 raise Refused(f"the file has no header, and {self._used} columns where others had {usual}", fix=fix)
             names = tuple(f"column_{n + 1}" for n in range(max(row.extent for row in self._body.header.body)))
@@ -89,7 +91,7 @@ class DelimitedGrid(BodyGrid):
         self.decisions["separator"] = None if separator == NO_SEPARATOR else separator
         self.decisions["header_lines"] = [line_at(self._body.data, row.start) for row in header.rows]
         self._record("title", header.titles)
-        if not header.rows and self.job.options.header_rows is None and not self.job.shape.columns:
+        if not header.rows and self.job.options.header_rows is None and not self.job.table_schema.columns:
             self.job.notices.append(
                 f"The first row holds values, so the columns are numbered. {option('names')} names them; "
                 f"{option('header_rows', 1)} takes that row as the header."

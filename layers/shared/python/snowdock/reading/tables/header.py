@@ -49,7 +49,7 @@ class _Finder:
     def __init__(self, records: Sequence[Record], job: Job, line_of: Callable[[Record], int]) -> None:
         self.rows = [record for record in records if record.filled]
         self.job, self.options, self.line_of = job, job.options, line_of
-        known = [*(column.name for column in job.shape.columns), *self.options.columns, *self.options.names]
+        known = [*(column.name for column in job.table_schema.columns), *self.options.columns, *self.options.names]
         self.known = {loosely(name) for name in known}
 
     def header(self) -> Header:
@@ -225,7 +225,7 @@ class _Finder:
             alike = sum(look(cell) != WORD and not _YEAR.fullmatch(cell) for cell in row.filled)
         if alike and unlike and alike >= unlike:
             raise self._unsure(row, "it may be a header or a row of values", "1 if it is the header, or 0")
-        numbered = bool(self.job.shape.columns) and all(re.fullmatch(r"column\d+", name) for name in self.known)
+        numbered = bool(self.job.table_schema.columns) and all(re.fullmatch(r"column\d+", name) for name in self.known)
         if (alike and not unlike) or (not unlike and (numbered or self.options.names)):
             return first, 0
         return first, int(bool(unlike) or not self._is_like_those_below(first))

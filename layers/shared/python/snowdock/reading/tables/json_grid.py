@@ -32,7 +32,7 @@ def json_grid(text: Text, job: Job) -> Grid:
             return regular
     grid = _parse(text, job)
     job.discard(text.path)
-    if len(grid.lines) == 1 and grid.wrappers and not job.options.records and not job.shape.columns:
+    if len(grid.lines) == 1 and grid.wrappers and not job.options.records and not job.table_schema.columns:
         job.notices.append(
             f"The JSON is one object, so it is one row. If the rows are the objects under {grid.wrappers[0]!r}, "
             f"set {option('records')} to that key."
@@ -63,7 +63,9 @@ class _JsonGrid(SpooledGrid):
         self.wrappers: list[str] = []
         self._indexes: dict[str, int] = {}
         self._kinds: dict[str, set[type]] = defaultdict(set)
-        self._variants = {loosely(column.name) for column in job.shape.columns if column.type.kind is Kind.VARIANT}
+        self._variants = {
+            loosely(column.name) for column in job.table_schema.columns if column.type.kind is Kind.VARIANT
+        }
         self._variants |= {
             loosely(name) for name, kind in job.options.declared.items() if kind.type.kind is Kind.VARIANT
         }
@@ -96,8 +98,8 @@ class _JsonGrid(SpooledGrid):
     def _respellings(self, keys: Iterable[str], batch: list[dict[str, Any]]) -> dict[str, str]:
         """Keys that differ only in case take their first spelling, unless a record has, or once had, two of them."""
         firsts = {key: first for key in keys if (first := self._first_spellings.setdefault(key.lower(), key)) != key}
-        memory = {**self.job.shape.memory, **self.job.memory}
-        self.apart |= {pair[0].lower() for pair in firsts.items() if memory.keys() & map(case_key, pair)}
+        learned_hints = {**self.job.table_schema.learned_hints, **self.job.learned_hints}
+        self.apart |= {pair[0].lower() for pair in firsts.items() if learned_hints.keys() & map(case_key, pair)}
         if any(key.lower() not in self.apart for key in firsts):
             for together in set(map(tuple, batch)):
                 self.apart |= {key for key, count in Counter(map(str.lower, together)).items() if count > 1}

@@ -51,7 +51,7 @@ class Target:
         return " ".join(self.plan.learnt[what] for what in ("order", "mark") if what in self.plan.learnt)
 
     @property
-    def memory(self) -> dict[str, str]:
+    def learned_hints(self) -> dict[str, str]:
         learnt = self.plan.learnt | ({"mark-separator": self.separators} if "mark" in self.plan.learnt else {})
         learnt |= {"null-words": "yes"} if self.plan.null_words else {}
         return {f"{what}:{self.name}": value for what, value in learnt.items()}
@@ -115,7 +115,7 @@ def match_columns(grids: Sequence[Grid], required: Sequence[str], job: Job) -> l
             nulls = job.options.null_values
             target.samples |= dict.fromkeys(value for value in item.samples if value.strip(" ") not in nulls)
     check_width(len(targets))
-    known = {column.name: column for column in job.shape.columns}
+    known = {column.name: column for column in job.table_schema.columns}
     for target in targets.values():
         _set_want(target, known.get(target.name), job)
     _apply_declarations(targets, job)
@@ -129,26 +129,28 @@ def match_columns(grids: Sequence[Grid], required: Sequence[str], job: Job) -> l
 
 def _names(grid: Grid, job: Job) -> list[str]:
     headers = [item.header for item in grid.fields]
-    names, learnt = name_columns(headers, replace(job.shape, memory={**job.shape.memory, **job.memory}))
-    job.memory |= learnt
+    names, learnt = name_columns(
+        headers, replace(job.table_schema, learned_hints={**job.table_schema.learned_hints, **job.learned_hints})
+    )
+    job.learned_hints |= learnt
     return names
 
 
 def _set_want(target: Target, known: Column | None, job: Job) -> None:
-    options, shape = job.options, job.shape
+    options, table_schema = job.options, job.table_schema
     wanted: ColumnType | None = known.type if known and known.type.kind is not Kind.UNTYPED else None
-    target.lost_null_words = wanted is None and f"null-words:{target.name}" in shape.memory
+    target.lost_null_words = wanted is None and f"null-words:{target.name}" in table_schema.learned_hints
     if wanted is None and options.types == "text" and target.header.strip():
         wanted = TEXT
     target.required = bool(known and known.required)
     # A file with another separator was saved by another program, which may write numbers another way.
-    moved = shape.memory.get(f"mark-separator:{target.name}", target.separators) != target.separators
-    remembered = shape.memory.get(f"mark:{target.name}")
+    moved = table_schema.learned_hints.get(f"mark-separator:{target.name}", target.separators) != target.separators
+    remembered = table_schema.learned_hints.get(f"mark:{target.name}")
     target.want = Want(
         type=wanted,
-        exact=shape.contract and wanted is not None,
-        order=options.date_order or shape.memory.get(f"order:{target.name}"),
-        order_marks=None if options.date_order else shape.memory.get(f"order-marks:{target.name}"),
+        exact=table_schema.contract and wanted is not None,
+        order=options.date_order or table_schema.learned_hints.get(f"order:{target.name}"),
+        order_marks=None if options.date_order else table_schema.learned_hints.get(f"order-marks:{target.name}"),
         mark=options.decimal_mark or (None if moved else remembered),
         dialects_differ=" or " in target.separators,
         mark_is_certain=options.decimal_mark is not None,
@@ -174,12 +176,12 @@ def _apply_declarations(targets: dict[str, Target], job: Job) -> None:
             target = targets[name]
             target.want = replace(target.want, type=declared.type, exact=True, pattern=declared.pattern)
             target.declared = True
-        elif targets and not find(typed, (column.name for column in job.shape.columns)):
+        elif targets and not find(typed, (column.name for column in job.table_schema.columns)):
             job.notices.append(f"The column {typed!r} is declared in {option('columns')}, but the file lacks it.")
 
 
 def _require(targets: dict[str, Target], required: Sequence[str], job: Job) -> None:
-    for typed in (*required, *(column.name for column in job.shape.columns if column.required)):
+    for typed in (*required, *(column.name for column in job.table_schema.columns if column.required)):
         name = find(typed, targets)
         if name and len(targets[name].indexes) == max(len(target.indexes) for target in targets.values()):
             targets[name].required = True
@@ -200,7 +202,7 @@ def _share_decimal_marks(targets: list[Target], grids: Sequence[Grid]) -> None:
 
 def check_against_table(targets: Sequence[Target], job: Job) -> None:
     """Refuses a file that belongs to another table, or has a column that this one may not gain."""
-    known = [column.name for column in job.shape.columns]
+    known = [column.name for column in job.table_schema.columns]
     names = [target.name for target in targets if not target.is_padding]
     unknown = [name for name in names if name not in known]
     if not known or not unknown:
@@ -210,11 +212,11 @@ def check_against_table(targets: Sequence[Target], job: Job) -> None:
             f"the file shares no column with its table, which has {_listed(known)}",
             fix=f"Load it into another table. If it has no header, name its columns with {option('names')}.",
         )
-    if job.shape.contract or job.options.schema == "frozen":
+    if job.table_schema.contract or job.options.schema == "frozen":
         alike = [name for name in known if name not in names and loosely(name)[:3] == loosely(unknown[0])[:3]]
         fix = (
             "Add it to the table, then load the file again."
-            if job.shape.contract
+            if job.table_schema.contract
             else f"Remove {option('schema', 'frozen')} to add it."
         )
         hint = f' The table has "{alike[0]}".' if alike else ""
