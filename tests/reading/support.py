@@ -13,10 +13,10 @@ import pytest
 
 from snowdock.columns import Column, Kind, TableSchema
 from snowdock.errors import Refused
-from snowdock.reading.declared import parse_declaration
 from snowdock.reading.options import ReadOptions
 from snowdock.reading.read import read
 from snowdock.reading.result import Reading
+from snowdock.reading.types.declarations import parse_declaration
 
 MANY = 30_000
 """Enough rows to put a value out of reach of the head and tail, in a file that DuckDB reads as it is."""

@@ -11,9 +11,9 @@ from tests.reading.support import fetch, table
 from snowdock.cli.inspect import command
 from snowdock.cli.main import main
 from snowdock.errors import UsageError
-from snowdock.reading import convert
 from snowdock.reading.inspection import inspect
 from snowdock.reading.options import ReadOptions
+from snowdock.reading.output import convert
 from snowdock.reading.read import read
 
 

@@ -16,7 +16,7 @@ import pytest
 from tests.reading.support import parquet, table, workbook, zipped
 
 from snowdock.errors import Refused
-from snowdock.reading.tables import body_grid
+from snowdock.reading.formats.csv import scan
 
 LETTERS = "abc xyz,;|\t\"'\\#\n\réüß€"
 CHECKSUMMED = [gzip.compress, bz2.compress, lzma.compress, lambda data: zipped({"rows": data})]
@@ -126,7 +126,7 @@ def test_duckdb_reads_a_file_directly_just_as_it_reads_the_tidied_copy(seed, mon
             return error.line
 
     tidied = outcome()
-    monkeypatch.setattr(body_grid, "SMALL", 0)
+    monkeypatch.setattr(scan, "SMALL", 0)
     assert outcome() == tidied
 
 

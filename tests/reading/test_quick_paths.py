@@ -8,7 +8,8 @@ from tests.reading.support import MANY, refusal, schema_of, table
 
 from snowdock.errors import Refused
 from snowdock.reading import limits
-from snowdock.reading.tables import body_grid, json_grid, tidy
+from snowdock.reading.formats.csv import clean_copy, scan
+from snowdock.reading.formats.json import reader as json_reader
 
 LINE = '{"n":1,"price":2.50,"tags":{"a":[1.5,"x"]},"note":"plain enough"}\n'
 
@@ -20,13 +21,13 @@ def around(middle):
 @pytest.fixture
 def both_ways(monkeypatch):
     """Reads JSON with and without DuckDB's parser, and says whether that was used."""
-    quick = json_grid.regular_grid
+    quick = json_reader.regular_grid
 
     def read(text, table_schema=None, **options):
         used = []
-        monkeypatch.setattr(json_grid, "regular_grid", lambda *given: used.append(quick(*given)) or used[0])
+        monkeypatch.setattr(json_reader, "regular_grid", lambda *given: used.append(quick(*given)) or used[0])
         first = table(text, table_schema, **options)
-        monkeypatch.setattr(json_grid, "regular_grid", lambda *given: None)
+        monkeypatch.setattr(json_reader, "regular_grid", lambda *given: None)
         second = table(text, table_schema, **options)
         assert (first.reading.columns, first.rejects) == (second.reading.columns, second.rejects)
         assert first.rows == second.rows
@@ -172,7 +173,7 @@ FAULTS = [
 @pytest.mark.parametrize("seed", range(25))
 def test_skimming_for_bad_rows_finds_what_the_grammar_finds(seed, monkeypatch):
     chance = random.Random(seed)
-    monkeypatch.setattr(tidy, "_BLOCK", chance.choice([100, 5000]))
+    monkeypatch.setattr(clean_copy, "_BLOCK", chance.choice([100, 5000]))
     rows = [f'{n},"é, ""{n}""",plain' for n in range(MANY // 2)]
     for fault in [FAULTS[0], *chance.sample(FAULTS, 2)]:
         rows.insert(chance.randrange(1000, len(rows) - 1000), fault)
@@ -187,7 +188,7 @@ def test_skimming_for_bad_rows_finds_what_the_grammar_finds(seed, monkeypatch):
         return result.rows, result.rejects
 
     skimmed = outcome()
-    monkeypatch.setattr(body_grid, "tidy", lambda body, job, skim: tidy.tidy(body, job))
+    monkeypatch.setattr(scan, "tidy", lambda body, job, skim: clean_copy.tidy(body, job))
     assert skimmed == outcome()
 
 

@@ -13,18 +13,18 @@ from pathlib import Path
 from snowdock.columns import SOURCE_ROW, TableSchema
 from snowdock.errors import Refused
 from snowdock.reading import engine
-from snowdock.reading.convert import PARQUET
+from snowdock.reading.context import Job
 from snowdock.reading.engine import exact_path, identifier, literal
-from snowdock.reading.job import Job
+from snowdock.reading.formats.csv.clean_copy import Body
+from snowdock.reading.formats.csv.dialect import as_text, count_lines
+from snowdock.reading.formats.csv.head_and_tail import outline
+from snowdock.reading.layout.cell_types import compare
+from snowdock.reading.layout.footers import may_end_footer
+from snowdock.reading.layout.totals import SUBTOTAL, unknown_total
 from snowdock.reading.options import ReadOptions
+from snowdock.reading.output.convert import PARQUET
 from snowdock.reading.read import read
 from snowdock.reading.result import Part, Reading
-from snowdock.reading.tables.claims import SUBTOTAL, unknown_total
-from snowdock.reading.tables.evidence import compare
-from snowdock.reading.tables.footer import may_end_footer
-from snowdock.reading.tables.outline import outline
-from snowdock.reading.tables.records import as_text, count_lines
-from snowdock.reading.tables.tidy import Body
 
 
 @dataclass(frozen=True)

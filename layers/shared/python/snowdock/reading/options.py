@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 from snowdock.errors import UsageError
-from snowdock.reading.declared import Declared, parse_declaration
 from snowdock.reading.limits import MAX_BAD_ROWS, MAX_COLUMNS
+from snowdock.reading.types.declarations import Declared, parse_declaration
 
 Format = Literal["delimited", "json", "workbook", "parquet", "text"]
 DateOrder = Literal["dmy", "mdy"]

@@ -10,14 +10,14 @@ from pathlib import Path
 from snowdock.columns import TableSchema
 from snowdock.errors import Refused
 from snowdock.reading import engine
-from snowdock.reading.job import Job
+from snowdock.reading.context import Job
+from snowdock.reading.formats.detect import find_tables
+from snowdock.reading.grid import Grid
 from snowdock.reading.options import ReadOptions, option
+from snowdock.reading.output.writer import Writer, within
 from snowdock.reading.result import Part, Reading, Reason
-from snowdock.reading.tables.formats import find_tables
-from snowdock.reading.tables.grid import Grid
+from snowdock.reading.types.output_columns import Target, match_columns
 from snowdock.reading.unpack import unpack
-from snowdock.reading.values.targets import Target, match_columns
-from snowdock.reading.write import Writer, within
 
 _MOST_LISTED = 20
 

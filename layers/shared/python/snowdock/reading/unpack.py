@@ -19,7 +19,7 @@ from typing import IO, Any
 
 from snowdock.errors import Refused
 from snowdock.reading import limits
-from snowdock.reading.job import Job
+from snowdock.reading.context import Job
 from snowdock.reading.limits import MB
 from snowdock.reading.options import option
 

@@ -1,0 +1,8 @@
+"""Gives each column a type.
+
+Python proposes a cast plan from sample values (`infer.py`, `numbers.py`, `dates.py`), and DuckDB checks every value
+against it (`cell_sql.py`). Values that fail are added to the sample, and Python proposes again (`output_columns.py`).
+So the rules are written once, in Python, and every value in the file still counts.
+
+`matching.py` matches the file's fields to the table's columns. `declarations.py` parses the `columns:` option.
+"""
