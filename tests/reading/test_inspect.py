@@ -13,7 +13,7 @@ from snowdock.cli.main import main
 from snowdock.errors import UsageError
 from snowdock.reading.inspection import inspect
 from snowdock.reading.options import ReadOptions
-from snowdock.reading.output import convert
+from snowdock.reading.output import convert, parquet_copy
 from snowdock.reading.read import read
 
 
@@ -56,7 +56,7 @@ def test_inspecting_twice_leaves_one_set_of_parts(stays, tmp_path):
 
 def test_parts_are_in_row_order(monkeypatch):
     monkeypatch.setattr(convert, "PART_BYTES", 1)
-    monkeypatch.setattr(convert, "_ROW_GROUP_ROWS", 2048)
+    monkeypatch.setattr(parquet_copy, "_ROW_GROUP_ROWS", 2048)
     result = table("n\n" + "".join(f"{n}\n" for n in range(60_000)))
     assert len(result.reading.parts) > 10
     assert result.rows == [(str(n),) for n in range(60_000)]

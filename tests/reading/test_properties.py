@@ -126,7 +126,7 @@ def test_duckdb_reads_a_file_directly_just_as_it_reads_the_tidied_copy(seed, mon
             return error.line
 
     tidied = outcome()
-    monkeypatch.setattr(scan, "SMALL", 0)
+    monkeypatch.setattr(scan, "SMALL_FILE_BYTES", 0)
     assert outcome() == tidied
 
 

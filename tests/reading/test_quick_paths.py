@@ -21,13 +21,13 @@ def around(middle):
 @pytest.fixture
 def both_ways(monkeypatch):
     """Reads JSON with and without DuckDB's parser, and says whether that was used."""
-    quick = json_reader.regular_grid
+    quick = json_reader.fast_grid
 
     def read(text, table_schema=None, **options):
         used = []
-        monkeypatch.setattr(json_reader, "regular_grid", lambda *given: used.append(quick(*given)) or used[0])
+        monkeypatch.setattr(json_reader, "fast_grid", lambda *given: used.append(quick(*given)) or used[0])
         first = table(text, table_schema, **options)
-        monkeypatch.setattr(json_reader, "regular_grid", lambda *given: None)
+        monkeypatch.setattr(json_reader, "fast_grid", lambda *given: None)
         second = table(text, table_schema, **options)
         assert (first.reading.columns, first.rejects) == (second.reading.columns, second.rejects)
         assert first.rows == second.rows
@@ -173,7 +173,7 @@ FAULTS = [
 @pytest.mark.parametrize("seed", range(25))
 def test_skimming_for_bad_rows_finds_what_the_grammar_finds(seed, monkeypatch):
     chance = random.Random(seed)
-    monkeypatch.setattr(clean_copy, "_BLOCK", chance.choice([100, 5000]))
+    monkeypatch.setattr(clean_copy, "_BLOCK_BYTES", chance.choice([100, 5000]))
     rows = [f'{n},"é, ""{n}""",plain' for n in range(MANY // 2)]
     for fault in [FAULTS[0], *chance.sample(FAULTS, 2)]:
         rows.insert(chance.randrange(1000, len(rows) - 1000), fault)
@@ -188,7 +188,7 @@ def test_skimming_for_bad_rows_finds_what_the_grammar_finds(seed, monkeypatch):
         return result.rows, result.rejects
 
     skimmed = outcome()
-    monkeypatch.setattr(scan, "tidy", lambda body, job, skim: clean_copy.tidy(body, job))
+    monkeypatch.setattr(scan, "make_clean_copy", lambda body, context, skim: clean_copy.make_clean_copy(body, context))
     assert skimmed == outcome()
 
 

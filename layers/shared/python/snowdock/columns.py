@@ -1,4 +1,7 @@
-"""Column types and table shapes: the vocabulary that reading and loading share."""
+"""Column types and table schemas, which reading and loading share.
+
+The values of `Kind`, the text of `str(ColumnType)` and the fields of `Column` and `ColumnType` are stored format.
+"""
 
 from __future__ import annotations
 
@@ -10,7 +13,10 @@ SOURCE_FILE, SOURCE_ROW, LOAD_ID, LOADED_AT = LINEAGE = ("_source_file", "_sourc
 MAX_DIGITS = 38
 
 LearnedHints = Mapping[str, str]
-"""What the reader learnt from a table's earlier files, such as a column's date order. Only it knows the keys."""
+"""What the reader learned from a table's earlier files, such as a column's date order.
+
+Other code only stores these and passes them back. The keys are in `reading/hint_keys.py`.
+"""
 
 
 class Kind(StrEnum):
@@ -31,9 +37,9 @@ class Kind(StrEnum):
 class ColumnType:
     kind: Kind
     precision: int = 0
-    """NUMBER: all of its digits. TEXT: the most characters, or 0 for no limit."""
+    """For NUMBER, the total number of digits. For TEXT, the maximum length in characters, or 0 for no limit."""
     scale: int = 0
-    """NUMBER: digits after the point. Times and timestamps: digits of a second."""
+    """For NUMBER, the digits after the decimal point. For times and timestamps, the digits of fractional seconds."""
 
     def __str__(self) -> str:
         if self.kind is Kind.NUMBER:
@@ -44,20 +50,20 @@ class ColumnType:
 @dataclass(frozen=True)
 class Column:
     name: str
-    """In lower case, whatever the warehouse stores."""
+    """Always in lower case, even if the warehouse stores the name in upper case."""
     type: ColumnType
     required: bool = False
     """NOT NULL: a row without a value is a bad row."""
     declared: bool = False
-    """The type came from `columns:`, so the table changes to it even where inference would not."""
+    """The type was set in the `columns:` option, so the table's column is changed to it even if inference would not."""
 
 
 @dataclass(frozen=True)
 class TableSchema:
-    """What the reader is told of the table that a file goes to. With no columns, there is no table yet."""
+    """The table that a file is loaded into, as the reader sees it. It has no columns if the table does not exist."""
 
     columns: tuple[Column, ...] = ()
     """Without the lineage columns."""
     contract: bool = False
-    """The user made the table: names match ignoring case and underscores, and nothing is added or widened."""
+    """The user created the table, so no column is added or widened, and names match ignoring case and underscores."""
     learned_hints: LearnedHints = field(default_factory=dict)

@@ -1,4 +1,4 @@
-"""What every stage of one reading is given, and the bad rows that they find."""
+"""The state that all stages share while one file is read."""
 
 from __future__ import annotations
 
@@ -15,6 +15,8 @@ from snowdock.reading.options import ReadOptions, option
 
 @dataclass(frozen=True)
 class BadRow:
+    """A row that cannot be loaded. It refuses the file, or goes to the rejects if `max_bad_rows` allows."""
+
     line: int
     cause: str
     text: str
@@ -23,27 +25,28 @@ class BadRow:
 
 
 @dataclass
-class Job:
+class ReadContext:
     options: ReadOptions
     table_schema: TableSchema
     scratch: Path
     db: Connection
     notices: list[str] = field(default_factory=list)
     learned_hints: dict[str, str] = field(default_factory=dict)
+    """What this file has taught so far. What earlier files taught is in `table_schema`."""
     transcoded_bytes: int = 0
     _numbers: itertools.count[int] = field(default_factory=itertools.count)
 
     def new_file(self, suffix: str = "") -> Path:
-        """Scratch files are numbered: no name from the sender decides where anything is written."""
+        """A path for a scratch file. It is numbered, so that a name from the sender never decides where we write."""
         return self.scratch / f"{next(self._numbers)}{suffix}"
 
     def discard(self, path: Path) -> None:
-        """Frees the disk that a finished stage took. The sender's own file is left alone."""
+        """Deletes a scratch file that is no longer needed. The sender's own file is never deleted."""
         if path.parent == self.scratch:
             path.unlink(missing_ok=True)
 
-    def tolerate(self, bad_rows: Sequence[BadRow]) -> None:
-        """Refuses the file, by its first bad row, if there are more than it may have."""
+    def check_bad_row_limit(self, bad_rows: Sequence[BadRow]) -> None:
+        """Raises Refused, describing the first bad row, if there are more than `max_bad_rows`."""
         allowed = self.options.max_bad_rows
         if len(bad_rows) <= allowed:
             return

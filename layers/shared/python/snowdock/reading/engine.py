@@ -1,4 +1,4 @@
-"""The embedded DuckDB that parses, checks and writes, and the quoting of text for it."""
+"""The embedded DuckDB that parses, checks and writes rows, and SQL quoting for it."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ Connection = duckdb.DuckDBPyConnection
 
 
 def connect() -> Connection:
-    """A connection for one thread. The database behind it is shared, as starting one costs more than a small file."""
+    """A connection for one thread. All share one database: starting one takes longer than reading a small file."""
     return _database(os.getpid()).cursor()
 
 
@@ -25,7 +25,7 @@ def _database(process: int) -> Connection:
     database = duckdb.connect(
         config={
             "autoinstall_known_extensions": False,
-            "async_threads": 0,  # for local files they only add handovers
+            "async_threads": 0,  # with local files, they only add switches between threads
             "enable_external_file_cache": False,
             "temp_directory": str(Path(tempfile.gettempdir(), f"snowdock-spill-{process}")),
         }
@@ -36,9 +36,9 @@ def _database(process: int) -> Connection:
 
 @contextmanager
 def single_threaded(connection: Connection) -> Iterator[None]:
-    """For a source that only one thread can read: with more, DuckDB holds all its rows to keep them in order.
+    """For a source that only one thread can read. With more threads, DuckDB buffers every row to keep their order.
 
-    The setting is the whole database's, so reads in other threads are slower meanwhile, but no less right.
+    The setting applies to the whole database, so other threads' reads are slower meanwhile, but still correct.
     """
     connection.execute("SET GLOBAL threads = 1")
     try:
@@ -47,10 +47,10 @@ def single_threaded(connection: Connection) -> Iterator[None]:
         connection.execute("RESET GLOBAL threads")
 
 
-def bound_backlog(connection: Connection, columns: int) -> None:
-    """Holds back threads that parse faster than a COPY can write in order, or memory would grow with the file.
+def limit_write_backlog(connection: Connection, columns: int) -> None:
+    """Limits how far parsing may run ahead of an ordered COPY. Otherwise memory use would grow with the file.
 
-    The COPY gets a quarter of the limit, and uses only the threads for which that has 4 MiB a column.
+    DuckDB gives the COPY a quarter of this limit, and uses only as many threads as can each have 4 MiB per column.
     """
     connection.execute(f"SET operator_memory_limit = '{16 * max(columns, 6) * (os.cpu_count() or 1)}MiB'")
 
@@ -65,12 +65,12 @@ def identifier(name: str) -> str:
 
 
 def exact_path(path: Path) -> str:
-    """A path to read from, in which `*` and `[` are not wildcards."""
+    """A SQL literal for a path to read, escaped so that `*` and `[` are not wildcards."""
     return literal(glob.escape(str(path.absolute())))
 
 
 def printable(text: str) -> str:
-    """Spells out the bytes that were not valid text."""
+    """Replaces bytes that were not valid text with backslash escapes, so that the result can be shown or stored."""
     try:
         return text.encode(errors="surrogateescape").decode(errors="backslashreplace")
     except UnicodeEncodeError:

@@ -1,4 +1,4 @@
-"""A table that has been found but not yet typed: what every format hands to the typing stage."""
+"""A grid is a table of text cells that have no types yet. Every format parses its files into grids."""
 
 from __future__ import annotations
 
@@ -11,71 +11,75 @@ from typing import Any
 from snowdock.columns import ColumnType
 from snowdock.errors import Refused
 from snowdock.reading import limits
-from snowdock.reading.context import BadRow, Job
+from snowdock.reading.context import BadRow, ReadContext
 from snowdock.reading.options import option
 
-MISFIT = "snowdock: a misfit in column"
-"""The error with which a query stops at a value that its column's type does not hold."""
-
-Place = tuple[int, str]
-"""A row's line, and its text if the grid `has_row_text`."""
+RowLocation = tuple[int, str]
+"""A row's line number and its original text. The text is empty unless the grid `has_row_text`."""
 
 
-class Cells(Enum):
-    """What the format itself says of a column's values."""
+class ValueKind(Enum):
+    """What the file format itself says about a column's values."""
 
-    UNKNOWN = auto()  # delimited text says nothing
-    TYPED = auto()  # numbers or booleans, as a program writes them
-    STRINGS = auto()  # text, though it may spell dates, which JSON has no other way to hold
-    TEXT = auto()
+    UNKNOWN = auto()  # nothing, as in delimited text
+    TYPED = auto()  # native numbers or booleans, as in JSON or a workbook
+    STRINGS = auto()  # strings, which may still be dates, because JSON has no date type
+    TEXT = auto()  # always text
     NESTED = auto()  # JSON text
 
 
 @dataclass
-class Field:
+class GridField:
+    """One column of a grid."""
+
     header: str
     samples: list[str] = field(default_factory=list)
-    cells: Cells = Cells.UNKNOWN
-    stored: ColumnType | None = None
-    """The type that the file itself stores. The grid then also has the typed value, as `n0`, `n1`, ..."""
+    value_kind: ValueKind = ValueKind.UNKNOWN
+    stored_type: ColumnType | None = None
+    """The type in the file, if the format has types. `rows_sql` then also gives the typed value, as `n0`, `n1`, ..."""
 
 
 class Grid(ABC):
-    trims = False
-    """Whether spaces around a value are padding, and an empty value is null."""
+    trims_values = False
+    """Whether spaces around a value are trimmed, and an empty value is null."""
     comma_may_be_decimal = False
-    """Whether the layout is one that countries with a decimal comma use, which puts `1.250` in doubt."""
+    """Whether the separator is typical of countries with a decimal comma, where `1.250` may mean 1250."""
     has_row_text = False
+    """Whether `locate` gives each row's original text."""
     row_bytes = 100
+    """The estimated size of a row, which sets the size of Parquet row groups."""
 
-    def __init__(self, job: Job) -> None:
-        self.job = job
-        self.fields: list[Field] = []
+    def __init__(self, context: ReadContext) -> None:
+        self.context = context
+        self.fields: list[GridField] = []
         self.decisions: dict[str, object] = {}
         self.bad_rows: list[BadRow] = []
-        self.member = ""
+        self.member = ""  # the file's name inside its archive, if it came in one
 
     @abstractmethod
     def rows_sql(self) -> str:
         """A subquery of the rows in order, with a text column `c0`, `c1`, ... for each field."""
 
     @abstractmethod
-    def locate(self, positions: Sequence[int], rows: int) -> list[Place] | None:
-        """Finds the rows at these rising positions, from 0, among the `rows` that a query gave.
+    def locate(self, positions: Sequence[int], rows: int) -> list[RowLocation] | None:
+        """Finds rows in the file, given their 0-based positions in ascending order and the query's total row count.
 
-        None if the grid had to change for that, so that the query must be run again.
+        Returns None if the grid had to be cleaned first. The caller must then run its query again.
         """
 
     def query(self, statement: Callable[[str], str]) -> list[tuple[Any, ...]]:
-        """Runs the statement that is built on `rows_sql`."""
-        return self.job.db.execute(statement(self.rows_sql())).fetchall()
+        """Runs the SQL that `statement` builds around `rows_sql`."""
+        return self.context.db.execute(statement(self.rows_sql())).fetchall()
 
-    def glance(self, statement: Callable[[str], str]) -> list[tuple[Any, ...]]:
-        """As `query`, but it may overlook irregular rows. A `query` must follow, which changes `rows_sql` if it did."""
+    def query_unchecked(self, statement: Callable[[str], str]) -> list[tuple[Any, ...]]:
+        """Like `query`, but may skip the check for irregular rows.
+
+        A `query` must follow. If that finds irregular rows, `rows_sql` changes, and this result is out of date.
+        """
         return self.query(statement)
 
-    def tidy(self) -> bool:
-        """Makes sure that `bad_rows` has every malformed row. True if that took work."""
+    def clean(self) -> bool:
+        """Makes sure that every malformed row is in `bad_rows`. Returns True if that changed the grid."""
         return False
 
 

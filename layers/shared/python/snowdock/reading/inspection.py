@@ -1,4 +1,4 @@
-"""What reading a file would give, and why, without loading it."""
+"""Shows what reading a file would give, and why, without loading it."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from snowdock.reading.read import read
 from snowdock.reading.result import Part, Reading
 
 SAMPLE_ROWS = 5
-_MOST_SHOWN = 200
+_MAX_SHOWN_CHARS = 200
 
 
 @dataclass(frozen=True)
@@ -27,13 +27,15 @@ class Inspection:
     parquet: tuple[Path, ...] = ()
 
     def to_json(self, *, values: bool = True) -> dict[str, Any]:
-        """Plain JSON data. With `values=False` it has no sample and no cell values, and is fit for an event."""
+        """Plain JSON data. With `values=False` it has no sample and no cell values, so it is safe in an event."""
         reading = self.reading
         columns = []
         for column in reading.columns:
             reason = reading.reasons[column.name]
             facts = {"name": column.name, "type": str(column.type), "header": reason.header, "why": reason.why}
-            columns.append(facts | ({"example": reason.example[:_MOST_SHOWN]} if values and reason.example else {}))
+            columns.append(
+                facts | ({"example": reason.example[:_MAX_SHOWN_CHARS]} if values and reason.example else {})
+            )
         return {
             "file": self.file,
             "encoding": reading.encoding,
@@ -70,7 +72,7 @@ def inspect(
     with scratch as folder:
         reading = read(path, Path(folder), settings, name=name)
         inspection = Inspection(name or path.name, reading, _sample(reading))
-        return replace(inspection, parquet=_keep(reading, Path(parquet), path)) if parquet else inspection
+        return replace(inspection, parquet=_keep_parts(reading, Path(parquet), path)) if parquet else inspection
 
 
 def _sample(reading: Reading) -> list[list[str | None]]:
@@ -78,12 +80,13 @@ def _sample(reading: Reading) -> list[list[str | None]]:
         return []
     with engine.connect() as db:
         source = f"read_parquet({engine.exact_path(reading.parts[0].path)}, hive_partitioning = false)"
-        rows = db.execute(f"SELECT left(COLUMNS(*)::VARCHAR, {_MOST_SHOWN}) FROM {source} LIMIT {SAMPLE_ROWS}")
+        rows = db.execute(f"SELECT left(COLUMNS(*)::VARCHAR, {_MAX_SHOWN_CHARS}) FROM {source} LIMIT {SAMPLE_ROWS}")
         return [list(row) for row in rows.fetchall()]
 
 
-def _keep(reading: Reading, folder: Path, source: Path) -> tuple[Path, ...]:
+def _keep_parts(reading: Reading, folder: Path, source: Path) -> tuple[Path, ...]:
     """Names the parts after the file, so that inspecting it again replaces them."""
     named: list[tuple[Part, str]] = [(part, f"{number:05}") for number, part in enumerate(reading.parts)]
-    named += [(reading.rejects, "rejects")] if reading.rejects else []
+    if reading.rejects:
+        named.append((reading.rejects, "rejects"))
     return tuple(Path(shutil.move(part.path, folder / f"{source.name[:200]}.{tag}.parquet")) for part, tag in named)

@@ -1,29 +1,33 @@
-"""The options that settle what the reader would otherwise detect. Feeds, flags and the API share them."""
+"""The options that override what the reader would detect. Feeds, command-line flags and the API share them."""
 
 from __future__ import annotations
 
 import codecs
 from dataclasses import dataclass, field
-from typing import Literal, get_args
+from typing import TYPE_CHECKING, Literal, get_args
 
 from snowdock.errors import UsageError
+from snowdock.reading.formats.registry import FORMAT_CHOICES
 from snowdock.reading.limits import MAX_BAD_ROWS, MAX_COLUMNS
-from snowdock.reading.types.declarations import Declared, parse_declaration
+from snowdock.reading.types.declarations import DeclaredType, parse_declaration
 
-Format = Literal["delimited", "json", "workbook", "parquet", "text"]
+if TYPE_CHECKING:
+    FormatName = str  # A type checker cannot evaluate the Literal below.
+else:
+    FormatName = Literal[FORMAT_CHOICES]
 DateOrder = Literal["dmy", "mdy"]
 DecimalMark = Literal[".", ","]
 Types = Literal["infer", "text"]
 Schema = Literal["evolve", "frozen"]
 
 CHOICES = {
-    "format": get_args(Format),
+    "format": FORMAT_CHOICES,
     "date_order": get_args(DateOrder),
     "decimal_mark": get_args(DecimalMark),
     "types": get_args(Types),
     "schema": get_args(Schema),
 }
-_RANGES = {"skip_rows": 10_000, "skip_footer": 1_000, "header_rows": 5, "max_bad_rows": MAX_BAD_ROWS}
+_MAXIMUMS = {"skip_rows": 10_000, "skip_footer": 1_000, "header_rows": 5, "max_bad_rows": MAX_BAD_ROWS}
 _NAMED_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
 # Python calls these text encodings, but they read plain data such as `+AGE-` or `\n` as something else.
 _NOT_FOR_DATA = {"utf-7", "unicode-escape", "raw-unicode-escape", "idna", "punycode", "undefined"}
@@ -31,7 +35,7 @@ _NOT_FOR_DATA = {"utf-7", "unicode-escape", "raw-unicode-escape", "idna", "punyc
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
-    format: Format | None = None
+    format: FormatName | None = None
     """What the files hold. Detected by default; `text` loads each file as one row, in the column `content`."""
     members: str | None = None
     """A pattern such as `*.csv` for the members of an archive to load. All of them by default."""
@@ -76,17 +80,17 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         """Raises UsageError, naming the option and the fix."""
-        # A string would be taken letter by letter.
+        # Wrap a single string in a tuple, or it would be iterated letter by letter.
         for name, empty in (("names", ()), ("null_values", ()), ("widths", ()), ("columns", {})):
             if (value := getattr(self, name)) is None or (isinstance(value, str) and empty == ()):
                 object.__setattr__(self, name, empty if value is None else (value,))
         for name, choices in CHOICES.items():
             if getattr(self, name) not in (None, *choices):
                 raise UsageError(f"{name}: {getattr(self, name)!r} is not known. Use one of: {' '.join(choices)}")
-        for name, most in _RANGES.items():
+        for name, maximum in _MAXIMUMS.items():
             value = getattr(self, name)
-            if value is not None and not (isinstance(value, int) and 0 <= value <= most):
-                raise UsageError(f"{name}: {value!r} is out of range. Use a whole number from 0 to {most}.")
+            if value is not None and not (isinstance(value, int) and 0 <= value <= maximum):
+                raise UsageError(f"{name}: {value!r} is out of range. Use a whole number from 0 to {maximum}.")
         for encoding in self.encodings:
             _check_encoding(encoding)
         for column, declaration in self.columns.items():
@@ -103,7 +107,7 @@ class ReadOptions:
         if self.separator == "" or len(separator.encode()) > 4 or set(separator) & {"\r", "\n", "\0", self.escape}:
             raise UsageError(f"separator: {self.separator!r} cannot be used. Give 1 to 4 characters, tab or none.")
         if self.quote_mark and self.quote_mark in separator:
-            raise UsageError(f"separator: {self.separator!r} holds the quote. Choose another, or set quote: none.")
+            raise UsageError(f"separator: {self.separator!r} contains the quote. Choose another, or set quote: none.")
         if self.comment is not None and not self.comment.strip():
             raise UsageError("comment: it is blank. Give the characters that start a comment line, such as '#'.")
         if len(self.widths) > MAX_COLUMNS or not all(isinstance(n, int) and n > 0 for n in self.widths):
@@ -116,12 +120,12 @@ class ReadOptions:
         return (self.encoding,) if isinstance(self.encoding, str) else tuple(self.encoding or ())
 
     @property
-    def declared(self) -> dict[str, Declared]:
+    def declared(self) -> dict[str, DeclaredType]:
         return {column: parse_declaration(column, text) for column, text in self.columns.items()}
 
     @property
     def field_separator(self) -> str | None:
-        """Empty for one column; None if it is to be detected."""
+        """The separator's characters. Empty for a file with one column, and None if it is to be detected."""
         if self.separator is None:
             return None
         return "" if self.separator == "none" else _NAMED_SEPARATORS.get(self.separator, self.separator)
@@ -132,7 +136,7 @@ class ReadOptions:
 
 
 def option(name: str, value: object = "") -> str:
-    """An option as a fix names it: in a feed's spelling and as a flag."""
+    """An option's name for a message, both as a feed's key and as a flag: `skip_rows: 2` (--skip-rows 2)."""
     flag = "--column" if name == "columns" else "--" + name.replace("_", "-")
     return f"`{name}: {value}` ({flag} {value})" if value != "" else f"`{name}:` ({flag})"
 

@@ -1,4 +1,4 @@
-"""What reading a file gives."""
+"""The result of reading a file."""
 
 from __future__ import annotations
 
@@ -17,32 +17,32 @@ class Part:
 
 
 @dataclass(frozen=True)
-class Reason:
+class TypeReason:
     """Why a column has its type."""
 
     header: str
     why: str
     example: str | None
-    """The cell that decided it."""
+    """The value that decided the type."""
 
 
 @dataclass(frozen=True)
 class Reading:
     columns: tuple[Column, ...]
-    """The parts' columns under these names, with the types that they are stored as. Every part has them all."""
+    """The names and types of the columns in the parts. Every part has all of them."""
     parts: tuple[Part, ...]
     """Empty for a file with no rows."""
     rejects: Part | None = None
-    """Bad rows set aside: line, column_name, cause, row_text, and the constants."""
+    """The bad rows that were set aside. Its columns are line, column_name, cause, row_text, and the constants."""
     encoding: str | None = None
     decisions: dict[str, object] = field(default_factory=dict)
     """What was detected, skipped or renamed: plain JSON of a few kilobytes at most, for the audit row."""
     notices: tuple[str, ...] = ()
-    """What a person should hear although the file loads."""
+    """Warnings for a person to read. They do not stop the file from loading."""
     learned_hints: LearnedHints = field(default_factory=dict)
-    """Entries to lay over the table's memory once the file has loaded."""
-    reasons: dict[str, Reason] = field(default_factory=dict, repr=False)
-    """By column. These hold cell values, so they are for a person who inspects the file and never for a log."""
+    """New and changed hints, to merge into the table's learned hints once the file has loaded."""
+    reasons: dict[str, TypeReason] = field(default_factory=dict, repr=False)
+    """By column name. These contain cell values, so show them to a person who inspects the file, but never log them."""
 
     @property
     def rows(self) -> int:

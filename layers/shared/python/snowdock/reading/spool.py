@@ -1,4 +1,4 @@
-"""Columns that Python has parsed, handed to DuckDB in batches through a scratch file."""
+"""Passes values that Python has parsed to DuckDB, in batches, through a scratch file."""
 
 from __future__ import annotations
 
@@ -8,9 +8,9 @@ from pathlib import Path
 
 import msgspec
 
-from snowdock.reading.context import Job
+from snowdock.reading.context import ReadContext
 from snowdock.reading.engine import exact_path
-from snowdock.reading.grid import Grid, Place
+from snowdock.reading.grid import Grid, RowLocation
 
 
 class Spool:
@@ -29,7 +29,7 @@ class Spool:
             file.write(batch)
 
     def rows_sql(self, names: Sequence[str]) -> str:
-        """The rows as text. A column that a batch lacks is null there."""
+        """A subquery of the rows, with text columns. A column is null in the rows of a batch that lacks it."""
         if not self.size:
             return f"(SELECT {', '.join(f'NULL::VARCHAR AS {name}' for name in names)} WHERE false)"
         columns = ", ".join(f"{name}: 'VARCHAR[]'" for name in names)
@@ -41,13 +41,15 @@ class Spool:
 
 
 class SpooledGrid(Grid):
-    def __init__(self, job: Job) -> None:
-        super().__init__(job)
-        self.spool = Spool(job.new_file())
+    """A grid whose rows are in a spool. `lines` has the line number of each row."""
+
+    def __init__(self, context: ReadContext) -> None:
+        super().__init__(context)
+        self.spool = Spool(context.new_file())
         self.lines = array("I")
 
     def rows_sql(self) -> str:
         return self.spool.rows_sql([f"c{n}" for n in range(len(self.fields))])
 
-    def locate(self, positions: Sequence[int], rows: int) -> list[Place]:
+    def locate(self, positions: Sequence[int], rows: int) -> list[RowLocation]:
         return [(self.lines[position], "") for position in positions]

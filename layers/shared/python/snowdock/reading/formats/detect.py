@@ -1,90 +1,54 @@
-"""Hands each file to the reader of its format, which is imported only then."""
+"""Chooses a file's format from the registry, and has that format's module read the file."""
 
 from __future__ import annotations
 
-import re
+from importlib import import_module
+from pathlib import Path
 
 from snowdock.errors import Refused
-from snowdock.reading.context import Job
-from snowdock.reading.encoding.detect import Text, decode
+from snowdock.reading.context import ReadContext
+from snowdock.reading.encoding.decode import Utf8Text, decode
+from snowdock.reading.formats.registry import DEFAULT_TEXT_FORMAT, FORMATS, Format
+from snowdock.reading.formats.unsupported import refuse_unsupported_text
 from snowdock.reading.grid import Grid
-from snowdock.reading.options import option
-from snowdock.reading.unpack import SEND_DATA, Member
-
-_JSON = re.compile(rb'\s*\x1e?(\{\s*["}]|\[\s*(\{|\]\s*\Z|\[|[-\d"][^\]]*,[^\]]*\]\s*\Z))')
-_JSON_NAME = re.compile(r"\.(nd)?jsonl?(\.\w+)?\Z", re.IGNORECASE)
-_MARKUP = {
-    "an HTML page, such as a server's error page": re.compile(
-        rb"\s*(<\?xml[^>]*>\s*)?(<!--.*?-->\s*)?<(!doctype html|html|head|body|table|meta|title|h1|div)[\s>]",
-        re.I | re.S,
-    ),
-    "a server's error message": re.compile(
-        rb"\s*([45]\d\d\W+)?(access denied|not found|forbidden|unauthori[sz]ed|bad (request|gateway)"
-        rb"|internal server error|service unavailable|gateway time-?out|too many requests)\W*\Z",
-        re.I,
-    ),
-    "XML": re.compile(rb"\s*(<\?xml\s|<(\w+)[^<>]*>\s*<\w)"),
-}
+from snowdock.reading.options import ReadOptions, option
+from snowdock.reading.unpack import ArchiveMember
 
 
-def find_tables(member: Member, name: str, job: Job) -> list[Grid]:
-    """One grid; or several, for a workbook whose sheets are to be loaded together."""
-    wanted = job.options.format
-    grids: list[Grid]
-    facts: dict[str, object]
-    if member.format and wanted not in (None, member.format):
-        raise Refused(f"the file's format is {member.format}, not {wanted}", fix=f"Check {option('format')}.")
-    if member.format == "workbook":
-        from snowdock.reading.formats.excel import workbook_grids
-
-        grids, facts = workbook_grids(member.path, job), {"format": "workbook"}
-    elif member.format == "parquet":
-        from snowdock.reading.formats.parquet import ParquetGrid
-
-        grids, facts = [ParquetGrid(member.path, job)], {"format": "parquet"}
-    elif wanted in ("workbook", "parquet"):
-        raise Refused(f"the file's format is not {wanted}", fix=f"Ask the sender, or remove {option('format')}.")
+def read_member(member: ArchiveMember, file_name: str, context: ReadContext) -> list[Grid]:
+    """Returns one grid, or several for a workbook whose sheets are loaded together."""
+    configured = next((format for format in FORMATS if format.name == context.options.format), None)
+    if format := member.binary_format:
+        if configured not in (None, format):
+            cause = f"the file's format is {format.name}, not {context.options.format}"
+            raise Refused(cause, fix=f"Check {option('format')}.")
+        grids = _read_as(format, member.path, context)
+        facts = {"format": format.name}
+    elif configured and configured.is_binary:
+        fix = f"Ask the sender, or remove {option('format')}."
+        raise Refused(f"the file's format is not {configured.name}", fix=fix)
     else:
-        text = decode(member.path, job)
-        found = _text_format(text, member.name or name, job)
-        grids = [_text_grid(found, text, job)]
-        facts = {"format": found, "encoding": text.encoding, "encoding_why": text.why}
+        text = decode(member.path, context)
+        format = configured or _detect_text_format(text, member.name or file_name, context.options)
+        grids = _read_as(format, text, context)
+        facts = {"format": format.name, "encoding": text.encoding, "encoding_why": text.why}
     for grid in grids:
         grid.member = member.name
         grid.decisions = {"containers": list(member.containers), **facts, **grid.decisions}
     return grids
 
 
-def _text_format(text: Text, name: str, job: Job) -> str:
+def _detect_text_format(text: Utf8Text, file_name: str, options: ReadOptions) -> Format:
     with text.path.open("rb") as file:
         file.seek(text.start)
         head = file.read(4096)
-    for what, pattern in _MARKUP.items():
-        if pattern.match(head) and not job.options.format:
-            raise Refused(
-                f"the file is {what}, not a table", fix=f"{SEND_DATA} {option('format', 'text')} loads it whole."
-            )
-    if head.startswith(b"```") and not job.options.format and job.options.skip_rows is None:
-        raise Refused("the text is inside a code fence", fix="Remove the first and last lines.", line=1)
-    if job.options.format or job.options.widths:
-        return job.options.format or "fixed-width"
-    hinted = (_JSON_NAME.search(name) or job.options.records) and re.match(rb"\s*([\[{/]|null\s*\Z)", head)
-    return "json" if _JSON.match(head) or hinted else "delimited"
+    sniffed = next((format for format in FORMATS if format.sniff and format.sniff(head, file_name, options)), None)
+    if not sniffed:
+        refuse_unsupported_text(head, options)
+    selected = next((format for format in FORMATS if format.selected_by and getattr(options, format.selected_by)), None)
+    return selected or sniffed or DEFAULT_TEXT_FORMAT
 
 
-def _text_grid(found: str, text: Text, job: Job) -> Grid:
-    if found == "json":
-        from snowdock.reading.formats.json.reader import json_grid
-
-        return json_grid(text, job)
-    if found == "text":
-        from snowdock.reading.formats.text import prose_grid
-
-        return prose_grid(text, job)
-    if found == "fixed-width":
-        from snowdock.reading.formats.fixed_width import fixed_width_grid
-
-        return fixed_width_grid(text, job)
-    from snowdock.reading.formats.csv.reader import DelimitedGrid
-
-    return DelimitedGrid(text, job)
+def _read_as(format: Format, source: Path | Utf8Text, context: ReadContext) -> list[Grid]:
+    grids: list[Grid] = import_module(f"snowdock.reading.formats.{format.module}").read_grids(source, context)
+    return grids

@@ -1,4 +1,4 @@
-"""Workbooks. A sheet is written out as delimited text, a line to a row, where the usual rules find its table."""
+"""Workbooks: xlsx, xls, xlsb and ods. Each sheet is written out as delimited text, and then read as that."""
 
 from __future__ import annotations
 
@@ -11,76 +11,94 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, PasswordError
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    CellError,
+    PasswordError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from snowdock.errors import Refused
 from snowdock.reading import limits
-from snowdock.reading.context import Job
-from snowdock.reading.encoding.detect import Text
-from snowdock.reading.formats.csv.dialect import Dialect
-from snowdock.reading.formats.csv.reader import DelimitedGrid
-from snowdock.reading.grid import Cells, Grid, empty_file
+from snowdock.reading.context import ReadContext
+from snowdock.reading.encoding.decode import Utf8Text
+from snowdock.reading.formats.csv.dialect import CsvDialect
+from snowdock.reading.formats.csv.reader import CsvGrid
+from snowdock.reading.grid import Grid, ValueKind, empty_file
 from snowdock.reading.options import option
 from snowdock.reading.types.cast_plan import is_null_word
-from snowdock.reading.unpack import is_damage
+from snowdock.reading.unpack import is_corruption
 
 _SEPARATOR = "\x1f"
-# Unicode reserves these for a program's own use. They stand in for what would end a field or a line.
-_STAND_INS = {"\n": "\ufdd0", "\r": "\ufdd1", _SEPARATOR: "\ufdd2"}
-_HIDE, _RESTORE = str.maketrans(_STAND_INS), str.maketrans({new: old for old, new in _STAND_INS.items()})
-_NOTES = re.compile(r"notes?|read ?me|info(rmation)?|about|cover|instructions?|help|legend", re.IGNORECASE)
+# These characters in a cell would end a field or a line, so they are swapped for noncharacters, which Unicode reserves
+# for a program's internal use.
+_PLACEHOLDERS = {"\n": "\ufdd0", "\r": "\ufdd1", _SEPARATOR: "\ufdd2"}
+_TO_PLACEHOLDERS, _FROM_PLACEHOLDERS = (
+    str.maketrans(_PLACEHOLDERS),
+    str.maketrans({new: old for old, new in _PLACEHOLDERS.items()}),
+)
+_NOTES_SHEET_NAME = re.compile(r"notes?|read ?me|info(rmation)?|about|cover|instructions?|help|legend", re.IGNORECASE)
 _UNCALCULATED = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")
 _FILLED_CELL = re.compile(rb'c r="([A-Z]{1,3})(\d+)"[^>/]*>')
 # A sheet with no cell beyond Z599999 is within the limit, and need not be measured.
 _FAR_CELL = re.compile(rb'c r="(?![A-Z][1-5]?\d{1,5}")')
 
 
-class SheetGrid(DelimitedGrid):
+class SheetGrid(CsvGrid):
     has_row_text = False
 
-    def __init__(self, sheet: CalamineSheet, job: Job) -> None:
-        path = job.new_file()
-        typed, self._hidden = _write_sheet(sheet, path, job)
-        super().__init__(Text(path, 0, "utf-8", ""), job, Dialect(_SEPARATOR, "", "", job.options.comment or ""))
+    def __init__(self, sheet: CalamineSheet, context: ReadContext) -> None:
+        path = context.new_file()
+        typed, self._has_placeholders = _write_sheet(sheet, path, context)
+        super().__init__(
+            Utf8Text(path, 0, "utf-8", ""), context, CsvDialect(_SEPARATOR, "", "", context.options.comment or "")
+        )
         del self.decisions["separator"]
         self.decisions["sheet"] = sheet.name
         for index, field in enumerate(self.fields):
-            field.cells = Cells.TYPED if index in typed else Cells.STRINGS
-            field.header = field.header.translate(_RESTORE)
-            field.samples = [sample.translate(_RESTORE) for sample in field.samples]
+            field.value_kind = ValueKind.TYPED if index in typed else ValueKind.STRINGS
+            field.header = field.header.translate(_FROM_PLACEHOLDERS)
+            field.samples = [sample.translate(_FROM_PLACEHOLDERS) for sample in field.samples]
 
     def rows_sql(self) -> str:
-        if not self._hidden:
+        if not self._has_placeholders:
             return super().rows_sql()
         restored = "COLUMNS(*)"
-        for old, new in _STAND_INS.items():
+        for old, new in _PLACEHOLDERS.items():
             restored = f"replace({restored}, chr({ord(new)}), chr({ord(old)}))"
         return f"(SELECT {restored} AS '\\0' FROM {super().rows_sql()})"
 
 
-def workbook_grids(path: Path, job: Job) -> list[Grid]:
+def read_grids(path: Path, context: ReadContext) -> list[Grid]:
     try:
-        _check_sheets(path)
+        _check_xlsx(path)
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-            return [SheetGrid(sheet, job) for sheet in _choose_sheets(book, job)]
+            return [SheetGrid(sheet, context) for sheet in _choose_sheets(book, context)]
     except PasswordError as error:
-        raise Refused("the workbook needs a password", fix="Ask the sender to leave it off.") from error
+        raise Refused("the workbook needs a password", fix="Ask the sender for it without one.") from error
     except BaseException as error:
-        # calamine reports some damage by panicking, which is no Exception and cannot be imported.
-        if not (is_damage(error) or isinstance(error, CalamineError) or type(error).__name__ == "PanicException"):
+        if not (is_corruption(error) or isinstance(error, CalamineError) or _is_rust_panic(error)):
             raise
         cause = f"the workbook is cut short or corrupt, or is another kind of document ({str(error)[:100]!r})"
         raise Refused(cause, fix="Ask the sender for it again.") from error
 
 
-def _choose_sheets(book: CalamineWorkbook, job: Job) -> Iterator[CalamineSheet]:
+def _is_rust_panic(error: BaseException) -> bool:
+    """calamine panics on some corrupt files. That raises a class which is not an Exception and cannot be imported."""
+    return type(error).__name__ == "PanicException"
+
+
+def _choose_sheets(book: CalamineWorkbook, context: ReadContext) -> Iterator[CalamineSheet]:
     def load(name: str) -> CalamineSheet:
         sheet = book.get_sheet_by_name(name, load_merged_cells=False)
         _check_size(sheet.height * sheet.width)
         return sheet
 
-    worksheets = [meta for meta in book.sheets_metadata if "WorkSheet" in str(meta.typ)]
-    if wanted := job.options.sheet:
+    worksheets = [meta for meta in book.sheets_metadata if meta.typ == SheetTypeEnum.WorkSheet]
+    if wanted := context.options.sheet:
         names = [meta.name for meta in worksheets]
         chosen = [name for name in names if name.lower() == wanted.lower()]
         chosen = chosen or [name for name in names if fnmatch.fnmatchcase(name.lower(), wanted.lower())]
@@ -94,12 +112,12 @@ def _choose_sheets(book: CalamineWorkbook, job: Job) -> Iterator[CalamineSheet]:
         yield first
         yield from sheets
         return
-    # Hidden sheets, then notes, give way to a visible table.
+    # Prefer visible sheets to hidden ones, and then tables to notes. The lowest rank wins.
     ranked: dict[tuple[bool, bool], list[str]] = {}
     best = None
     for meta in worksheets:
         if (sheet := load(meta.name)).height:
-            rank = (not str(meta.visible).endswith(".Visible"), _is_notes(sheet))
+            rank = (meta.visible != SheetVisibleEnum.Visible, _is_notes(sheet))
             ranked.setdefault(rank, []).append(meta.name)
             best = sheet if rank == min(ranked) else best
     if best is None:
@@ -108,7 +126,7 @@ def _choose_sheets(book: CalamineWorkbook, job: Job) -> Iterator[CalamineSheet]:
         fix = f"Choose one with {option('sheet')}, or load them together with a pattern such as *."
         raise Refused(f"the workbook has several sheets of data: {_listed(names)}", fix=fix)
     if others := [name for names in ranked.values() for name in names if name != best.name]:
-        job.notices.append(f"Sheets that are hidden or hold only notes were not read: {_listed(others)}.")
+        context.notices.append(f"Sheets that are hidden or hold only notes were not read: {_listed(others)}.")
     yield best
 
 
@@ -124,7 +142,7 @@ def _is_notes(sheet: CalamineSheet) -> bool:
         return False
     words = [len(str(row[0]).split()) for row in rows if row]
     prose = all(len(row) <= 1 for row in rows) and sum(words) >= 3 * len(words)
-    return prose or bool(_NOTES.fullmatch(sheet.name.strip()))
+    return prose or bool(_NOTES_SHEET_NAME.fullmatch(sheet.name.strip()))
 
 
 def _check_size(cells: int) -> None:
@@ -133,8 +151,11 @@ def _check_size(cells: int) -> None:
         raise Refused(cause, fix="Clear any stray cell far from the table, or ask the sender for CSV.")
 
 
-def _check_sheets(path: Path) -> None:
-    """Looks in an xlsx file for what calamine would not survive, or would pass over in silence."""
+def _check_xlsx(path: Path) -> None:
+    """Refuses a sheet so large that calamine would run out of memory, or with a formula that has no saved result.
+
+    calamine would silently read such a formula as an empty cell.
+    """
     if not zipfile.is_zipfile(path):
         return
     with zipfile.ZipFile(path) as archive:
@@ -166,18 +187,19 @@ def _check_calculated(xml: bytes) -> None:
         if b't="str"' not in cell:
             place = re.search(rb'r="[A-Z]+(\d+)"', cell)
             fix = "Open the workbook in a spreadsheet program and save it, so that its formulas are calculated."
-            raise Refused("a cell has a formula with no saved result", fix=fix, line=place and int(place[1]))
+            raise Refused("a cell has a formula with no saved result", fix=fix, line=int(place[1]) if place else None)
 
 
-def _write_sheet(sheet: CalamineSheet, path: Path, job: Job) -> tuple[set[int], bool]:
-    """Returns the columns that have cells other than text, and whether any stand-in was written."""
+def _write_sheet(sheet: CalamineSheet, path: Path, context: ReadContext) -> tuple[set[int], bool]:
+    """Returns the indexes of the columns that have cells other than text, and whether any placeholder was used."""
 
     def error(cell: CellError) -> str:
-        return "" if is_null_word(cell.value) or cell.value in job.options.null_values else "\0" + cell.value
+        # The NUL makes the row a bad row, and `csv/malformed.py` then reports the spreadsheet's error.
+        return "" if is_null_word(cell.value) or cell.value in context.options.null_values else "\0" + cell.value
 
-    writers = {**_WRITERS, CellError: error}
+    formatters = {**_FORMATTERS, CellError: error}
     typed: set[int] = set()
-    hidden = False
+    has_placeholders = False
     rows = sheet.iter_rows(preserve_errors=True)
     with path.open("w", encoding="utf-8", newline="") as file:
         while batch := list(islice(rows, 2000)):
@@ -186,38 +208,39 @@ def _write_sheet(sheet: CalamineSheet, path: Path, job: Job) -> tuple[set[int], 
                 kinds = set(map(type, cells))
                 if kinds - {str, CellError}:
                     typed.add(index)
-                texts = cells if kinds == {str} else [writers[type(cell)](cell) for cell in cells]
-                if str in kinds and any(mark in "".join(texts) for mark in _STAND_INS):
-                    texts, hidden = [text.translate(_HIDE) for text in texts], True
+                texts = cells if kinds == {str} else [formatters[type(cell)](cell) for cell in cells]
+                if str in kinds and any(mark in "".join(texts) for mark in _PLACEHOLDERS):
+                    texts, has_placeholders = [text.translate(_TO_PLACEHOLDERS) for text in texts], True
                 columns.append(texts)
             file.writelines(_SEPARATOR.join(row) + "\n" for row in zip(*columns, strict=True))
-    return typed, hidden
+    return typed, has_placeholders
 
 
-def _number(value: float) -> str:
+def _format_number(value: float) -> str:
     if value.is_integer() and abs(value) < 1e16:
         return str(int(value))
     exact = repr(value)
     if len(exact) < 17:
         return exact
-    # A spreadsheet keeps 15 digits. Where those end in zeros, the rest is the noise of binary arithmetic.
+    # A spreadsheet shows 15 digits. If those end in zeros, further digits are floating-point error, as in 0.1 + 0.2.
     shown = f"{value:.15g}"
     return shown if shown == f"{value:.13g}" else exact
 
 
-def _duration(value: timedelta) -> str:
+def _format_duration(value: timedelta) -> str:
     minutes, seconds = divmod(abs(value), timedelta(minutes=1))
     fraction = f".{seconds.microseconds:06}".rstrip(".0")
-    return f"{'-' * (value < timedelta(0))}{minutes // 60:02}:{minutes % 60:02}:{seconds.seconds:02}{fraction}"
+    sign = "-" if value < timedelta(0) else ""
+    return f"{sign}{minutes // 60:02}:{minutes % 60:02}:{seconds.seconds:02}{fraction}"
 
 
-_WRITERS: dict[type, Callable[[Any], str]] = {
+_FORMATTERS: dict[type, Callable[[Any], str]] = {
     str: str,
     int: str,
-    float: _number,
+    float: _format_number,
     bool: lambda value: "true" if value else "false",
     date: str,
     datetime: str,
     time: str,
-    timedelta: _duration,
+    timedelta: _format_duration,
 }

@@ -1,6 +1,6 @@
-"""Finds which rows of a text file or a sheet are data, whatever its format.
+"""Finds which rows of delimited text, fixed-width text or a sheet are data.
 
-Above the data are `titles.py` and `header.py`, which share `top_rows.py`. Below it are `footers.py`, `totals.py` and
-`trailers.py`; the last two state `control_totals.py` that must match the data. `second_tables.py` spots another table
-in the same file. All of them judge rows (`rows.py`) by what their cells look like (`cell_types.py`).
+Above the data, `titles.py` and `header.py` examine the `top_rows.py`. Below it, `footers.py` cuts off what `totals.py`,
+`trailers.py` and `footnotes.py` recognise, after checking any `control_totals.py`. `second_tables.py` spots another
+table in the same file. All of them judge a row by its `cell_types.py`, and none imports a format.
 """

@@ -1,4 +1,7 @@
-"""What cells look like, as evidence of what a row is. Looser than typing: `$5` is a number here."""
+"""Guesses what kind of value a cell holds, to tell data rows from headers, titles and footers.
+
+This is looser than choosing a column's type: here `$5` is a number.
+"""
 
 from __future__ import annotations
 
@@ -6,15 +9,16 @@ import functools
 import re
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from snowdock.reading.formats.csv.dialect import Record
+from snowdock.reading.layout.rows import TextRow
 from snowdock.reading.types.cast_plan import is_null_word
 
-Looks = dict[int, str]
-"""For each column whose values mostly look alike, that look."""
+ColumnCellTypes = dict[int, str]
+"""The usual cell type of each typed column, by index. Columns of words or of mixed values are left out."""
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
-_LOOKS = re.compile(
+_TYPE_PATTERNS = re.compile(
     r"(?P<date>(?:\d{1,4}[-/.]\d\d?[-/.]\d{1,4}(?![\d,.])|\d\d?:\d\d"
     rf"|\d\d?[ -]?{_MONTH}[ ,-]*\d\d|{_MONTH} \d\d?,? \d\d)[\d\s:.,+TZAPMUC-]*)"
     r"|(?P<number>[-+−(]?[$€£¥]? ?-?[.,]?\d(?:[.,' \xa0\u202f]?\d)*(?:e[-+]?\d+)?(?:[)-]|[ \xa0]?[%€])?)"
@@ -23,40 +27,59 @@ _LOOKS = re.compile(
     r"|(?P<code>(?-i:[A-Z]{1,4})[-_]?\d{3,}|[\da-f]{8}-[\da-f-]{27})",
     re.IGNORECASE,
 )
-WORD = "word"
-RULE = re.compile(r"[-=_+: ]*[-=_]{2}[-=_+: ]*")
-PAGE = re.compile(r"page \d+( ?(of|/) ?\d+)?", re.IGNORECASE)
+WORD, NUMBER, DATE = "word", "number", "date"
+"""A cell type is the name of a group in _TYPE_PATTERNS, or WORD for any other text."""
+DURATION = re.compile(r"\d{1,9}(:[0-5]\d){1,2}")
+RULED_LINE = re.compile(r"[-=_+: ]*[-=_]{2}[-=_+: ]*")
+PAGE_NUMBER = re.compile(r"page \d+( ?(of|/) ?\d+)?", re.IGNORECASE)
 
 
-def look(cell: str) -> str | None:
-    """None for a cell with no value."""
-    return _look(cell) if len(cell) < 100 else WORD
+def guess_type(cell: str) -> str | None:
+    """The cell's type, or None if it is empty or a null word."""
+    return _guess_type(cell) if len(cell) < 100 else WORD
 
 
 @functools.lru_cache(maxsize=4096)
-def _look(cell: str) -> str | None:
+def _guess_type(cell: str) -> str | None:
     if not cell.strip() or is_null_word(cell):
         return None
-    match = _LOOKS.fullmatch(cell.strip())
+    match = _TYPE_PATTERNS.fullmatch(cell.strip())
     return match.lastgroup if match else WORD
 
 
-def column_looks(rows: Sequence[Record]) -> Looks:
-    looks = {}
+def guess_column_types(rows: Sequence[TextRow]) -> ColumnCellTypes:
+    cell_types = {}
     for index in range(max((row.extent for row in rows), default=0)):
-        seen = Counter(filter(None, (look(row.cell(index)) for row in rows)))
+        seen = Counter(filter(None, (guess_type(row.cell(index)) for row in rows)))
         for commonest, count in seen.most_common(1):
             if commonest != WORD and count >= 0.6 * seen.total():
-                looks[index] = commonest
-    return looks
+                cell_types[index] = commonest
+    return cell_types
 
 
-def compare(row: Record, looks: Looks) -> tuple[int, int]:
-    """How many of the row's cells look like their column's values, and how many look otherwise."""
-    verdicts = [seen == wanted for index, wanted in looks.items() if (seen := look(row.cell(index)))]
-    return sum(verdicts), len(verdicts) - sum(verdicts)
+class TypeMatch(NamedTuple):
+    alike: int
+    """How many of the row's cells have their column's type."""
+    unlike: int
+    """How many have another type. Empty cells, and cells in columns of words, count as neither."""
 
 
-def usual_length(rows: Sequence[Record]) -> int:
-    """The commonest number of fields; of equals, the first."""
-    return Counter(len(row.cells) for row in rows).most_common(1)[0][0]
+def match_types(row: TextRow, cell_types: ColumnCellTypes) -> TypeMatch:
+    """Compares a row with its columns. A data row has only alike cells, and a header only unlike ones."""
+    verdicts = [seen == wanted for index, wanted in cell_types.items() if (seen := guess_type(row.cell(index)))]
+    return TypeMatch(sum(verdicts), len(verdicts) - sum(verdicts))
+
+
+def is_words_in_typed_columns(row: TextRow, cell_types: ColumnCellTypes) -> bool:
+    """Whether the row has words, and nothing else, in the columns of numbers, dates or codes."""
+    seen = filter(None, (guess_type(row.cell(index)) for index in cell_types))
+    return next(seen, None) == WORD and all(other == WORD for other in seen)
+
+
+def words_of(row: TextRow) -> list[str]:
+    return [cell for cell in row.filled if guess_type(cell) == WORD and not DURATION.fullmatch(cell)]
+
+
+def numbers_of(row: TextRow) -> dict[int, str]:
+    """The cells that look like numbers, by column index."""
+    return {n: cell for n, cell in enumerate(row.cells) if guess_type(cell) == NUMBER}

@@ -1,151 +1,139 @@
-"""Finds what follows a table's last row: footnotes, and totals or trailers, which must prove true."""
+"""Finds where the data ends, and cuts off the footer: totals rows, trailers and footnotes."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from snowdock.reading.formats.csv.clean_copy import Body
-from snowdock.reading.formats.csv.dialect import Record
-from snowdock.reading.layout.cell_types import PAGE, RULE, WORD, Looks, compare, look
-from snowdock.reading.layout.totals import DURATION, Claim, numbers_of, words_of
+from snowdock.errors import Refused
+from snowdock.reading.layout.cell_types import RULED_LINE
+from snowdock.reading.layout.control_totals import ControlTotal, count_and_sum
+from snowdock.reading.layout.footnotes import (
+    are_footnotes,
+    footnote_could_be_data,
+    is_footnote,
+    is_footnote_or_statistic,
+    is_sentence_in_typed_column,
+)
+from snowdock.reading.layout.rows import TextRow
+from snowdock.reading.layout.table import TableLayout, TextGrid
+from snowdock.reading.layout.totals import as_totals_row, sums_match
+from snowdock.reading.layout.trailers import as_trailer, count_matches
+from snowdock.reading.options import option
 
-_TOTAL = re.compile(
-    r"((grand|overall|report|net) )?(totals?|summe|gesamt(summe|ergebnis)?|totaal|totale|totalt|razem|toplam|celkem"
-    r"|итого|всего|合計|合计|総計|总计|합계)\b.{0,40}|(sum|suma|summa):?",
-    re.IGNORECASE,
+_LOADED_AS_DATA = (
+    "The last row is labelled like a total or a trailer, but does not match the rows above, so it was loaded as data. "
+    f"To skip it, set {option('skip_footer')}."
 )
-_TOTAL_IF_FIRST = re.compile(r"all \w+s|\*+", re.IGNORECASE)
-_TRAILER = re.compile(r"TRAILER|TRL?R?|TLR|TAIL|FOOTER|FTR|EOF|END|T|Z", re.IGNORECASE)
-_COUNT = re.compile(
-    r"\W*((total|number of|no\. of)[ _])?((row|record|line)s?([ _]?count)?|count)\W*\d+\W*"
-    r"|\W*\d+ (row|record|line)(s|\(s\))?( \w+)?\W*",
-    re.IGNORECASE,
+_SKIPPED_FOOTNOTE = (
+    f"A row at the end reads like a footnote, and was skipped. If it is data, set {option('skip_footer', 0)}."
 )
-_MARKED = r"^[*†‡#©(\[-]|:( |$)"
-_PROSE = re.compile(rf"{_MARKED}|^\S+\.$|\S+ \S+ \S+\.$|\S+ \S+ \S+ \S")
-_IMPRINT = re.compile(
-    r"(prepared|printed|generated|created|exported) (by|on|at)\b|(sources?|notes?) ?:|confidential\Z"
-    r"|(closing|ending) balance\Z",
-    re.IGNORECASE,
-)
-_STATISTIC = re.compile(r"(average|avg|mean|median|min(imum)?|max(imum)?|count):?", re.IGNORECASE)
 
 
-def find_footer(tail: Sequence[Record], body: Body, data: frozenset[int]) -> tuple[list[Record], list[Claim]]:
-    """The records that follow the table, and the claims among them, top first. Rows that start at `data` are data."""
+def cut_off_footer(tail: Sequence[TextRow], grid: TextGrid) -> dict[str, list[TextRow]]:
+    """Ends the grid at its last data row. Returns the rows that were cut off, by the kind stored in the audit row.
+
+    `tail` is the file's last rows. A totals row or a trailer is cut off only if it matches the data.
+    """
+    layout, text_end = grid.layout, grid.end
+    known_data: set[int] = set()
+    while True:
+        footer, controls = _find_footer(tail, layout, known_data)
+        grid.end_at(footer[0].start if footer else text_end)
+        if not (data_row := _first_that_is_data(controls, grid)):
+            break
+        known_data.add(data_row.start)
+    above = tail[: len(tail) - len(footer)]
+    if above and is_sentence_in_typed_column(above[-1], layout):
+        cause = "the row looks like a footnote, but no blank row separates it from the data"
+        fix = f"Set {option('skip_footer')} to the number of lines to skip, or to 0 if it is data."
+        raise Refused(cause, fix=fix, line=grid.line_of(above[-1]))
+    kinds = {control.row.start: control.kind for control in controls}
+    skipped: dict[str, list[TextRow]] = {"totals": [], "trailer": [], "footnote": []}
+    for row in footer:
+        if row.filled:
+            skipped[kinds.get(row.start, "footnote")].append(row)
+    if any(footnote_could_be_data(row, layout) for row in skipped["footnote"]):
+        grid.context.notices.append(_SKIPPED_FOOTNOTE)
+    return skipped
+
+
+def may_be_footer(row: TextRow, layout: TableLayout) -> bool:
+    """Whether this last row could be part of a footer, depending on the rows above it."""
+    return is_footnote_or_statistic(row, layout) or bool(_as_control_total(row, layout))
+
+
+def _find_footer(
+    tail: Sequence[TextRow], layout: TableLayout, known_data: set[int]
+) -> tuple[list[TextRow], list[ControlTotal]]:
+    """Walks up from the last row. Returns the footer's rows, and the control totals among them, both in file order.
+
+    `known_data` has the offsets of rows that looked like control totals but turned out to be data.
+    """
     end = len(tail)
-    looks, width = body.looks, body.width
-    # Where every row has a blank one after it, a blank row shows nothing.
-    first = [*body.header.rows[-1:], *body.header.body][:3]
-    spaced = len(first) == 3 and all(above.end < below.start for above, below in pairwise(first))
-    claims: list[Claim] = []
+    # In a double-spaced file, a blank row does not mark the end of the data.
+    first = [*layout.header.rows[-1:], *layout.header.body][:3]
+    double_spaced = len(first) == 3 and all(above.end < below.start for above, below in pairwise(first))
+    controls: list[ControlTotal] = []
     while end:
         row = tail[end - 1]
-        blank = next((n for n in range(end - 1, -1, -1) if not (tail[n].filled or spaced)), None)
+        blank = next((n for n in range(end - 1, -1, -1) if not (tail[n].filled or double_spaced)), None)
         if not row.filled:
             end -= 1
-        elif row.start in data:
+        elif row.start in known_data:
             break
-        elif (claim := _claim(row, looks, width)) and claim.kind not in (other.kind for other in claims):
-            claims.insert(0, claim)
+        elif (control := _as_control_total(row, layout)) and control.kind not in (other.kind for other in controls):
+            controls.insert(0, control)
             end -= 1
-        elif blank is not None and _are_notes(tail[blank + 1 : end], looks, width):
+        elif blank is not None and are_footnotes(tail[blank + 1 : end], layout):
             end = blank
         elif (
-            (blank is not None and _is_note(row, looks, width) and _claim(tail[blank + 1], looks, width))
-            or _follows_totals(tail[max(0, end - 6) : end], body, data)
-            or _is_rule(row, width)
+            (blank is not None and is_footnote(row, layout) and _as_control_total(tail[blank + 1], layout))
+            or _ends_in_notes_under_totals(tail[max(0, end - 6) : end], layout, known_data)
+            or _is_ruled_line(row, layout.width)
         ):
             end -= 1
         else:
             break
-    return list(tail[end:]), claims
+    return list(tail[end:]), controls
 
 
-def may_end_footer(row: Record, body: Body) -> bool:
-    """Whether this last row could be part of a footer, given the right rows above it."""
-    noted = _STATISTIC.fullmatch(row.filled[0]) or _is_note(row, body.looks, body.width)
-    return bool(noted or _claim(row, body.looks, body.width))
+def _first_that_is_data(controls: Sequence[ControlTotal], grid: TextGrid) -> TextRow | None:
+    """The row of the first control total that does not match the data. Raises Refused if it cannot be data either."""
+    for control in controls:
+        row_count, sums = count_and_sum(control, grid)
+        if count_matches(control, row_count, grid.context):
+            continue
+        if sums_match(control, sums, row_count, has_bad_rows=bool(grid.bad_rows)):
+            continue
+        if control.could_be_data:
+            if control.labelled:
+                grid.context.notices.append(_LOADED_AS_DATA)
+            return control.row
+        if control.sums:
+            cause = "the totals row does not add up"
+        else:
+            cause = f"the trailer's count does not match the file's {row_count} rows"
+        fix = f"Rows may be missing: ask the sender. To skip the line unchecked, set {option('skip_footer')}."
+        raise Refused(cause, fix=fix, line=grid.line_of(control.row))
+    return None
 
 
-def _follows_totals(rows: Sequence[Record], body: Body, data: frozenset[int]) -> bool:
-    """Whether these rows end in notes or statistics that stand right under a totals row."""
+def _as_control_total(row: TextRow, layout: TableLayout) -> ControlTotal | None:
+    return as_trailer(row, layout) or as_totals_row(row, layout)
+
+
+def _ends_in_notes_under_totals(rows: Sequence[TextRow], layout: TableLayout, known_data: set[int]) -> bool:
+    """Whether these rows end in footnotes or statistics that stand directly under a labelled totals row."""
     for count, row in enumerate(reversed(rows)):
-        if not row.filled or row.start in data:
+        if not row.filled or row.start in known_data:
             break
-        if count and (claim := _claim(row, body.looks, body.width)) and claim.sums:
-            return claim.labelled
-        if not (_STATISTIC.fullmatch(row.filled[0]) or _is_note(row, body.looks, body.width)):
+        if count and (control := _as_control_total(row, layout)) and control.sums:
+            return control.labelled
+        if not is_footnote_or_statistic(row, layout):
             break
     return False
 
 
-def _is_rule(row: Record, width: int) -> bool:
-    return len(row.cells) == 1 < width and bool(RULE.fullmatch(row.cells[0]))
-
-
-def could_be_data(note: Record, body: Body) -> bool:
-    """Whether a footnote fits the table, and has only its wording against it."""
-    first = note.filled[0]
-    marked = re.search(_MARKED, first) or _IMPRINT.match(first) or _STATISTIC.fullmatch(first)
-    return len(note.cells) == body.width and not (marked or compare(note, body.looks)[1])
-
-
-def _are_notes(rows: Sequence[Record], looks: Looks, width: int) -> bool:
-    """One row of words where values belong is a note. Several may be a second table, so each must read as prose."""
-    if len(rows) == 1 and width > 1 and 0 in looks and rows[0].cells[0].isalpha() and len(rows[0].filled) < width:
-        return not compare(rows[0], looks)[0] or _is_note(rows[0], looks, width)
-    others = [row for row in rows if not _is_note(row, looks, width)]
-    lone = all(len(row.cells) == 1 < width and not compare(row, looks)[0] for row in others)
-    return len(others) < len(rows) and lone
-
-
-def _is_note(row: Record, looks: Looks, width: int) -> bool:
-    first = row.filled[0]
-    if first.endswith(":") and len(row.filled) <= 2 and (0 in looks or width > 2):
-        return True
-    if (width > 1 and _IMPRINT.match(first)) or (PAGE.fullmatch(row.filled[-1]) and not compare(row, looks)[0]):
-        return True
-    if compare(row, looks)[0] or look(first) != WORD:
-        return False
-    out_of_place = row.cells.index(first) in looks
-    if width == 1:
-        return out_of_place and " " in first
-    if len(row.filled) == 1:
-        wordy = " " in first or (out_of_place and first.isalpha())
-        return bool(_PROSE.search(first)) or (wordy and (out_of_place or len(row.cells) < width))
-    return bool(_PROSE.search(first)) and (out_of_place or len(row.cells) != width or compare(row, looks)[1] > 0)
-
-
-def looks_like_note(row: Record, body: Body) -> bool:
-    """A lone sentence where a number or a date belongs."""
-    misplaced = (
-        len(row.filled) == 1 and row.cells.index(row.filled[0]) in body.looks and 1 < body.width == len(row.cells)
-    )
-    return misplaced and look(row.filled[0]) == WORD and bool(_PROSE.search(row.filled[0]))
-
-
-def _claim(row: Record, looks: Looks, width: int) -> Claim | None:
-    words = words_of(row)
-    numbers = numbers_of(row)
-    # Beside numbers, what looks like a duration may be a time of day, and is not needed as proof.
-    durations = {n: cell for n, cell in enumerate(row.cells) if DURATION.fullmatch(cell) and len(row.cells) == width}
-    ragged = len(row.cells) != width
-    misplaced = ragged or (bool(words) and row.cells.index(words[0]) in looks)
-    text = " ".join(row.filled)
-    counts = frozenset(int(digits) for digits in re.findall(r"(?<![\d.:/-])\d{1,18}(?![\d.:/-])", text[:200]))
-    tag = row.cells[0] if _TRAILER.fullmatch(row.cells[0]) else ""
-    among_words = bool(numbers) and len(row.filled) == 2 and not numbers.keys() & looks.keys()
-    misplaced |= tag.isupper() and len(tag) > 2 and among_words
-    tagged = tag and (misplaced or (tag.isupper() and (len(tag) > 2 or among_words or len(row.filled) == 2 < width)))
-    counted = len(text) < 100 and _COUNT.fullmatch(text) and (misplaced or len(row.filled) < width)
-    if counts and (tagged or counted):
-        return Claim(row, counts, {}, labelled=True, could_be_data=not misplaced)
-    if words and (_TOTAL.fullmatch(words[0]) or _TOTAL_IF_FIRST.fullmatch(row.cells[0])) and (numbers or durations):
-        sums = {} if ragged else numbers or durations
-        return Claim(row, counts if misplaced else frozenset(), sums, labelled=True, could_be_data=not misplaced)
-    if not ragged and not row.cells[0] and len(numbers or durations) == len(row.filled):
-        return Claim(row, frozenset(), numbers or durations, labelled=False, could_be_data=True)
-    return None
+def _is_ruled_line(row: TextRow, width: int) -> bool:
+    return len(row.cells) == 1 < width and bool(RULED_LINE.fullmatch(row.cells[0]))

@@ -1,154 +1,124 @@
-"""Stage 5: converts each grid, goes round again if a value disproves a plan, and sets aside rows that do not fit."""
+"""Converts every grid to Parquet, and decides what happens to values that do not fit their column's type.
+
+Such a value first gets the chance to change the column's cast plan, in which case the conversion starts again. If the
+plan stays the same, the value's row is a bad row.
+"""
 
 from __future__ import annotations
 
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from snowdock.errors import Refused
-from snowdock.reading.context import BadRow, Job
-from snowdock.reading.engine import literal, printable
+from snowdock.reading.context import BadRow, ReadContext
 from snowdock.reading.grid import Grid
-from snowdock.reading.output.convert import PARQUET, Search, checked, constant_columns, convert, search
+from snowdock.reading.output.cast_failures import FailureSearch, columns_that_can_fail, search_for_failures
+from snowdock.reading.output.convert import convert
+from snowdock.reading.output.rejects import write_rejects
 from snowdock.reading.result import Part
-from snowdock.reading.types.infer import explain
-from snowdock.reading.types.output_columns import Target, check_against_table
-
-_MOST_ROW_TEXT = 100_000
-
-
-@contextmanager
-def within(member: str) -> Iterator[None]:
-    """Makes a refusal say which of an archive's members it is about."""
-    try:
-        yield
-    except Refused as refusal:
-        if not member:
-            raise
-        cause = f"{refusal.cause} (in {printable(member)[:200]!r})"
-        raise Refused(cause, fix=refusal.fix, line=refusal.line, column=refusal.column) from refusal
+from snowdock.reading.types.explain import explain_failure
+from snowdock.reading.types.matching import check_against_table
+from snowdock.reading.types.output_columns import OutputColumn
+from snowdock.reading.unpack import naming_member
 
 
-class Writer:
+class ParquetWriter:
     def __init__(
-        self, grids: Sequence[Grid], targets: Sequence[Target], constants: Mapping[str, str], job: Job
+        self, grids: Sequence[Grid], columns: Sequence[OutputColumn], constants: Mapping[str, str], context: ReadContext
     ) -> None:
-        self.grids, self.targets, self.job = [grid for grid in grids if grid.fields], targets, job
+        self.grids, self.columns, self.context = [grid for grid in grids if grid.fields], columns, context
         self._constants = constants
-        self._misfits: dict[Grid, list[BadRow]] = {}
+        self._failed_rows: dict[Grid, list[BadRow]] = {}
         self._all_grids = grids
 
     def write_rows(self) -> list[Part]:
-        folder = self.job.new_file()
-        while (parts := self._round(folder)) is None:
+        folder = self.context.new_file()
+        while (parts := self._try_all_grids(folder)) is None:
             shutil.rmtree(folder)
         return parts
 
-    def _round(self, folder: Path) -> list[Part] | None:
-        """Every grid's parts, or None if a plan or a grid has changed."""
-        check_against_table(self.targets, self.job)
-        folder.mkdir()
-        self._misfits.clear()
-        parts: list[Part] = []
-        for number, grid in enumerate(self.grids):
-            with within(grid.member):
-                if (written := self._write(grid, folder / str(number))) is None:
-                    break
-                self.job.tolerate([row for _, row in self.bad_rows()] if self.job.options.max_bad_rows else [])
-            parts += written
-        else:
-            return parts
-        # Other members may disprove plans too. Asking them all now saves a round for each.
-        for later in self.grids[number + 1 :]:
-            if suspects := checked(later, self.targets):
-                with within(later.member):
-                    self._learn(later, search(later, self.targets, suspects, folder / "search"))
-        return None
-
-    def _write(self, grid: Grid, folder: Path) -> list[Part] | None:
-        suspects: Sequence[Target] = ()
-        searched = None
-        while isinstance(result := convert(grid, self.targets, self._constants, folder, suspects), Target):
-            shutil.rmtree(folder, ignore_errors=True)
-            found = self._search(grid, None if suspects else result, folder.with_name("search"))
-            if self._learn(grid, found) or self._set_aside(grid, found):
-                return None
-            suspects, searched = found.targets, grid.rows_sql()
-        # If the grid has been tidied since the search, other rows may have been left out than were set aside.
-        return result if searched in (None, grid.rows_sql()) else None
-
-    def _search(self, grid: Grid, first: Target | None, path: Path) -> Search:
-        """A few bad values are usually all in one column, which is quicker to search than the whole table."""
-        spare = self.job.options.max_bad_rows - len(grid.bad_rows)
-        if first and first.want.type and spare > 0:
-            found = search(grid, self.targets, [first], path, glance=True)
-            if len(found.first_misfits(spare + 1)) <= spare:
-                return found
-        return search(grid, self.targets, checked(grid, self.targets), path)
-
-    def _learn(self, grid: Grid, found: Search) -> bool:
-        """Shows the plans values that they do not hold, and says whether to go round again."""
-        values = found.telling_values()
-        worded = sum(any(value.lstrip()[:1].isalpha() for value in misfits) for misfits in values.values())
-        # Words in most typed columns may be a second table's header, which only tidying can tell.
-        if worded and worded * 2 >= len(checked(grid, self.targets)) and grid.tidy():
-            return True
-        return self._reconsider(values)
-
-    def _reconsider(self, values: Mapping[str, Sequence[str]]) -> bool:
-        changes = [target.reconsider(values[target.name]) for target in self.targets if values.get(target.name)]
-        return any(changes)
-
-    def _set_aside(self, grid: Grid, found: Search) -> bool:
-        """Records the rows that do not fit. Returns True, and records none, if it turns out that they may yet."""
-        self._misfits[grid] = bad_rows = []
-        if not (misfits := found.first_misfits(self.job.options.max_bad_rows + 1)):
-            return False
-        targets = {target.name: target for target in found.targets}
-        values = {name: [row.values[name] for row in misfits if name in row.values] for name in targets}
-        if self._reconsider(values) or not (places := grid.locate([row.position for row in misfits], found.rows)):
-            return True
-        for row, (line, text) in zip(misfits, places, strict=True):
-            name, value = next(iter(row.values.items()))
-            cause, fix = explain(value, targets[name].plan, targets[name].want)
-            bad_rows.append(BadRow(line, cause, text if row.text is None else row.text, fix, name))
-        self.job.tolerate(grid.bad_rows + bad_rows)
-        return False
+    def write_rejects(self) -> Part | None:
+        bad_rows = self.bad_rows()
+        return write_rejects(bad_rows, self._constants, self.context) if bad_rows else None
 
     def bad_rows(self) -> list[tuple[Grid, BadRow]]:
+        """The malformed rows and the rows with a failed cast, in file order."""
         return [
             (grid, row)
             for grid in self._all_grids
-            for row in sorted(grid.bad_rows + self._misfits.get(grid, []), key=lambda row: row.line)
+            for row in sorted(grid.bad_rows + self._failed_rows.get(grid, []), key=lambda row: row.line)
         ]
 
-    def write_rejects(self) -> Part | None:
-        if not (bad_rows := self.bad_rows()):
-            return None
-        from snowdock.reading.spool import Spool
+    def _try_all_grids(self, folder: Path) -> list[Part] | None:
+        """Returns every grid's parts, or None if a cast plan or a grid changed and the conversion must start again."""
+        check_against_table(self.columns, self.context)
+        folder.mkdir()
+        self._failed_rows.clear()
+        parts: list[Part] = []
+        for number, grid in enumerate(self.grids):
+            with naming_member(grid.member):
+                if (written := self._try_grid(grid, folder / str(number))) is None:
+                    break
+                if self.context.options.max_bad_rows:
+                    self.context.check_bad_row_limit([row for _, row in self.bad_rows()])
+            parts += written
+        else:
+            return parts
+        # The remaining grids may change cast plans too. Searching them all now saves starting again for each.
+        for later in self.grids[number + 1 :]:
+            if can_fail := columns_that_can_fail(later, self.columns):
+                with naming_member(later.member):
+                    self._learn_from(later, search_for_failures(later, self.columns, can_fail, folder / "search"))
+        return None
 
-        spool, path = Spool(self.job.new_file()), self.job.new_file()
-        for start in range(0, len(bad_rows), 100):
-            batch = bad_rows[start : start + 100]
-            spool.add(
-                {
-                    "line": [row.line for _, row in batch],
-                    "column_name": [row.column and printable(row.column) for _, row in batch],
-                    "cause": [
-                        printable(row.cause + f" (in {grid.member!r})" * bool(grid.member)) for grid, row in batch
-                    ],
-                    "row_text": [_readable(row.text) for _, row in batch],
-                }
-            )
-        columns = ", ".join(
-            ["line::BIGINT AS line", "column_name", "cause", "row_text", *constant_columns(self._constants)]
-        )
-        rows = spool.rows_sql(["line", "column_name", "cause", "row_text"])
-        self.job.db.execute(f"COPY (SELECT {columns} FROM {rows}) TO {literal(str(path))} ({PARQUET})")
-        return Part(path, len(bad_rows))
+    def _try_grid(self, grid: Grid, folder: Path) -> list[Part] | None:
+        searched: Sequence[OutputColumn] = ()
+        searched_sql = None
+        while isinstance(result := convert(grid, self.columns, self._constants, folder, searched), OutputColumn):
+            shutil.rmtree(folder, ignore_errors=True)
+            search = self._search(grid, None if searched else result, folder.with_name("search"))
+            if self._learn_from(grid, search) or self._set_aside(grid, search):
+                return None
+            searched, searched_sql = search.columns, grid.rows_sql()
+        # If the grid was cleaned after the search, the rows left out may differ from those recorded as bad.
+        return result if searched_sql in (None, grid.rows_sql()) else None
 
+    def _search(self, grid: Grid, failed: OutputColumn | None, path: Path) -> FailureSearch:
+        """Tries the `failed` column alone first: a few bad values are usually all in one column, and that is faster."""
+        allowance = self.context.options.max_bad_rows - len(grid.bad_rows)
+        if failed and failed.hints.type and allowance > 0:
+            search = search_for_failures(grid, self.columns, [failed], path, unchecked=True)
+            if len(search.first_failures(allowance + 1)) <= allowance:
+                return search
+        return search_for_failures(grid, self.columns, columns_that_can_fail(grid, self.columns), path)
 
-def _readable(text: str) -> str:
-    return printable(text[:_MOST_ROW_TEXT]).replace("\0", "\\0").replace("\x1f", ",")
+    def _learn_from(self, grid: Grid, search: FailureSearch) -> bool:
+        """Revises the cast plans with a sample of the failed values. Returns True if a plan or the grid changed."""
+        values = search.sample_values()
+        with_words = sum(any(value.lstrip()[:1].isalpha() for value in failed) for failed in values.values())
+        # Words in most of the typed columns may be a second table's header, which only cleaning the grid detects.
+        if with_words and with_words * 2 >= len(columns_that_can_fail(grid, self.columns)) and grid.clean():
+            return True
+        return self._revise_plans(values)
+
+    def _revise_plans(self, values: Mapping[str, Sequence[str]]) -> bool:
+        changes = [column.revise_plan(values[column.name]) for column in self.columns if values.get(column.name)]
+        return any(changes)
+
+    def _set_aside(self, grid: Grid, search: FailureSearch) -> bool:
+        """Records the failures as bad rows, unless they change a plan or the grid: then it returns True."""
+        self._failed_rows[grid] = bad_rows = []
+        if not (failures := search.first_failures(self.context.options.max_bad_rows + 1)):
+            return False
+        columns = {column.name: column for column in search.columns}
+        values = {name: [row.values[name] for row in failures if name in row.values] for name in columns}
+        if self._revise_plans(values):
+            return True
+        if not (locations := grid.locate([row.position for row in failures], search.row_count)):
+            return True
+        for row, (line, text) in zip(failures, locations, strict=True):
+            name, value = next(iter(row.values.items()))
+            cause, fix = explain_failure(value, columns[name].plan, columns[name].hints)
+            bad_rows.append(BadRow(line, cause, text if row.text is None else row.text, fix, name))
+        self.context.check_bad_row_limit(grid.bad_rows + bad_rows)
+        return False

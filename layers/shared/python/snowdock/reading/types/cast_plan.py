@@ -1,4 +1,4 @@
-"""A column's type, with the SQL that converts its text without loss."""
+"""A cast plan is a column's type and the SQL that casts its text to that type without loss."""
 
 from __future__ import annotations
 
@@ -7,17 +7,17 @@ from dataclasses import dataclass, field
 
 from snowdock.columns import ColumnType, Kind
 
-VALUE = "\1"
-"""Stands for the cell in a plan's SQL."""
-SURE_NULLS = r"(?i:null|n/a|#n/a|\\n)"
-NULLS = rf"{SURE_NULLS}|NA"
-"""Null in a typed column. NA is also Namibia, so a column that has nothing else is text."""
+CELL = "\1"
+"""The placeholder for the cell in a plan's SQL."""
+CERTAIN_NULL_WORDS = r"(?i:null|n/a|#n/a|\\n)"
+NULL_WORDS = rf"{CERTAIN_NULL_WORDS}|NA"
+"""Words that mean null in a typed column. NA is also Namibia's code, so a column with only NA is text."""
 PADDING = " \t\xa0"
-ALIKE = str.maketrans("23456789", "11111111")
-"""Reduces a value to its shape."""
+DIGITS_TO_SHAPE = str.maketrans("23456789", "11111111")
+"""Turns every digit except 0 into 1, so that values with the same shape need to be examined only once."""
 TEXT = ColumnType(Kind.TEXT)
 
-_NULL = re.compile(NULLS)
+_NULL_WORD = re.compile(NULL_WORDS)
 _SQL_TYPES = {
     Kind.BOOLEAN: "BOOLEAN",
     Kind.FLOAT: "DOUBLE",
@@ -30,47 +30,53 @@ _SQL_TYPES = {
 
 
 @dataclass(frozen=True)
-class Plan:
+class CastPlan:
+    """Two plans are equal if they give the same values, so a change in the other fields causes no second pass."""
+
     type: ColumnType
-    convert: str | None = None
-    """SQL that gives the typed value, or null if the cell does not fit. With None, the cell is taken as it is."""
-    stored: bool = False
-    """The cell is the value that the file stores, not its text."""
-    null_words: bool = False
-    """A column that has no type yet holds words such as NULL, and not only empty cells."""
-    canonical: bool = field(default=False, compare=False)
-    """Most values are spelt as DuckDB spells the type, so that casting there and back is the quickest check."""
+    cast_sql: str | None = None
+    """SQL that gives the typed value, or null if the cell does not fit. None means that no cast is needed."""
+    uses_stored_value: bool = False
+    """The plan applies to the typed value that the file stores, as Parquet does, and not to that value's text."""
+    has_null_words: bool = False
+    """The column has no type yet, and contains words such as NULL as well as any empty cells."""
+    round_trips: bool = field(default=False, compare=False)
+    """Most values are written as DuckDB writes this type, so casting to it and back is the fastest check."""
     why: str = field(default="", compare=False)
     example: str | None = field(default=None, compare=False)
     """The value that decided the type."""
     notice: str = field(default="", compare=False)
-    learnt: dict[str, str] = field(default_factory=dict, compare=False)
-    """The date `order` or decimal `mark` that the values prove, and what the proof depends on."""
+    proven_date_order: str | None = field(default=None, compare=False)
+    """`dmy` or `mdy`, if the values themselves prove it. The table remembers this and the next two."""
+    proven_date_separators: str = field(default="", compare=False)
+    """The separators, such as `/`, of the dates that proved the order."""
+    proven_decimal_mark: str | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
-class Want:
-    """What is known of a column before its values are seen."""
+class ColumnHints:
+    """What is known about a column before its values are seen: from the options, the table and the format."""
 
     type: ColumnType | None = None
-    exact: bool = False
-    """The type is a contract, so it does not widen."""
-    pattern: str | None = None
-    order: str | None = None
-    order_marks: str | None = None
-    """The marks between the numbers of the dates that proved the order. It says nothing of dates with others."""
-    mark: str | None = None
-    mark_is_certain: bool = False
-    point_in_doubt: bool = False
-    """The file may come from where `1.250` is a thousand and more."""
-    dialects_differ: bool = False
-    """The values come from members with different separators, so one's decimal mark says nothing of another's."""
-    by_program: bool = False
-    """The numbers are a format's own, so `12E3` is one."""
+    type_is_fixed: bool = False
+    """The type was declared, or the user created the table, so the type may not widen."""
+    date_format: str | None = None
+    """The declared format of its dates or times, for strptime."""
+    date_order: str | None = None
+    date_separators: str | None = None
+    """The separators of the dates that proved `date_order`, which applies only to those. None if it applies to all."""
+    decimal_mark: str | None = None
+    decimal_mark_is_certain: bool = False
+    point_is_ambiguous: bool = False
+    """The file may come from a country where `1.250` means 1250."""
+    separators_differ: bool = False
+    """The values come from archive members with different separators, whose decimal marks may differ too."""
+    native_numbers: bool = False
+    """The format stores these values as numbers, so `12E3` is a number and not a code."""
 
 
 def is_null_word(text: str) -> bool:
-    return len(text) < 5 and bool(_NULL.fullmatch(text))
+    return len(text) < 5 and bool(_NULL_WORD.fullmatch(text))
 
 
 def sql_type(column: ColumnType) -> str:
@@ -79,11 +85,16 @@ def sql_type(column: ColumnType) -> str:
     return _SQL_TYPES.get(column.kind, "VARCHAR") + ("_NS" if column.scale > 6 else "")
 
 
-def matches(pattern: str) -> str:
-    return "regexp_full_match({}, '{}')".format(VALUE, pattern.replace("'", "''"))
+def cell_matches(pattern: str) -> str:
+    """SQL that tests whether the whole cell matches a regular expression."""
+    return "regexp_full_match({}, '{}')".format(CELL, pattern.replace("'", "''"))
 
 
-def text_for_now(pattern: str, why: str, example: str, notice: str = "") -> Plan:
-    """Text, unless a value turns up that does not match the pattern and so may settle the doubt."""
-    check = f"CASE WHEN {matches(f'{pattern}|{NULLS}')} THEN {VALUE} END"
-    return Plan(TEXT, check, why=why, example=example, notice=notice)
+def provisional_text(pattern: str, why: str, example: str, notice: str = "") -> CastPlan:
+    """A plan for a column that is text only because its values are ambiguous.
+
+    A value that does not match `pattern` fails the cast. The plan is then revised, and that value may resolve the
+    ambiguity.
+    """
+    check = f"CASE WHEN {cell_matches(f'{pattern}|{NULL_WORDS}')} THEN {CELL} END"
+    return CastPlan(TEXT, check, why=why, example=example, notice=notice)

@@ -1,4 +1,4 @@
-"""The language of `columns:`: a type, and for dates and times the way that they are written."""
+"""Parses the `columns:` option: a type and, for dates and times, an optional format."""
 
 from __future__ import annotations
 
@@ -26,13 +26,13 @@ TEMPORAL = (Kind.DATE, Kind.TIME, Kind.TIMESTAMP, Kind.INSTANT)
 
 
 @dataclass(frozen=True)
-class Declared:
+class DeclaredType:
     type: ColumnType
-    pattern: str | None = None
-    """For strptime."""
+    date_format: str | None = None
+    """The declared format of a date or time, for strptime."""
 
 
-def parse_declaration(column: str, text: object) -> Declared:
+def parse_declaration(column: str, text: object) -> DeclaredType:
     """Reads `number(12,2)`, `text` or `date DD/MM/YYYY`. Raises UsageError."""
     match = _DECLARATION.fullmatch(text) if isinstance(text, str) else None
     kind = _KINDS.get(match[1].lower()) if match else None
@@ -41,24 +41,25 @@ def parse_declaration(column: str, text: object) -> Declared:
             f"columns: {text!r} is not a type for {column}. Use text, text(N), integer, number(P,S), float, boolean, "
             "date, time, timestamp, timestamp_tz or variant; a date or time may be followed by its format."
         )
-    size, scale, written = match[2] and int(match[2]), int(match[3] or 0), match[4]
+    size = int(match[2]) if match[2] else None
+    scale, written = int(match[3] or 0), match[4]
     if written and kind not in TEMPORAL:
         raise UsageError(f"columns: {column} has a format, which only dates and times take. Remove {written!r}.")
     if kind is Kind.NUMBER:
-        digits = MAX_DIGITS if size is None else int(size)
+        digits = MAX_DIGITS if size is None else size
         if not (1 <= digits <= MAX_DIGITS and scale <= min(digits, MAX_DIGITS - 1)):
             raise UsageError(f"columns: {text} is too large for {column}. Use number(P,S) with S <= P <= 38.")
-        return Declared(ColumnType(kind, digits, scale))
+        return DeclaredType(ColumnType(kind, digits, scale))
     if kind is Kind.TEXT:
-        return Declared(ColumnType(kind, int(size or 0)))
+        return DeclaredType(ColumnType(kind, size or 0))
     if kind in TEMPORAL and kind is not Kind.DATE:
-        return Declared(
-            ColumnType(kind, scale=6 if size is None else min(int(size), 9)), _pattern(column, kind, written)
+        return DeclaredType(
+            ColumnType(kind, scale=6 if size is None else min(size, 9)), _strptime_format(column, kind, written)
         )
-    return Declared(ColumnType(kind), _pattern(column, kind, written))
+    return DeclaredType(ColumnType(kind), _strptime_format(column, kind, written))
 
 
-def _pattern(column: str, kind: Kind, written: str | None) -> str | None:
+def _strptime_format(column: str, kind: Kind, written: str | None) -> str | None:
     if not written:
         return None
     pattern = _ELEMENT.sub(lambda element: _ELEMENTS[element[0].upper()], written.replace('"', ""))
@@ -68,6 +69,6 @@ def _pattern(column: str, kind: Kind, written: str | None) -> str | None:
     if not (once and all(re.search(code, pattern) for code in needed)) or ("%z" in pattern) != (kind is Kind.INSTANT):
         raise UsageError(
             f"columns: {written!r} is not a format for the {kind} {column}. Write it as Snowflake does, such as "
-            "DD/MM/YYYY HH24:MI:SS; a timestamp_tz, and nothing else, has TZH:TZM."
+            "DD/MM/YYYY HH24:MI:SS; TZH:TZM is required for timestamp_tz, and not allowed for other types."
         )
     return pattern

@@ -1,4 +1,4 @@
-"""Numbers as people write them, read exactly."""
+"""Plans exact casts of numbers, with thousands separators, decimal commas and accountants' signs."""
 
 from __future__ import annotations
 
@@ -8,17 +8,26 @@ from dataclasses import dataclass, replace
 
 from snowdock.columns import MAX_DIGITS, ColumnType, Kind
 from snowdock.reading.options import option
-from snowdock.reading.types.cast_plan import ALIKE, TEXT, VALUE, Plan, Want, matches, sql_type, text_for_now
+from snowdock.reading.types.cast_plan import (
+    CELL,
+    DIGITS_TO_SHAPE,
+    TEXT,
+    CastPlan,
+    ColumnHints,
+    cell_matches,
+    provisional_text,
+    sql_type,
+)
 
-IN_DOUBT = r"[-−(]?[1-9]\d{0,2}[.,]\d{3}[-)]?"
-"""Either mark could be the decimal one."""
+AMBIGUOUS = r"[-−(]?[1-9]\d{0,2}[.,]\d{3}[-)]?"
+"""A number such as `1,250` or `1.250`, whose mark could be a decimal mark or a thousands separator."""
 _SPACES = " \xa0\u202f\u2009"
 _FLOAT_DIGITS = 17
-_QUICK_DIGITS = 18  # what a 64-bit integer holds
+_INT64_DIGITS = 18  # decimals of up to 18 digits fit a 64-bit integer, which is much faster
 
 
-def _grouped(mark: str) -> str:
-    """In threes, or as in India."""
+def _grouped_digits(mark: str) -> str:
+    """A pattern for digits in groups of three. With a comma, also the Indian grouping, as in 12,34,567."""
     mark = re.escape(mark) if mark == "." else mark
     indian = r"|[1-9]\d?(?:,\d\d)+,\d{3}" if mark == "," else ""
     return rf"[1-9]\d{{0,2}}(?:{mark}\d{{3}})+{indian}"
@@ -26,7 +35,7 @@ def _grouped(mark: str) -> str:
 
 _NUMBER = {
     mark: re.compile(
-        rf"([-−+(]?)({'|'.join(map(_grouped, other + _SPACES + chr(39) + '’'))}|\d*)(?:[{mark}](\d+))?"
+        rf"([-−+(]?)({'|'.join(map(_grouped_digits, other + _SPACES + chr(39) + '’'))}|\d*)(?:[{mark}](\d+))?"
         r"(?:[eE]([-+]?\d{1,4}))?([-)]?)",
         re.ASCII,
     )
@@ -38,15 +47,16 @@ _NUMBER = {
 class _Number:
     text: str
     sign: str
-    """What stands before and after the digits, such as `-`, `()` or ` -` for a minus that follows."""
+    """The characters before and after the digits, such as `-` or `()`. A trailing minus is ` -`."""
     group: str
+    """The thousands separator, if there is one."""
     whole: str
     fraction: str
     exponent: int | None
 
     @property
     def digits(self) -> int:
-        """Before the point."""
+        """The number of significant digits before the decimal point."""
         written = self.whole + self.fraction
         zeros = len(written) - len(written.lstrip("0"))
         return max(0, len(self.whole) - zeros + (self.exponent or 0)) if zeros < len(written) else 0
@@ -56,7 +66,7 @@ class _Number:
         return max(0, len(fraction) - (self.exponent or 0))
 
 
-def _parse(text: str, mark: str, want: Want) -> _Number | None:
+def _parse(text: str, mark: str, hints: ColumnHints) -> _Number | None:
     match = _NUMBER[mark].fullmatch(text) if len(text) < 400 else None
     if not match:
         return None
@@ -65,104 +75,125 @@ def _parse(text: str, mark: str, want: Want) -> _Number | None:
     group = whole.strip("0123456789")[:1]
     if not (whole or fraction) or sign not in ("", "-", "−", "+", "()", " -") or (exponent and (group or after)):
         return None
-    if not _any_spelling(want) and (re.match(r"0\d", whole) or (sign == "+" and not fraction)):
+    if not _allows_leading_zero_or_plus(hints) and (re.match(r"0\d", whole) or (sign == "+" and not fraction)):
         return None
-    if want.by_program and group == "," and re.fullmatch(IN_DOUBT, text):
-        return None  # text among a workbook's numbers, whose own decimal points say nothing of it
-    if exponent.isdigit() and not (fraction or want.exact or want.by_program):
+    if hints.native_numbers and group == "," and re.fullmatch(AMBIGUOUS, text):
+        # This is a text cell among a workbook's numbers. Their decimal points do not show what its comma means.
         return None
+    if exponent.isdigit() and not (fraction or hints.type_is_fixed or hints.native_numbers):
+        return None  # 12E3 may be a product code.
     return _Number(text, sign, group, whole.replace(group, ""), fraction, int(exponent) if exponent else None)
 
 
-def _any_spelling(want: Want) -> bool:
-    """Zeros or a plus in front make a code, except in a column that is known to hold amounts."""
-    return want.exact or (want.type is not None and (want.type.kind is Kind.FLOAT or want.type.scale > 0))
+def _allows_leading_zero_or_plus(hints: ColumnHints) -> bool:
+    """`007` and `+44` are codes, unless the column's type is fixed or it is known to hold fractions."""
+    return hints.type_is_fixed or (hints.type is not None and (hints.type.kind is Kind.FLOAT or hints.type.scale > 0))
 
 
-def is_number(value: str, want: Want) -> bool:
-    return bool(_parse(value, ".", want) or _parse(value, ",", want))
+def is_number(value: str, hints: ColumnHints) -> bool:
+    return bool(_parse(value, ".", hints) or _parse(value, ",", hints))
 
 
-def plan_numbers(values: Sequence[str], want: Want) -> Plan | None:
-    """None if the column is free to be any type, and a value is no number."""
-    known = want.type
-    if known is None and not is_number(values[0], want):
+def plan_numbers(values: Sequence[str], hints: ColumnHints) -> CastPlan | None:
+    """Returns None if the column has no known type and some value is not a number."""
+    known = hints.type
+    if known is None and not is_number(values[0], hints):
         return None
-    # Values that differ only in digits other than 0 say the same.
+    # Values that differ only in their non-zero digits have the same notation, so keep one of each shape.
     values = list(
-        {value if "e" in value.lower() else value.translate(ALIKE): value for value in reversed(values)}.values()
+        {
+            value if "e" in value.lower() else value.translate(DIGITS_TO_SHAPE): value for value in reversed(values)
+        }.values()
     )
     codes = [value for value in values if re.fullmatch(r"0\d+", value, re.ASCII)] if known else []
-    if codes and not _any_spelling(want):
-        check = f"CASE WHEN {matches('-?[0-9]+')} THEN {VALUE} END"
-        return Plan(TEXT, check, why="codes with leading zeros have appeared", example=codes[0])
-    marks = want.mark if want.mark and want.mark_is_certain else ".,"
-    readings = {mark: [number for value in values if (number := _parse(value, mark, want))] for mark in marks}
-    most = max(map(len, readings.values()))
+    if codes and not _allows_leading_zero_or_plus(hints):
+        check = f"CASE WHEN {cell_matches('-?[0-9]+')} THEN {CELL} END"
+        return CastPlan(TEXT, check, why="codes with leading zeros have appeared", example=codes[0])
+    marks = hints.decimal_mark if hints.decimal_mark and hints.decimal_mark_is_certain else ".,"
+    parsed_by_mark = {mark: [number for value in values if (number := _parse(value, mark, hints))] for mark in marks}
+    most = max(map(len, parsed_by_mark.values()))
     if known is None and most < len(values):
         return None
-    best = [mark for mark in marks if len(readings[mark]) == most]
-    mark = want.mark if want.mark in best else best[0]
+    best = [mark for mark in marks if len(parsed_by_mark[mark]) == most]
+    mark = hints.decimal_mark if hints.decimal_mark in best else best[0]
     assert mark
-    doubtful = [value for value in values if re.fullmatch(IN_DOUBT, value)] if len(marks) > 1 else []
-    changed = want.mark is not None and mark != want.mark
-    if want.mark and changed and (doubtful or not all(_parse(n.text, mark, want) for n in readings[want.mark])):
-        # One odd value is a typing mistake, and must not change what the others mean.
-        mark, changed = want.mark, False
-    numbers = readings[mark]
+    ambiguous = [value for value in values if re.fullmatch(AMBIGUOUS, value)] if len(marks) > 1 else []
+    changed = hints.decimal_mark is not None and mark != hints.decimal_mark
+    if (
+        hints.decimal_mark
+        and changed
+        and (ambiguous or not all(_parse(n.text, mark, hints) for n in parsed_by_mark[hints.decimal_mark]))
+    ):
+        # One value with the other mark is probably a typing mistake, and must not change what the rest mean.
+        mark, changed = hints.decimal_mark, False
+    numbers = parsed_by_mark[mark]
     if known is None and len(numbers) < len(values):
         return None
-    if len(best) > 1 and doubtful and not want.mark and (want.point_in_doubt or "," in "".join(doubtful)):
+    if (
+        len(best) > 1
+        and ambiguous
+        and not hints.decimal_mark
+        and (hints.point_is_ambiguous or "," in "".join(ambiguous))
+    ):
         if known is None:
             why = "its marks could be decimal or thousands marks"
-            notice = f"is text because {why}. {option('decimal_mark')} settles it"
-            return text_for_now(rf"{IN_DOUBT}|-?\d+", why, doubtful[0], notice)
-        numbers = [number for number in numbers if number.text not in doubtful]
-    if known is None and not any(number.fraction for number in numbers) and (other := _other_than_amounts(numbers)):
+            notice = f"is text because {why}. To load it as numbers, set {option('decimal_mark')}"
+            return provisional_text(rf"{AMBIGUOUS}|-?\d+", why, ambiguous[0], notice)
+        numbers = [number for number in numbers if number.text not in ambiguous]
+    if known is None and not any(number.fraction for number in numbers) and (other := _plan_for_codes(numbers)):
         return other
-    unproven = changed or (want.dialects_differ and len(marks) > 1 and "," in "".join(values))
-    plan = _plan(numbers, mark, want, without=IN_DOUBT if unproven else None)
-    return plan and replace(plan, learnt={"mark": mark} if len(best) == 1 and len(marks) > 1 else {})
+    unproven = changed or (hints.separators_differ and len(marks) > 1 and "," in "".join(values))
+    plan = _plan(numbers, mark, hints, excluded=AMBIGUOUS if unproven else None)
+    if plan and len(best) == 1 and len(marks) > 1:
+        return replace(plan, proven_decimal_mark=mark)
+    return plan
 
 
-def _other_than_amounts(numbers: list[_Number]) -> Plan | None:
-    """With no fraction in sight, `(555)`, `12-`, `555 123 456` and `10.100.200.100` need not be amounts."""
+def _plan_for_codes(numbers: list[_Number]) -> CastPlan | None:
+    """Text, for values such as `(555)`, `12-`, `555 123 456` and `10.100.200.100`.
+
+    In a column with no fractions they may be codes, phone numbers or IP addresses.
+    """
     for number in numbers:
         address = number.group == "." and all(other.text.count(".") == 3 for other in numbers)
         phone = number.group == " " and len({len(other.text) for other in numbers}) == 1 and len(number.whole) > 5
         if address or phone or (number.sign in ("()", " -") and not any(other.group for other in numbers)):
             shapes = {re.sub(r"\d", r"\\d", re.escape(other.text)).replace("\\ ", " ") for other in numbers}
-            return text_for_now("|".join(sorted(shapes)), "its values may be codes", number.text)
+            return provisional_text("|".join(sorted(shapes)), "its values may be codes", number.text)
     return None
 
 
-def _plan(numbers: list[_Number], mark: str, want: Want, without: str | None) -> Plan | None:
-    known = want.type
-    column = known if known and (want.exact or known.kind is Kind.FLOAT) else _decimal_type(numbers, known)
+def _plan(numbers: list[_Number], mark: str, hints: ColumnHints, excluded: str | None) -> CastPlan | None:
+    known = hints.type
+    column = known if known and (hints.type_is_fixed or known.kind is Kind.FLOAT) else _decimal_type(numbers, known)
     if column is None:
         if all(number.exponent is None for number in numbers):
             longest = max((number.text for number in numbers), key=len)
-            return Plan(TEXT, why=f"it needs more than {MAX_DIGITS} digits", example=longest)
+            return CastPlan(TEXT, why=f"it needs more than {MAX_DIGITS} digits", example=longest)
         column = ColumnType(Kind.FLOAT)
-    check, plain = _notation(numbers, mark, column, want)
-    if without:
-        check += f" AND NOT {matches(without)}"
-    value = f"TRY_CAST({plain} AS {sql_type(column)})"
+    check, normalised = _check_and_normalise(numbers, mark, column, hints)
+    if excluded:
+        check += f" AND NOT {cell_matches(excluded)}"
+    value = f"TRY_CAST({normalised} AS {sql_type(column)})"
     if column.kind is Kind.FLOAT:
-        digits = f"trim(regexp_replace({VALUE}, '[eE].*|[^0-9]', '', 'g'), '0')"
+        digits = f"trim(regexp_replace({CELL}, '[eE].*|[^0-9]', '', 'g'), '0')"
         check += f" AND isfinite({value}) AND (abs({value}) > 1e-307 OR {digits} = '')"
-        check += "" if want.exact else f" AND length({digits}) <= {_FLOAT_DIGITS}"
-        check = f"{check} OR {matches('(?i)nan|-?inf(inity)?')}" if known else check
+        if not hints.type_is_fixed:
+            check += f" AND length({digits}) <= {_FLOAT_DIGITS}"
+        if known:
+            check += f" OR {cell_matches('(?i)nan|-?inf(inity)?')}"
     decisive = max(numbers, key=lambda number: (number.scale(as_written=True), number.digits), default=None)
     why = "no decimal holds every value" if column.kind is Kind.FLOAT else "every value is a number"
-    why += " with a decimal comma" if mark == "," and column.scale else ""
+    if mark == "," and column.scale:
+        why += " with a decimal comma"
     usual = sum(n.sign in ("", "-") and not n.group and len(n.fraction) == column.scale for n in numbers)
-    canonical = column.kind is Kind.NUMBER and mark == "." and not without and usual > 0.8 * len(numbers)
+    round_trips = column.kind is Kind.NUMBER and mark == "." and not excluded and usual > 0.8 * len(numbers)
     example = decisive.text if decisive else None
-    return Plan(column, f"CASE WHEN {check} THEN {value} END", canonical=canonical, why=why, example=example)
+    return CastPlan(column, f"CASE WHEN {check} THEN {value} END", round_trips=round_trips, why=why, example=example)
 
 
 def _decimal_type(numbers: list[_Number], known: ColumnType | None) -> ColumnType | None:
+    """The decimal type that holds these numbers, or None if they need more than 38 digits."""
     if known:
         numbers = [
             n for n in numbers if n.digits + max(n.scale(), known.scale) <= MAX_DIGITS and n.scale() < MAX_DIGITS
@@ -174,41 +205,43 @@ def _decimal_type(numbers: list[_Number], known: ColumnType | None) -> ColumnTyp
         if known and scale == known.scale and digits + scale <= known.precision < MAX_DIGITS:
             return known
         if known or max(digits, 1) + scale <= MAX_DIGITS:
-            return ColumnType(Kind.NUMBER, _QUICK_DIGITS if digits + scale <= _QUICK_DIGITS else MAX_DIGITS, scale)
+            return ColumnType(Kind.NUMBER, _INT64_DIGITS if digits + scale <= _INT64_DIGITS else MAX_DIGITS, scale)
     return None
 
 
-def _notation(numbers: list[_Number], mark: str, column: ColumnType, want: Want) -> tuple[str, str]:
-    """SQL that checks a cell's spelling and that it needs no rounding, and SQL that respells it plainly.
+def _check_and_normalise(numbers: list[_Number], mark: str, column: ColumnType, hints: ColumnHints) -> tuple[str, str]:
+    """Returns SQL that checks a cell's notation and that it needs no rounding, and SQL that rewrites it for a cast.
 
-    Both cover only the spellings that have been seen, which keeps a plain column quick.
+    Both cover only the notations seen so far, so that a column of plain numbers stays fast.
     """
     signs, groups = {number.sign for number in numbers}, sorted({number.group for number in numbers} - {""})
-    whole = "|".join([r"\d+" if _any_spelling(want) else r"0|[1-9]\d*", *map(_grouped, groups)])
+    whole = "|".join([r"\d+" if _allows_leading_zero_or_plus(hints) else r"0|[1-9]\d*", *map(_grouped_digits, groups)])
     places = r"\d+" if column.kind is Kind.FLOAT else rf"\d{{1,{column.scale}}}0*" if column.scale else "0+"
     body = f"(?:{whole})"
     if any(number.fraction for number in numbers):
         body = f"(?:{body}|{body}?[{mark}]{places})"
-    spellings = [f"-?{body}"]
-    plain = VALUE
+    patterns = [f"-?{body}"]
+    normalised = CELL
     for group in groups:
-        plain = f"replace({plain}, chr({ord(group)}), '')"
-    plain = f"replace({plain}, ',', '.')" if mark == "," else plain
+        normalised = f"replace({normalised}, chr({ord(group)}), '')"
+    normalised = f"replace({normalised}, ',', '.')" if mark == "," else normalised
     if "−" in signs:
-        spellings.append(f"−{body}")
-        plain = f"replace({plain}, '−', '-')"
+        patterns.append(f"−{body}")
+        normalised = f"replace({normalised}, '−', '-')"
     if "+" in signs:
-        spellings.append(rf"\+{body}" if _any_spelling(want) else rf"\+(?:{whole})?[{mark}]{places}")
+        patterns.append(rf"\+{body}" if _allows_leading_zero_or_plus(hints) else rf"\+(?:{whole})?[{mark}]{places}")
     if signs & {"()", " -"}:
-        spellings += [rf"\({body}\)", f"{body}-"]
-        plain = f"CASE WHEN right({VALUE}, 1) IN (')', '-') THEN '-' || trim({plain}, '()-') ELSE {plain} END"
-    check = matches("|".join(spellings))
+        patterns += [rf"\({body}\)", f"{body}-"]
+        normalised = (
+            f"CASE WHEN right({CELL}, 1) IN (')', '-') THEN '-' || trim({normalised}, '()-') ELSE {normalised} END"
+        )
+    check = cell_matches("|".join(patterns))
     if any(number.exponent is not None for number in numbers):
-        bare = "?" if want.exact or want.by_program else ""
-        scientific = matches(rf"[-+]?(?:\d*[{mark}]\d+[eE][-+]?|\d+[eE][-+]{bare})\d{{1,4}}")
+        bare = "?" if hints.type_is_fixed or hints.native_numbers else ""
+        scientific = cell_matches(rf"[-+]?(?:\d*[{mark}]\d+[eE][-+]?|\d+[eE][-+]{bare})\d{{1,4}}")
         if column.kind is Kind.NUMBER:
-            written = rf"length(regexp_extract({VALUE}, '[{mark}](\d*?)0*[eE]', 1))"
-            exponent = f"TRY_CAST(regexp_extract({VALUE}, '[eE](.*)', 1) AS INTEGER)"
+            written = rf"length(regexp_extract({CELL}, '[{mark}](\d*?)0*[eE]', 1))"
+            exponent = f"TRY_CAST(regexp_extract({CELL}, '[eE](.*)', 1) AS INTEGER)"
             scientific += f" AND {written} - {exponent} <= {column.scale}"
         check = f"({check} OR {scientific})"
-    return check, plain
+    return check, normalised

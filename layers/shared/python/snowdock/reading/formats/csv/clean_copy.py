@@ -1,6 +1,7 @@
-"""Copies a table's body without its irregular rows, so that DuckDB reads the copy exactly as the grammar does.
+"""Copies the data rows without the irregular ones, so that DuckDB reads the copy exactly as `dialect.py` would.
 
-One regular expression takes a block of good rows at a time. Python sees only the rows at which it stops.
+Irregular rows are blank rows, comments, repeated headers and malformed rows. One regular expression matches a whole
+block of regular rows, so Python parses only the rows at which it stops.
 """
 
 from __future__ import annotations
@@ -8,115 +9,90 @@ from __future__ import annotations
 import bisect
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
 from snowdock.errors import Refused
-from snowdock.reading.context import BadRow, Job
-from snowdock.reading.formats.csv.dialect import (
-    LINE_END,
-    NO_SEPARATOR,
-    Data,
-    Dialect,
-    Record,
-    as_text,
-    count_lines,
-    line_at,
-    release,
-)
-from snowdock.reading.grid import Place
-from snowdock.reading.layout.cell_types import WORD, Looks, compare, look
-from snowdock.reading.layout.header import Header, starts_table
-from snowdock.reading.options import option
+from snowdock.reading.context import BadRow, ReadContext
+from snowdock.reading.formats.csv.body import CsvBody
+from snowdock.reading.formats.csv.dialect import CsvDialect
+from snowdock.reading.formats.csv.malformed import find_fault
+from snowdock.reading.formats.lines import LINE_END, FileBytes, as_text, count_lines, line_at, past_crlf, release
+from snowdock.reading.grid import RowLocation
+from snowdock.reading.layout.rows import TextRow
+from snowdock.reading.layout.second_tables import second_table_refusal, starts_second_table
 
-ERROR_CELL = "\0#"
-"""How a workbook's error value, such as #DIV/0!, starts when it is written as delimited text."""
-_BLOCK = 256_000
-_INVALID = re.compile("[\0\udc80-\udcff]")
-
-
-@dataclass(frozen=True)
-class Body:
-    """Where a table's rows are in the text, and what they are like."""
-
-    data: Data
-    start: int
-    end: int
-    dialect: Dialect
-    line_end: bytes
-    header: Header
-    width: int
-    """The fields in each row, which may be more than the header has if those are empty."""
-    looks: Looks
-    encoding: str
+_BLOCK_BYTES = 256_000
 
 
 @dataclass
-class Tidied:
+class CleanCopy:
     path: Path
     bad_rows: list[BadRow] = field(default_factory=list)
     skipped: Counter[str] = field(default_factory=Counter)
+    """The number of rows skipped, by the kind stored in the audit row."""
     offsets: list[int] = field(default_factory=list)
     lines: list[int] = field(default_factory=list)
-    """The original line of the text at each of `offsets` in the copy."""
+    """For each byte offset in `offsets`, the line number that the copy's text there had in the original file."""
     skimmed: bool = False
-    """Some rows were taken on trust, so the copy needs the same checks as a file that has not been tidied."""
+    """Some rows were only skimmed, so queries must check this copy as they would check the original file."""
 
 
-def tidy(body: Body, job: Job, *, skim: bool = False) -> Tidied:
-    """With `skim`, lines that have the right separators and quotes are trusted, which is five times as fast."""
-    result = Tidied(job.new_file())
+def make_clean_copy(body: CsvBody, context: ReadContext, *, skim: bool = False) -> CleanCopy:
+    """With `skim`, a line is accepted if its separators and quotes are right, which is five times as fast."""
+    copy = CleanCopy(context.new_file())
     try:
-        with result.path.open("wb") as file:
-            _Walk(body, job, result, file, skim).run()
+        with copy.path.open("wb") as file:
+            _Copier(body, context, copy, file, skim).run()
     except Refused:
-        if not result.skimmed:
+        if not copy.skimmed:
             raise
-        # A trusted row may hide an earlier fault.
-        job.discard(result.path)
-        return tidy(body, job)
-    return result
+        # A skimmed row may have an earlier fault, and the refusal must name the first. So check every row.
+        context.discard(copy.path)
+        return make_clean_copy(body, context)
+    return copy
 
 
-def locate(body: Body, tidied: Tidied, data: Data, positions: Sequence[int]) -> list[Place]:
-    """The original line and the text of the copy's rows at these rising positions."""
-    dialect = Dialect(body.dialect.separator, body.dialect.quote)
-    one = dialect.regular_record(body.width, body.width) + LINE_END
+def locate_in_copy(body: CsvBody, copy: CleanCopy, data: FileBytes, positions: Sequence[int]) -> list[RowLocation]:
+    """The original line number and the text of the copy's rows at these ascending positions."""
+    dialect = CsvDialect(body.dialect.separator, body.dialect.quote)
+    one = dialect.regular_row_pattern(body.width, body.width) + LINE_END
     strides = [(count, re.compile(b"(?:%s){%d}+" % (one, count))) for count in (4096, 64, 1)]
-    found: list[Place] = []
+    found: list[RowLocation] = []
     offset = row = counted = line = 0
     for position in positions:
         for count, stride in strides:
             while row + count <= position and (match := stride.match(data, offset)):
                 release(data, offset, match.end())
                 offset, row = match.end(), row + count
-        anchor = bisect.bisect_right(tidied.offsets, offset) - 1
-        if tidied.offsets[anchor] >= counted:
-            counted, line = tidied.offsets[anchor], tidied.lines[anchor]
+        anchor = bisect.bisect_right(copy.offsets, offset) - 1
+        if copy.offsets[anchor] >= counted:
+            counted, line = copy.offsets[anchor], copy.lines[anchor]
         line += line_at(data, offset, counted) - 1
         counted = offset
-        found.append((line, as_text(data[offset : dialect.record(data, offset, len(data)).end]).rstrip("\r\n")))
+        found.append((line, as_text(data[offset : dialect.parse_row(data, offset, len(data)).end]).rstrip("\r\n")))
     return found
 
 
-class _Walk:
-    def __init__(self, body: Body, job: Job, result: Tidied, file: BinaryIO, skim: bool) -> None:
-        self.body, self.job, self.result, self.file = body, job, result, file
+class _Copier:
+    def __init__(self, body: CsvBody, context: ReadContext, copy: CleanCopy, file: BinaryIO, skim: bool) -> None:
+        self.body, self.context, self.copy, self.file = body, context, copy, file
         self.skim_from = body.start if skim else body.end
-        self.used = min(len(body.header.cells), body.width)
-        self.headings = [_spelling(row) for row in body.header.rows] if self.used > 1 else []
-        record = self._unremarkable() + body.dialect.regular_record(body.width, self.used)
-        self.regular_run = re.compile(b"(?:%s%s)*+" % (record, LINE_END))
-        self.regular_record = b"(%s)%s" % (record, LINE_END)
+        self.column_count = body.column_count
+        self.headings = [_normalised(row) for row in body.header.rows] if self.column_count > 1 else []
+        row = self._not_blank_or_header() + body.dialect.regular_row_pattern(body.width, self.column_count)
+        self.regular_run = re.compile(b"(?:%s%s)*+" % (row, LINE_END))
+        self.regular_row = b"(%s)%s" % (row, LINE_END)
         self.line = line_at(body.data, body.start)
-        self.marks = re.compile(body.dialect.regular_record(body.width, body.width))
-        self.not_marks = bytes(set(range(256)) - set(f"{body.dialect.separator}{body.dialect.quote}\r\n".encode()))
+        self.row_skeleton = re.compile(body.dialect.regular_row_pattern(body.width, body.width))
+        self.non_structural_bytes = bytes(
+            set(range(256)) - set(f"{body.dialect.separator}{body.dialect.quote}\r\n".encode())
+        )
 
-    def _unremarkable(self) -> bytes:
-        """Looks ahead for a row that is blank, a comment, or starts with one of the header's words."""
+    def _not_blank_or_header(self) -> bytes:
+        """A lookahead that fails at a blank row, a comment, or a row that starts with one of the header's words."""
         dialect = self.body.dialect
         quote, separator = re.escape(dialect.quote.encode()), re.escape(dialect.separator.encode())
         starts = [rb"[\s%s%s]*?[\r\n]" % (quote, separator), rb"\xef\xbb\xbf"]
@@ -131,157 +107,103 @@ class _Walk:
     def run(self) -> None:
         data, position, end = self.body.data, self.body.start, self.body.end
         after_blank = False
-        self._anchor()
+        self._note_line_number()
         while position < end:
             if not after_blank and (stop := self._skim(position) or self._copy_regular(position)) > position:
                 position = stop
                 continue
-            record = self.body.dialect.record(data, position, end)
-            raw = data[position : record.end]
-            kept = self._take(record, raw, after_blank)
-            after_blank = not record.filled and bool(record.cells)
+            row = self.body.dialect.parse_row(data, position, end)
+            raw = data[position : row.end]
+            kept = self._copy_or_skip(row, raw, after_blank)
+            after_blank = not row.filled and bool(row.cells)
             self.line += count_lines(raw)
-            if len(raw) > _BLOCK:
-                release(data, position, record.end)
-            position = record.end
+            if len(raw) > _BLOCK_BYTES:
+                release(data, position, row.end)
+            position = row.end
             if not kept:
-                self._anchor()
+                self._note_line_number()
 
-    def _anchor(self) -> None:
-        self.result.offsets.append(self.file.tell())
-        self.result.lines.append(self.line)
+    def _note_line_number(self) -> None:
+        self.copy.offsets.append(self.file.tell())
+        self.copy.lines.append(self.line)
 
     def _skim(self, start: int) -> int | None:
-        """Copies a block if each line, with all but its separators and quotes deleted, is a regular record."""
+        """Copies a block if each line's separators and quotes, taken alone, form a regular row. Returns its end."""
         if start < self.skim_from:
             return None
         data, line_end = self.body.data, self.body.line_end
-        block = data[start : min(self.body.end, start + _BLOCK)]
-        lines = block.translate(None, self.not_marks).split(line_end)[:-1]
-        if len(lines) < 2 or not all(map(self.marks.fullmatch, set(lines))):
+        block = data[start : min(self.body.end, start + _BLOCK_BYTES)]
+        lines = block.translate(None, self.non_structural_bytes).split(line_end)[:-1]
+        if len(lines) < 2 or not all(map(self.row_skeleton.fullmatch, set(lines))):
             self.skim_from = start + len(block)
             return None
-        # The last line is left to the next block, so that the grammar never starts just after an unclosed quote.
+        # Leave the last line for the next block, so that full parsing never resumes just after an unclosed quote.
         size = block.rindex(line_end, 0, block.rindex(line_end)) + len(line_end)
         self.file.write(memoryview(block)[:size])
         self.line += count_lines(block[:size])
-        self.result.skimmed = True
+        self.copy.skimmed = True
         release(data, start, start + size)
         return start + size
 
     def _copy_regular(self, start: int) -> int:
+        """Copies regular rows, up to one block of them, and returns the offset at which it stopped."""
         data, line_end = self.body.data, self.body.line_end
-        limit = min(self.body.end, start + _BLOCK)
-        run = self._run(start, limit + (data[limit - 1 : limit + 1] == b"\r\n" and limit < self.body.end))
+        limit = min(self.body.end, start + _BLOCK_BYTES)
+        run = self._match_regular(start, past_crlf(data, limit) if limit < self.body.end else limit)
         if not run.isascii():
             try:
                 run.decode()
             except UnicodeDecodeError as error:
-                run = self._run(start, start + error.start)
+                run = self._match_regular(start, start + error.start)
         if not run:
             return start
         lines = count_lines(run)
-        if lines == (run.count(line_end) if b"\r" in run else lines * (line_end == b"\n")) and (
-            line_end == b"\r\n" or b"\r\n" not in run
-        ):
+        if _has_only(line_end, run, lines):
             self.file.write(run)
         else:
-            self.file.write(line_end.join([*re.findall(self.regular_record, run), b""]))
+            self.file.write(line_end.join([*re.findall(self.regular_row, run), b""]))
         self.line += lines
         release(data, start, start + len(run))
         return start + len(run)
 
-    def _run(self, start: int, limit: int) -> bytes:
+    def _match_regular(self, start: int, limit: int) -> bytes:
         match = self.regular_run.match(self.body.data, start, limit)
         return match[0] if match else b""
 
-    def _take(self, record: Record, raw: bytes, after_blank: bool) -> bool:
-        """Writes, skips or sets aside one row, and says whether it was written."""
-        if not record.filled:
-            self.result.skipped["blank" if record.cells else "comment"] += max(1, count_lines(raw))
+    def _copy_or_skip(self, row: TextRow, raw: bytes, after_blank: bool) -> bool:
+        """Copies one row, skips it, or records it as a bad row. Returns True if it was copied."""
+        if not row.filled:
+            self.copy.skipped["blank" if row.cells else "comment"] += max(1, count_lines(raw))
             return False
-        if self.headings and (spelling := _spelling(record)) in self.headings:
-            self.result.skipped["repeated_header"] += 1
+        if self.headings and (spelling := _normalised(row)) in self.headings:
+            self.copy.skipped["repeated_header"] += 1
             return False
         reordered = bool(self.headings) and sorted(spelling) == sorted(self.headings[0])
-        if reordered or (after_blank and self._starts_second_table(record)):
-            raise second_table(self.line)
-        if fault := self._fault(record):
+        if reordered or (after_blank and starts_second_table(row, self._rows_after(row), self.body)):
+            raise second_table_refusal(self.line)
+        if fault := find_fault(row, self.body, is_first_row=self._nothing_copied):
             cause, fix, index = fault
-            column = self.body.header.cells[index][:100] if index is not None and index < self.used else None
-            self.result.bad_rows.append(BadRow(self.line, cause, as_text(raw).rstrip("\r\n"), fix, column or None))
-            self.job.tolerate(self.result.bad_rows)
+            column = self.body.header.cells[index][:100] if index is not None and index < self.column_count else None
+            self.copy.bad_rows.append(BadRow(self.line, cause, as_text(raw).rstrip("\r\n"), fix, column or None))
+            self.context.check_bad_row_limit(self.copy.bad_rows)
             return False
-        cells = [record.cell(n) if n < self.used else "" for n in range(self.body.width)]
-        self.file.write(self.body.dialect.write(cells) + self.body.line_end)
+        cells = [row.cell(n) if n < self.column_count else "" for n in range(self.body.width)]
+        self.file.write(self.body.dialect.format_row(cells) + self.body.line_end)
         return True
 
-    def _starts_second_table(self, record: Record) -> bool:
-        body = self.body
-        alike, unlike = compare(record, body.looks)
-        if alike or any(look(cell) != WORD for cell in record.filled):
-            return False
-        below = [row for row in islice(body.dialect.records(body.data, record.end, body.end), 8) if row.filled]
-        if not below or record.start == body.header.body[0].start:
-            return False
-        if len(record.filled) == 1:
-            return self.used > 1 and len(below) > 1 and starts_table(below[0], below[1:])
-        reshaped = len(below[0].cells) == len(record.cells) != body.width
-        # Among columns of text, only its letter case can give a header away.
-        case, others = _letter_case(record), (*body.header.rows[:1], body.header.body[0], below[0])
-        styled = bool(case) and list(map(_letter_case, others)) == [case, "", ""]
-        return unlike > 0 or reshaped or styled or starts_table(record, below)
+    def _nothing_copied(self) -> bool:
+        return not self.file.tell()
 
-    def _fault(self, record: Record) -> tuple[str, str, int | None] | None:
-        """A bad row's cause and fix, and the field at fault."""
-        for index, cell in enumerate(record.cells):
-            if cell.startswith(ERROR_CELL):
-                fix = f"Correct the formula, or list the error in {option('null_values')}."
-                return f"the cell holds the spreadsheet error {cell[1:12]}", fix, index
-            if invalid := _INVALID.search(cell):
-                if invalid[0] == "\0":
-                    return "the text has a NUL character", "", index
-                fix = f"Correct the file, or set {option('encoding')} if it has another encoding."
-                return f"the text has a byte that is not valid {self.body.encoding}", fix, index
-        if record.badly_quoted:
-            fix = (
-                f"Correct the file, or set {option('escape')} if a backslash stands before quotes, or "
-                f"{option('quote', 'none')} if quotes are ordinary characters."
-            )
-            return "a quoted field is not closed, or has text after its closing quote", fix, None
-        header, count = self.body.header, len(record.cells)
-        lengths = {self.body.width, len(header.cells), *(row.extent for row in header.rows[:1])}
-        if count in lengths and record.extent <= self.used:
-            return None
-        return self._wrong_length(record), self._length_fix(record), None
-
-    def _wrong_length(self, record: Record) -> str:
-        model = "the header has" if self.body.header.rows else "the other rows have"
-        count = len(record.cells)
-        return f"the row has {count} field{'s' * (count != 1)}, but {model} {self.used}"
-
-    def _length_fix(self, record: Record) -> str:
-        if len(record.cells) > self.used and any(re.fullmatch("'[^']+", cell) for cell in record.cells):
-            return f"If values stand in single quotes, set {option('quote')}."
-        if record.end >= self.body.end and len(record.cells) < self.used:
-            return f"The file may be cut short. If this line is a footer or trailer, set {option('skip_footer')}."
-        if self.body.dialect.separator == NO_SEPARATOR or self.file.tell():
-            return ""
-        return (
-            f"If the header is on another line, set {option('skip_rows')}; for another separator, or none, set "
-            f"{option('separator')}; for prose, set {option('format', 'text')}."
-        )
+    def _rows_after(self, row: TextRow) -> Iterator[TextRow]:
+        return self.body.dialect.parse_rows(self.body.data, row.end, self.body.end)
 
 
-def second_table(line: int) -> Refused:
-    fix = f"Ask for one table a file, or choose with {option('skip_rows')} or {option('skip_footer')}."
-    return Refused("a second table, with a header of its own, starts below the first", fix=fix, line=line)
+def _has_only(line_end: bytes, text: bytes, line_count: int) -> bool:
+    """Whether every line of the text ends in `line_end`. DuckDB cannot read a mixture."""
+    if b"\r" not in text:
+        return line_end == b"\n" or not line_count
+    return line_count == text.count(line_end) and (line_end == b"\r\n" or b"\r\n" not in text)
 
 
-def _spelling(row: Record) -> list[str]:
+def _normalised(row: TextRow) -> list[str]:
     return [cell.lstrip("\ufeff").strip('"').lower() for cell in row.cells[: row.extent]]
-
-
-def _letter_case(row: Record) -> str:
-    text = "".join(row.cells)
-    return "lower" if text.islower() else "upper" if text.isupper() else ""

@@ -1,4 +1,8 @@
-"""A table's body as DuckDB reads it: as it is, if it is large; at the first irregular row, from a tidied copy."""
+"""Has DuckDB scan the data rows of delimited text.
+
+A large file is scanned directly, while watching for irregular rows. At the first of those, the scan starts again on a
+clean copy. A small file is always cleaned first.
+"""
 
 from __future__ import annotations
 
@@ -14,170 +18,191 @@ from typing import Any
 import duckdb
 
 from snowdock.errors import Refused
-from snowdock.reading import limits
-from snowdock.reading.context import Job
-from snowdock.reading.encoding.detect import Text
+from snowdock.reading import duckdb_errors, limits
+from snowdock.reading.context import ReadContext
+from snowdock.reading.encoding.decode import Utf8Text
 from snowdock.reading.engine import exact_path, literal, single_threaded
-from snowdock.reading.formats.csv.clean_copy import Body, Tidied, locate, tidy
-from snowdock.reading.formats.csv.dialect import (
-    SMALL,
-    Record,
-    blocks,
-    lines_at,
-    mapped,
-)
-from snowdock.reading.grid import MISFIT, Grid, Place
+from snowdock.reading.formats.csv.body import CsvBody
+from snowdock.reading.formats.csv.clean_copy import CleanCopy, locate_in_copy, make_clean_copy
+from snowdock.reading.formats.lines import SMALL_FILE_BYTES, blocks, line_at, lines_at, map_file
+from snowdock.reading.grid import RowLocation
+from snowdock.reading.layout.cell_types import DATE, NUMBER
+from snowdock.reading.layout.rows import TextRow
+from snowdock.reading.layout.table import TableLayout, TextGrid
 from snowdock.reading.options import option
 
-_IRREGULAR = "an irregular row"
 _LINE_ENDS = {b"\n": r"\n", b"\r\n": r"\r\n", b"\r": r"\r"}
 
 
-class BodyGrid(Grid):
-    trims = has_row_text = True
+class ScannedGrid(TextGrid):
+    trims_values = has_row_text = True
 
-    def __init__(self, text: Text, body: Body, job: Job) -> None:
-        super().__init__(job)
-        self._source, self._header_end, self._body = text.path, text.start, body
+    def __init__(self, text: Utf8Text, body: CsvBody, context: ReadContext) -> None:
+        super().__init__(context)
+        self._source, self._text_start, self._body = text.path, text.start, body
         self._path: Path | None = None
-        self._tidied: Tidied | None = None
-        self._skip = 0
-        self._vetted = self._glancing = False
+        self._clean_copy: CleanCopy | None = None
+        self._skip_lines = 0
+        self._bytes_checked = self._unchecked = False
         self._parallel = True
-        # The longest row that is expected sets the size of DuckDB's buffers.
-        self._longest = 2 * limits.MB
-        self._used = min(len(body.header.cells), body.width)
+        # This sets the size of DuckDB's buffers, so it starts small and is raised only if a row needs it.
+        self._max_line_bytes = 2 * limits.MB
+        self._column_count = body.column_count
 
-    def _end_at(self, end: int) -> None:
-        self._body = replace(self._body, end=end)
+    @property
+    def layout(self) -> TableLayout:
+        return self._body
+
+    @property
+    def end(self) -> int:
+        return self._body.end
+
+    def end_at(self, offset: int) -> None:
+        self._body = replace(self._body, end=offset)
         self._forget_copy()
+
+    def line_of(self, row: TextRow) -> int:
+        return line_at(self._body.data, row.start)
 
     def _forget_copy(self) -> None:
         if self._path and self._path != self._source:
-            self.job.discard(self._path)
-        self._path, self._tidied, self._skip, self._vetted, self.bad_rows = None, None, 0, False, []
+            self.context.discard(self._path)
+        self._path = self._clean_copy = None
+        self._skip_lines, self._bytes_checked, self.bad_rows = 0, False, []
 
     @property
-    def _is_tidy(self) -> bool:
-        """Whether the grammar has passed every row. If not, each query must look out for irregular ones."""
-        return self._tidied is not None and not self._tidied.skimmed
+    def _is_clean(self) -> bool:
+        """Whether every row has been checked in Python. If not, each query must check for irregular rows."""
+        return self._clean_copy is not None and not self._clean_copy.skimmed
 
-    def tidy(self, *, skim: bool = False) -> bool:
-        if self._is_tidy:
+    def clean(self, *, skim: bool = False) -> bool:
+        if self._is_clean:
             return False
         self._forget_copy()
-        self._tidied = tidy(self._body, self.job, skim=skim)
-        self._path, self._vetted, self.bad_rows = self._tidied.path, self._is_tidy, self._tidied.bad_rows
-        self.decisions["skipped_rows"] = dict(self._tidied.skipped)
+        self._clean_copy = make_clean_copy(self._body, self.context, skim=skim)
+        self._path, self._bytes_checked, self.bad_rows = (
+            self._clean_copy.path,
+            self._is_clean,
+            self._clean_copy.bad_rows,
+        )
+        self.decisions["skipped_rows"] = dict(self._clean_copy.skipped)
         return True
 
-    def _prepare(self) -> Path:
-        """The file that DuckDB is to read: the text itself if the table is all of it, else a copy of the body."""
+    def _file_to_scan(self) -> Path:
+        """The file itself if it has only a one-line header and data. Otherwise a copy of its data rows."""
         body = self._body
         data, dialect, first = body.data, body.dialect, body.header.rows[:1]
-        if self._path is None and (len(data) <= SMALL or dialect.escape or dialect.comment):
-            self.tidy()
+        if self._path is None and (len(data) <= SMALL_FILE_BYTES or dialect.escape or dialect.comment):
+            self.clean()
         if self._path is None:
-            one_line = re.compile(dialect.regular_record(body.width, body.width) + re.escape(body.line_end))
-            alone = len(body.header.rows) == 1 and first[0].start <= self._header_end
+            one_line = re.compile(dialect.regular_row_pattern(body.width, body.width) + re.escape(body.line_end))
+            alone = len(body.header.rows) == 1 and first[0].start <= self._text_start
             if alone and one_line.fullmatch(data, first[0].start, body.start) and body.end == len(data):
-                self._path, self._skip = self._source, 1
+                self._path, self._skip_lines = self._source, 1
             else:
-                self._path = self.job.new_file()
+                self._path = self.context.new_file()
                 with self._path.open("wb") as file:
                     file.writelines(blocks(data, body.start, body.end))
         return self._path
 
     def rows_sql(self) -> str:
-        path, body = self._prepare(), self._body
+        path, body = self._file_to_scan(), self._body
         columns = ", ".join(f"c{n}: 'VARCHAR'" for n in range(body.width))
         if not path.stat().st_size:
             return f"(SELECT {', '.join(f'NULL::VARCHAR AS c{n}' for n in range(body.width))} WHERE false)"
         quote = literal(body.dialect.quote)
-        # With '' as its null, DuckDB would let a row have extra empty fields, which hides a value pushed one along.
-        # Strict mode is the default, and must not be named: that makes DuckDB 2.0 lose the rows of a CRLF file.
+        # nullstr is not '': DuckDB would then allow extra empty fields, which hides a row whose values have shifted.
+        # Strict mode is the default, and must not be set explicitly: that makes DuckDB 2.0 lose a CRLF file's rows.
         reader = (
             f"read_csv({exact_path(path)}, columns = {{{columns}}}, auto_detect = false, header = false, "
-            f"skip = {self._skip}, delim = {literal(body.dialect.separator)}, quote = {quote}, escape = {quote}, "
+            f"skip = {self._skip_lines}, delim = {literal(body.dialect.separator)}, quote = {quote}, escape = {quote}, "
             f"new_line = '{_LINE_ENDS[body.line_end]}', nullstr = '\n', allow_quoted_nulls = false, "
             f"compression = 'none', hive_partitioning = false, parallel = {self._parallel}, "
-            f"max_line_size = {self._longest}, buffer_size = {4 * self._longest})"
+            f"max_line_size = {self._max_line_bytes}, buffer_size = {4 * self._max_line_bytes})"
         )
-        if self._is_tidy or self._glancing:
+        if self._is_clean or self._unchecked:
             return f"(FROM {reader})"
-        return f"(FROM {reader} WHERE CASE WHEN {self._irregular()} THEN error('{_IRREGULAR}') ELSE true END)"
+        check = f"CASE WHEN {self._irregular_row_sql()} THEN {duckdb_errors.STOP_AT_IRREGULAR_ROW} ELSE true END"
+        return f"(FROM {reader} WHERE {check})"
 
-    def _irregular(self) -> str:
-        """Rows that DuckDB takes but that are no data: blank, a header again, or longer than the header."""
+    def _irregular_row_sql(self) -> str:
+        """A test for rows that DuckDB accepts but that are blank, a repeated header, or wider than the header."""
         body = self._body
         cells = ", ".join(f"c{n}" for n in range(body.width))
         tests = [f"CASE WHEN c0 < '!' THEN regexp_full_match(concat({cells}), '\\s*') ELSE false END"]
-        tests += [f"c{n} <> ''" for n in range(self._used, body.width)]
-        for row in body.header.rows if self._used > 1 else ():
-            # The last word, since files that were joined end to end have a byte-order mark before the first.
-            last = min(row.extent, self._used) - 1
-            tests += [f"c{last} = {literal(pad + row.cells[last])}" for pad in ("", " ")[: 1 + self._padded(row)]]
-        if self._used > 1 and body.header.rows:
-            # A header in another order or case. In a column of digits, one comparison rules it out.
-            digits = (n for n, seen in body.looks.items() if seen in ("number", "date") and n < self._used)
-            cell = f"c{max(digits, default=self._used - 1)}"
+        tests += [f"c{n} <> ''" for n in range(self._column_count, body.width)]
+        for row in body.header.rows if self._column_count > 1 else ():
+            # Compare the last heading, because concatenated files have a byte-order mark before the first.
+            last = min(row.extent, self._column_count) - 1
+            tests.append(f"c{last} = {literal(row.cells[last])}")
+            if self._padded(row):
+                tests.append(f"c{last} = {literal(' ' + row.cells[last])}")
+        if self._column_count > 1 and body.header.rows:
+            # Catches a header in another order or case. A column of digits is tested, as one comparison clears most
+            # rows.
+            digits = (n for n, seen in body.cell_types.items() if seen in (NUMBER, DATE) and n < self._column_count)
+            cell = f"c{max(digits, default=self._column_count - 1)}"
             worded = f"{cell} >= 'A' OR {cell} BETWEEN ' A' AND '!'"
             words = ", ".join(literal(word.lower()) for row in body.header.rows for word in row.filled)
             tests += [f"CASE WHEN {worded} THEN list_contains([{words}], lower(trim({cell}))) ELSE false END"]
         return " OR ".join(tests)
 
-    def _padded(self, row: Record) -> bool:
+    def _padded(self, row: TextRow) -> bool:
         return f"{self._body.dialect.separator} ".encode() in self._body.data[row.start : row.end]
 
     def query(self, statement: Callable[[str], str]) -> list[tuple[Any, ...]]:
         while True:
             skim = False
             try:
-                with nullcontext() if self._parallel else single_threaded(self.job.db):
-                    if (rows := self._vetted_query(statement(self.rows_sql()))) is not None:
+                with nullcontext() if self._parallel else single_threaded(self.context.db):
+                    if (rows := self._query_and_check_bytes(statement(self.rows_sql()))) is not None:
                         return rows
             except (duckdb.InvalidInputException, duckdb.NotImplementedException) as error:
-                if MISFIT in str(error)[:80]:
+                if duckdb_errors.is_cast_failure(error):
                     raise
-                # Line ends inside quotes can mislead DuckDB's threads as to where rows start.
+                # Line ends inside quotes can make DuckDB's parallel reader lose track of where rows start.
                 if self._parallel and isinstance(error, duckdb.NotImplementedException):
                     self._parallel = False
                     continue
-                if self._is_tidy and self._longest > limits.MAX_ROW_BYTES:
+                if self._is_clean and self._max_line_bytes > limits.MAX_ROW_BYTES:
                     raise Refused("the rows cannot be parsed", fix=f"Check {option('separator')}.") from error
-                skim = bool(self.job.options.max_bad_rows) and not self._tidied and _IRREGULAR not in str(error)[:80]
-            if not self.tidy(skim=skim):
-                self._parallel, self._longest = False, 2 * limits.MAX_ROW_BYTES
+                # Skimming finds only malformed rows, so it is no use for an irregular row that DuckDB could parse.
+                if self.context.options.max_bad_rows and not self._clean_copy:
+                    skim = not duckdb_errors.is_irregular_row(error)
+            if not self.clean(skim=skim):
+                # Even the clean copy failed, so a row must be longer than DuckDB's buffer.
+                self._parallel, self._max_line_bytes = False, 2 * limits.MAX_ROW_BYTES
 
-    def glance(self, statement: Callable[[str], str]) -> list[tuple[Any, ...]]:
-        # The look for irregular rows needs every column, where the statement may need only one.
-        self._glancing = True
+    def query_unchecked(self, statement: Callable[[str], str]) -> list[tuple[Any, ...]]:
+        # Checking for irregular rows makes DuckDB parse every column, although the statement may need only one.
+        self._unchecked = True
         try:
             return self.query(statement)
         finally:
-            self._glancing = False
+            self._unchecked = False
 
-    def _vetted_query(self, statement: str) -> list[tuple[Any, ...]] | None:
-        """The result; or None if the bytes, which are searched meanwhile, have something that DuckDB lets pass."""
-        if self._vetted:
-            return self.job.db.execute(statement).fetchall()
+    def _query_and_check_bytes(self, statement: str) -> list[tuple[Any, ...]] | None:
+        """Runs the statement while a second thread checks the bytes. Returns None if it finds suspect ones."""
+        if self._bytes_checked:
+            return self.context.db.execute(statement).fetchall()
         failed = Event()
         with ThreadPoolExecutor(1) as pool:
             suspect = pool.submit(self._has_suspect_bytes, failed)
             try:
-                rows = self.job.db.execute(statement).fetchall()
+                rows = self.context.db.execute(statement).fetchall()
             except BaseException:
                 failed.set()
                 raise
-        self._vetted = not suspect.result()
-        return rows if self._vetted else None
+        self._bytes_checked = not suspect.result()
+        return rows if self._bytes_checked else None
 
     def _has_suspect_bytes(self, stop: Event) -> bool:
-        """A NUL; or a quote that DuckDB misreads: one that opens again, as in `"a" "b"`, or opens after two spaces.
+        """Looks for what DuckDB accepts but should not: a NUL, or a quote that it misreads.
 
-        In a table of words, also an empty line, since no value would fail to fit if a second table followed it.
+        It misreads a quote that reopens, as in `"a" "b"`, or that opens after two spaces. In a table with no typed
+        column, an empty line is suspect too, because a second table after it would cause no cast failure.
         """
-        gap = None if self._body.looks else self._body.line_end * 2
+        gap = None if self._body.cell_types else self._body.line_end * 2
         quote = self._body.dialect.quote.encode()
         before = self._body.line_end
         leads = (quote + b" ", self._body.dialect.separator.encode() + b"  ", before + b"  ")
@@ -193,12 +218,13 @@ class BodyGrid(Grid):
             before = block[-64:]
         return False
 
-    def locate(self, positions: Sequence[int], rows: int) -> list[Place] | None:
-        if self._tidied and self._is_tidy:
-            return locate(self._body, self._tidied, mapped(self._tidied.path), positions)
-        # Where each line is a row, counting line ends finds one, which is far quicker than tidying.
+    def locate(self, positions: Sequence[int], rows: int) -> list[RowLocation] | None:
+        if self._clean_copy and self._is_clean:
+            return locate_in_copy(self._body, self._clean_copy, map_file(self._clean_copy.path), positions)
+        # If each row is one line, counting line ends locates it far faster than cleaning does. Asking for one line past
+        # the last row tests that: it exists only if some row has several lines.
         found = list(lines_at(self._body.data, self._body.start, self._body.end, [*positions, rows]))
         if len(found) == len(positions):
             return found
-        self.tidy()
+        self.clean()
         return None

@@ -1,6 +1,6 @@
-"""Streams the records out of JSON: lines, an array, objects back to back, or an array under a key.
+"""Streams records from JSON Lines, an array, concatenated objects, or an array under a key.
 
-Python's parser does this because DuckDB's rounds long numbers and keeps only the first of two equal keys.
+It uses Python's parser, because DuckDB's rounds long numbers and silently keeps only the first of two equal keys.
 """
 
 from __future__ import annotations
@@ -16,16 +16,24 @@ import msgspec
 from snowdock.errors import Refused
 from snowdock.reading import limits
 from snowdock.reading.context import BadRow
-from snowdock.reading.encoding.detect import Text
+from snowdock.reading.encoding.decode import Utf8Text
 from snowdock.reading.grid import row_too_long
 from snowdock.reading.options import option
 
 _SPACE = re.compile(r"[ \t\r\n\x1e\x1a\ufeff]*")
 _INVALID = re.compile("[\udc80-\udcff]")
-_HALF_PAIR = re.compile(r"\\u[dD][89a-fA-F]")
+_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _STRING_OR_OTHER = re.compile(r'"(?:[^"\\]++|\\.)*+"|[^][{}"]++')
-_INTRUDERS = {"/": "it has a comment", "'": "it has single quotes"}
+_COMMON_MISTAKES = {"/": "it has a comment", "'": "it has single quotes"}
 _RECORDS_FIX = f"If the records are in an array under a key, name it with {option('records')}."
+
+
+class _InvalidJson(Refused):
+    """A syntax error. In JSON Lines it is only a bad row, whereas exceeding a limit always refuses the file."""
+
+    def __init__(self, problem: str, line: int) -> None:
+        fix = "Correct the file, or ask the sender for it again."
+        super().__init__(f"the JSON is not valid ({problem})", fix=fix, line=line)
 
 
 class _Faults:
@@ -44,21 +52,23 @@ class _Faults:
 
 
 def read_records(
-    text: Text, key: str | None, set_aside: Callable[[BadRow], None]
+    text: Utf8Text, key: str | None, set_aside: Callable[[BadRow], None]
 ) -> Iterator[tuple[dict[str, Any], int, int]]:
-    """Each record with its line and its length."""
+    """Yields each record with its line number and its length in characters. Bad records go to `set_aside`."""
     with text.path.open("rb") as file:
         file.seek(text.start)
-        yield from _Records(io.TextIOWrapper(file, encoding="utf-8", errors="surrogateescape"), set_aside).read(key)
+        yield from _RecordParser(io.TextIOWrapper(file, encoding="utf-8", errors="surrogateescape"), set_aside).read(
+            key
+        )
 
 
-class _Records:
+class _RecordParser:
     def __init__(self, file: TextIO, set_aside: Callable[[BadRow], None]) -> None:
         self._file, self._set_aside = file, set_aside
         self._text, self._position, self._line = "", 0, 1
-        self._suspect = False
+        self._may_have_bad_text = False
         self._faults = _Faults()
-        # A number with a fraction is kept as it was written.
+        # Keep a number with a fraction as it was written, because a float would round it.
         self._scan = json.JSONDecoder(
             object_pairs_hook=self._faults.object, parse_float=msgspec.Raw, parse_constant=self._faults.constant
         ).raw_decode
@@ -66,7 +76,7 @@ class _Records:
     def read(self, key: str | None) -> Iterator[tuple[dict[str, Any], int, int]]:
         while char := self._peek():
             if key:
-                yield from self._under(key.split("."), key)
+                yield from self._records_under(key.split("."), key)
             elif char == "[":
                 yield from self._array()
             elif record := self._record(alone_on_line=True):
@@ -84,7 +94,7 @@ class _Records:
             if self._expect(",]") == "]":
                 return
 
-    def _under(self, path: list[str], key: str) -> Iterator[tuple[dict[str, Any], int, int]]:
+    def _records_under(self, path: list[str], key: str) -> Iterator[tuple[dict[str, Any], int, int]]:
         found, line = False, self._line
         self._expect("{")
         while self._peek() != "}":
@@ -95,7 +105,7 @@ class _Records:
                 yield from self._array()
                 found = True
             elif name == path[0] and path[1:] and char == "{":
-                yield from self._under(path[1:], key)
+                yield from self._records_under(path[1:], key)
                 found = True
             else:
                 self._value()
@@ -109,8 +119,8 @@ class _Records:
         line = self._line
         try:
             record, text = self._value()
-        except Refused as refusal:
-            if not (alone_on_line and "not valid" in refusal.cause and (skipped := self._skip_line())):
+        except _InvalidJson as refusal:
+            if not (alone_on_line and (skipped := self._skip_line())):
                 raise
             self._set_aside(BadRow(line, refusal.cause, skipped))
             return None
@@ -121,7 +131,9 @@ class _Records:
                 f"Ask the sender for an object for each row, or set {option('format', 'text')} to load the file whole."
             )
         else:
-            cause = self._faults.cause or (self._suspect and _unreadable(record, text)) or ""
+            cause = self._faults.cause
+            if not cause and self._may_have_bad_text:
+                cause = _bad_text_cause(record, text)
             if len(text) > 2 * limits.MAX_JSON_DEPTH and _depth(text) > limits.MAX_JSON_DEPTH:
                 raise _too_deep(line)
         if cause:
@@ -134,19 +146,19 @@ class _Records:
             self._faults.cause = ""
             try:
                 value, end = self._scan(self._text, self._position)
-                if type(value) is dict or end + 32 < len(self._text) or not self._fill():
+                if type(value) is dict or end + 32 < len(self._text) or not self._read_more():
                     break
             except json.JSONDecodeError as error:
                 line = self._line + self._text.count("\n", self._position, error.pos)
-                cut = error.pos > len(self._text) - 32 or error.msg.startswith("Unterminated")
-                if not (cut and self._fill()):
-                    if error.pos == len(self._text) or error.msg.startswith("Unterminated"):
-                        raise self._invalid("it is cut short", line) from error
-                    raise self._invalid(self._problem(error), line) from error
+                cut = error.pos > len(self._text) - 32 or _is_unterminated_string(error)
+                if not (cut and self._read_more()):
+                    if error.pos == len(self._text) or _is_unterminated_string(error):
+                        raise _InvalidJson("it is cut short", line) from error
+                    raise _InvalidJson(self._problem(error), line) from error
             except RecursionError as error:
                 raise _too_deep(self._line) from error
             except ValueError as error:
-                raise self._invalid("a number has thousands of digits", self._line) from error
+                raise _InvalidJson("a number has thousands of digits", self._line) from error
         text = self._text[self._position : end]
         if len(text) > limits.MAX_ROW_BYTES:
             raise row_too_long(self._line, _RECORDS_FIX)
@@ -158,11 +170,13 @@ class _Records:
         before, after = self._text[max(0, error.pos - 200) : error.pos].rstrip(), self._text[error.pos :][:3]
         if before.endswith(",") and after.startswith(("]", "}")):
             return "a comma follows the last item"
-        return _INTRUDERS.get(after[:1]) or error.msg.removesuffix(" at")
+        return _COMMON_MISTAKES.get(after[:1]) or error.msg.removesuffix(" at")
 
     def _skip_line(self) -> str:
-        """Passes over a broken line of JSON Lines. Nothing is skipped unless the next line starts a record."""
-        while not (rest := re.compile(r"(.*)\n\s*?(?<=\n)(\S)").match(self._text, self._position)) and self._fill():
+        """Skips a broken line of JSON Lines and returns it. Nothing is skipped if the next line starts no record."""
+        while (
+            not (rest := re.compile(r"(.*)\n\s*?(?<=\n)(\S)").match(self._text, self._position)) and self._read_more()
+        ):
             pass
         if rest and rest[2] != "{":
             return ""
@@ -170,7 +184,7 @@ class _Records:
         self._position += len(text)
         return text
 
-    def _fill(self) -> bool:
+    def _read_more(self) -> bool:
         pending = len(self._text) - self._position
         if pending > limits.MAX_ROW_BYTES:
             raise row_too_long(self._line, _RECORDS_FIX)
@@ -178,7 +192,7 @@ class _Records:
         if more:
             self._text, self._position = self._text[self._position :] + more, 0
             invalid = not self._text.isascii() and _INVALID.search(self._text)
-            self._suspect = bool(invalid or _HALF_PAIR.search(self._text))
+            self._may_have_bad_text = bool(invalid or _SURROGATE_ESCAPE.search(self._text))
         return bool(more)
 
     def _peek(self) -> str:
@@ -190,24 +204,24 @@ class _Records:
             self._line += space[0].count("\n")
             if self._position < len(self._text):
                 return self._text[self._position]
-            if not self._fill():
+            if not self._read_more():
                 return ""
 
     def _expect(self, marks: str) -> str:
         char = self._peek()
         if not char or char not in marks:
             problem = f"Expecting {' or '.join(map(repr, marks))}" if char else "it is cut short"
-            raise self._invalid(problem, self._line)
+            raise _InvalidJson(problem, self._line)
         self._position += 1
         return char
 
-    @staticmethod
-    def _invalid(problem: str, line: int) -> Refused:
-        fix = "Correct the file, or ask the sender for it again."
-        return Refused(f"the JSON is not valid ({problem})", fix=fix, line=line)
+
+def _is_unterminated_string(error: json.JSONDecodeError) -> bool:
+    """The json module has no code for this error, so its wording is all there is to go by."""
+    return error.msg.startswith("Unterminated")
 
 
-def _unreadable(record: dict[str, Any], text: str) -> str:
+def _bad_text_cause(record: dict[str, Any], text: str) -> str:
     try:
         msgspec.json.encode(record)
     except UnicodeError:
@@ -216,7 +230,7 @@ def _unreadable(record: dict[str, Any], text: str) -> str:
 
 
 def _depth(text: str) -> int:
-    """The deepest nesting, or 0 where there are too few brackets for it to matter."""
+    """The deepest nesting, or 0 if there are too few brackets to exceed the limit."""
     if text.count("[") + text.count("{") <= limits.MAX_JSON_DEPTH:
         return 0
     depth = deepest = 0

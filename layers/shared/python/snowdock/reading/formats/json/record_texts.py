@@ -1,4 +1,4 @@
-"""Has DuckDB cut a JSON file into the texts of its records, as they were written."""
+"""Has DuckDB split a JSON file into its records, each as the text that the sender wrote."""
 
 from __future__ import annotations
 
@@ -10,32 +10,32 @@ from pathlib import Path
 import duckdb
 
 from snowdock.errors import Refused
-from snowdock.reading.context import BadRow, Job
-from snowdock.reading.encoding.detect import Text
+from snowdock.reading.context import BadRow, ReadContext
+from snowdock.reading.encoding.decode import Utf8Text
 from snowdock.reading.engine import exact_path, literal, single_threaded
-from snowdock.reading.formats.csv.dialect import blocks, mapped
 from snowdock.reading.formats.json.parser import read_records
+from snowdock.reading.formats.json.patterns import SPACE
+from snowdock.reading.formats.lines import blocks, map_file
 
-SPACE = r"[ \t\r\n]*"
-_FRAME_BYTES, _MOST_TRIES = 64_000, 20
+_ENVELOPE_BYTES, _MAX_TRIES = 64_000, 20
 _MARKER = {"snowdock: the records stood here": True}
 
 
 @dataclass(frozen=True)
-class Texts:
+class RecordTexts:
     path: Path
     sql: str
-    """A table with the column `record`."""
+    """A table expression with one text column, `record`."""
     are_lines: bool = False
-    """There is a row for each line, though it be empty."""
+    """There is one row for each line of the file, including empty lines."""
 
 
-def record_texts(text: Text, job: Job) -> Texts | None:
-    """None unless the file has the look of JSON Lines or of one array of records."""
-    data, key = mapped(text.path), job.options.records
-    head, tail = data[text.start : _FRAME_BYTES], data[-_FRAME_BYTES:]
+def record_texts(text: Utf8Text, context: ReadContext) -> RecordTexts | None:
+    """Returns None unless the file looks like JSON Lines or like one array of records."""
+    data, key = map_file(text.path), context.options.records
+    head, tail = data[text.start : _ENVELOPE_BYTES], data[-_ENVELOPE_BYTES:]
     if not key and head.lstrip().startswith(b"{"):
-        return Texts(
+        return RecordTexts(
             text.path,
             f"read_csv({exact_path(text.path)}, columns = {{record: 'VARCHAR'}}, auto_detect = false, header = false, "
             "delim = '\1', quote = '', escape = '', compression = 'none', hive_partitioning = false, "
@@ -43,48 +43,53 @@ def record_texts(text: Text, job: Job) -> Texts | None:
             are_lines=True,
         )
     if not key:
-        # DuckDB does not mind an array that is cut off after a comma.
-        return _array(text.path, job) if head.lstrip().startswith(b"[") and tail.rstrip().endswith(b"]") else None
-    if not (frame := _frame(head, tail, key, job)):
+        # Check for the closing bracket, because DuckDB accepts an array that is cut off after a comma.
+        return (
+            _split_array(text.path, context)
+            if head.lstrip().startswith(b"[") and tail.rstrip().endswith(b"]")
+            else None
+        )
+    if not (envelope := _envelope(head, tail, key, context)):
         return None
-    path = job.new_file()
+    path = context.new_file()
     with path.open("wb") as file:
-        file.writelines(blocks(data, text.start + frame[0], len(data) - frame[1]))
-    texts = _array(path, job)
-    job.discard(path)
+        file.writelines(blocks(data, text.start + envelope[0], len(data) - envelope[1]))
+    texts = _split_array(path, context)
+    context.discard(path)
     return texts
 
 
-def _array(source: Path, job: Job) -> Texts | None:
-    """Only one thread can walk an array, so that is done once, into a file that all can read."""
-    path = job.new_file()
+def _split_array(source: Path, context: ReadContext) -> RecordTexts | None:
+    """Only one thread can parse an array, so do that once, into a Parquet file that many threads can read."""
+    path = context.new_file()
     options = "format = 'array', compression = 'uncompressed', hive_partitioning = false"
     try:
-        with single_threaded(job.db):
-            job.db.execute(
+        with single_threaded(context.db):
+            context.db.execute(
                 f"COPY (SELECT json::VARCHAR AS record FROM read_json_objects({exact_path(source)}, {options})) "
                 f"TO {literal(str(path))} (FORMAT parquet, DICTIONARY_SIZE_LIMIT 0, ROW_GROUP_SIZE_BYTES '4MB')"
             )
     except duckdb.InvalidInputException:
-        job.discard(path)
+        context.discard(path)
         return None
-    return Texts(path, f"read_parquet({exact_path(path)}, hive_partitioning = false)")
+    return RecordTexts(path, f"read_parquet({exact_path(path)}, hive_partitioning = false)")
 
 
-def _frame(head: bytes, tail: bytes, key: str, job: Job) -> tuple[int, int] | None:
-    """The bytes before and after the array under `key`: those that make a whole document around another array.
+def _envelope(head: bytes, tail: bytes, key: str, context: ReadContext) -> tuple[int, int] | None:
+    """The number of bytes before and after the array under `key`.
 
-    DuckDB will see to it that what lies between them is one array.
+    A guess is right if the document still parses with a marker array in place of everything between. DuckDB then checks
+    that the text between is one array.
     """
     name = re.escape(json.dumps(key.rpartition(".")[2], ensure_ascii=False)[1:])
     starts = [match.end() for match in re.finditer(rf"{name}{SPACE}:{SPACE}(?=\[)".encode(), head)]
     ends = [match.end() for match in re.finditer(rf"\}}{SPACE}\]".encode(), tail)]
-    path, faults = job.new_file(), list[BadRow]()
+    path, faults = context.new_file(), list[BadRow]()
     for start in starts[:3]:
-        for end in ends[::-1][:_MOST_TRIES]:
+        for end in ends[::-1][:_MAX_TRIES]:
             path.write_bytes(head[:start] + json.dumps([_MARKER]).encode() + tail[end:])
             try:
-                found = [record for record, _, _ in read_records(Text(path, 0, "utf-8", ""), key, faults.append)]
+                found = [record for record, _, _ in read_records(Utf8Text(path, 0, "utf-8", ""), key, faults.append)]
             except Refused:
                 continue
             if found == [_MARKER] and not faults:

@@ -1,0 +1,41 @@
+"""The keys of a table's learned hints: what the reader remembers from one file to the next.
+
+These keys and their values are stored format. If one changes, existing tables forget what they have learned, and their
+next files may be read differently.
+"""
+
+ENCODING = "encoding"
+"""The most recent encoding that was not Unicode, such as `cp1250`."""
+TRAILER_EXTRA_LINES = "trailer"
+"""How many lines the sender's trailer counts besides the data rows: `0`, `1` or `2`."""
+HEADERLESS_WIDTH = "fields"
+"""The number of columns in files that have no header."""
+HEADER_PREFIX = "name:"
+"""Followed by a header in lower case. The value is its column name, where the header alone does not determine that."""
+EXACT_HEADER_PREFIX = "case:"
+"""Followed by a header as written, which once appeared beside one that differed only in case. The value is as above."""
+
+
+def date_order(column: str) -> str:
+    """The value is `dmy` or `mdy`."""
+    return f"order:{column}"
+
+
+def date_separators(column: str) -> str:
+    """The value is the separators, such as `./`, of the dates that proved the date order."""
+    return f"order-marks:{column}"
+
+
+def decimal_mark(column: str) -> str:
+    """The value is `.` or `,`."""
+    return f"mark:{column}"
+
+
+def decimal_mark_separator(column: str) -> str:
+    """The value is the field separator of the file that proved the decimal mark."""
+    return f"mark-separator:{column}"
+
+
+def null_words(column: str) -> str:
+    """The value is `yes`: words such as NULL were loaded as null while the column had no type."""
+    return f"null-words:{column}"
