@@ -105,7 +105,7 @@ class ReadOptions:
             raise UsageError("escape: it needs a quote. Remove it, or remove quote: none.")
         separator = self.field_separator or ""
         if self.separator == "" or len(separator.encode()) > 4 or set(separator) & {"\r", "\n", "\0", self.escape}:
-            raise UsageError(f"separator: {self.separator!r} cannot be used. Give 1 to 4 characters, tab or none.")
+            raise UsageError(f"separator: {self.separator!r} cannot be used. Give 1 to 4 bytes, tab or none.")
         if self.quote_mark and self.quote_mark in separator:
             raise UsageError(f"separator: {self.separator!r} contains the quote. Choose another, or set quote: none.")
         if self.comment is not None and not self.comment.strip():

@@ -66,12 +66,11 @@ def _locate_header(top: TopRows, first: int) -> tuple[int, int]:
         alike = sum(guess_type(cell) != WORD and not YEAR.fullmatch(cell) for cell in row.filled)
     if alike and unlike and alike >= unlike:
         raise _unclear_header(top, row, "this row may be a header or data", _ONE_OR_ZERO)
-    numbered = bool(top.context.table_schema.columns) and all(
-        re.fullmatch(r"column\d+", name) for name in top.known_names
-    )
-    if (alike and not unlike) or (not unlike and (numbered or top.options.names)):
-        return first, 0
-    if not unlike and _has_nulls_or_codes_of_data(top, first):
+    if unlike:
+        return first, 1
+    # A table whose columns are column_1, column_2, ... was made from files with no header.
+    numbered = top.context.table_schema.columns and all(re.fullmatch(r"column\d+", name) for name in top.known_names)
+    if alike or numbered or top.options.names or _has_nulls_or_codes_of_data(top, first):
         return first, 0
     return first, 1
 
@@ -83,8 +82,8 @@ def _has_second_row(top: TopRows, first: int) -> bool:
     upper, lower = top.rows[first : first + 2]
     cell_types = guess_column_types(top.rows_below(first + 1))
     alike, unlike = top.match_types_below(first + 1, cell_types)
-    unnamed = len(upper.filled) > 1 and len(upper.filled) * 2 <= len(set(lower.filled)) == len(upper.cells)
-    if unnamed and not cell_types:
+    half_unnamed = len(upper.filled) > 1 and len(upper.filled) * 2 <= len(set(lower.filled)) == len(upper.cells)
+    if half_unnamed and not cell_types:
         if top.has_known_names(_join_rows([upper, lower])):
             return True
         raise _unclear_header(top, lower, "half of the columns have no name above this row", _TWO_OR_ONE)
@@ -93,8 +92,8 @@ def _has_second_row(top: TopRows, first: int) -> bool:
     if all(RULED_LINE.fullmatch(cell) for cell in lower.filled):
         return False
     units = all(UNIT.fullmatch(cell) for cell in lower.filled) and len(upper.cells) > 1
-    incomplete = len(set(upper.cells[1 : lower.extent]) - {"", upper.cells[0]}) < lower.extent - 1
-    if units or (incomplete and unlike > 1) or top.has_known_names(_join_rows([upper, lower])):
+    upper_is_incomplete = len(set(upper.cells[1 : lower.extent]) - {"", upper.cells[0]}) < lower.extent - 1
+    if units or (upper_is_incomplete and unlike > 1) or top.has_known_names(_join_rows([upper, lower])):
         return True
     words = {lower.cell(n) for n in cell_types} - {""}
     if unlike > 1 and len(words) == unlike and not top.has_known_names(upper.cells):
@@ -105,15 +104,15 @@ def _has_second_row(top: TopRows, first: int) -> bool:
 def _has_nulls_or_codes_of_data(top: TopRows, index: int) -> bool:
     """For a first row that cell types cannot judge: whether it has null words, or codes like those below it."""
     row, below = top.rows[index], top.rows_below(index)
-    over_typed = [row.cell(n) for n in guess_column_types(below) if n]
+    above_typed_columns = [row.cell(n) for n in guess_column_types(below) if n]
     codes = [
         cell
         for n, cell in enumerate(row.cells)
         if re.search(r"\d", cell) and cell == cell.upper() and {_shape(r.cell(n)) for r in below} == {_shape(cell)}
     ]
-    if any(cell and cell != "NA" for cell in over_typed) or any(len(cell) > 4 for cell in codes):
+    if any(cell and cell != "NA" for cell in above_typed_columns) or any(len(cell) > 4 for cell in codes):
         return True
-    if over_typed or codes:
+    if above_typed_columns or codes:
         raise _unclear_header(top, row, "this row may be a header or data", _ONE_OR_ZERO)
     return False
 

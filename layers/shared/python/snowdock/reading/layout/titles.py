@@ -70,9 +70,9 @@ def skip_one_cell_title(top: TopRows, first: int) -> int:
     elif below and all(len(other.filled) == 1 == other.extent for other in (row, *below)):
         if top.has_known_names(below[0].cells):
             return first + 1
-        worded = " " in row.cells[0] and all(guess_type(other.cells[0]) == WORD for other in (row, below[0]))
-        values = len(below) > 1 and all(guess_type(other.cells[0]) != WORD for other in below[1:])
-        if worded and values and guess_column_types(below[1:]):
+        title_over_word = " " in row.cells[0] and all(guess_type(other.cells[0]) == WORD for other in (row, below[0]))
+        only_values_follow = len(below) > 1 and all(guess_type(other.cells[0]) != WORD for other in below[1:])
+        if title_over_word and only_values_follow and guess_column_types(below[1:]):
             fix = f"Set {option('skip_rows')} to skip the title, or {option('header_rows', 1)} if it is a value."
             raise Refused("the row may be a header below a title, or a value", fix=fix, line=top.line_of(below[0]))
     return first
@@ -86,9 +86,8 @@ def _count_detail_rows(top: TopRows) -> int:
         return 0
     # These are details, and not a table of two columns, if they have no header and their values differ in type.
     kinds = [guess_type(value) for _, value in pairs]
-    return (
-        count if kinds[0] != WORD and WORD in kinds and _spans_table(top, count) and top.is_certain_header(count) else 0
-    )
+    are_details = kinds[0] != WORD and WORD in kinds
+    return count if are_details and _spans_table(top, count) and top.is_certain_header(count) else 0
 
 
 def _is_title(top: TopRows, index: int) -> bool:
@@ -101,8 +100,10 @@ def _is_title(top: TopRows, index: int) -> bool:
         return not all(other.filled[0].endswith(":") for other in below)
     if _TITLE_WITH_COMMA.fullmatch(f"{label},{value}") or PAGE_NUMBER.fullmatch(value):
         return guess_type(below[0].filled[-1]) == WORD and not _TITLE_WITH_COMMA.fullmatch(",".join(below[0].filled))
-    dated = guess_type(label) == WORD and guess_type(value) == DATE and top.follows_blank(index + 1)
-    return dated and not top.follows_blank(min(index + 2, len(top.rows) - 1)) and not guess_column_types(below)
+    is_dated_detail = guess_type(label) == WORD and guess_type(value) == DATE and top.follows_blank(index + 1)
+    return (
+        is_dated_detail and not top.follows_blank(min(index + 2, len(top.rows) - 1)) and not guess_column_types(below)
+    )
 
 
 def _stands_out(top: TopRows, index: int) -> bool:
@@ -114,10 +115,11 @@ def _stands_out(top: TopRows, index: int) -> bool:
     if len(row.filled) > max(len(other.filled) for other in top.rows[:index]):
         # The row above may be a header with an unnamed column. One word among numbers does not outweigh that.
         return row.extent > above.extent or match_types(row, cell_types).unlike > 1
-    dated = (
-        any(guess_type(cell) in (NUMBER, DATE) for cell in above.filled) and not match_types(above, cell_types).alike
-    )
-    return dated and len(set(row.filled)) == row.extent and not all(map(UNIT.fullmatch, row.filled[1:]))
+    above_has_values = any(guess_type(cell) in (NUMBER, DATE) for cell in above.filled)
+    if not above_has_values or match_types(above, cell_types).alike:
+        return False
+    # The row above is a detail such as `Made,2030-05-01`. A header has distinct names, and is not a row of units.
+    return len(set(row.filled)) == row.extent and not all(map(UNIT.fullmatch, row.filled[1:]))
 
 
 def _spans_table(top: TopRows, index: int) -> bool:
@@ -127,16 +129,21 @@ def _spans_table(top: TopRows, index: int) -> bool:
         return len(row.filled) > 1
     near = top.rows_below(index)
     fitting = [other for other in near if other.extent <= len(row.cells) and row.extent <= len(other.cells)]
-    used = max(sorted(other.extent for other in below)[len(below) // 2], *(other.extent for other in fitting), 0)
+    columns_used = max(
+        sorted(other.extent for other in below)[len(below) // 2], *(other.extent for other in fitting), 0
+    )
     margin = min(other.cells.index(other.filled[0]) for other in (row, *below))
-    index_column = len(row.filled) == used - 1 and not row.cells[0]
-    full = len(row.filled) * 2 > used - margin or index_column
-    return full and (len(fitting) * 2 >= len(near) or (len(row.filled) > 1 and top.has_known_names(row.cells)))
+    index_column = len(row.filled) == columns_used - 1 and not row.cells[0]
+    fills_most_columns = len(row.filled) * 2 > columns_used - margin or index_column
+    return fills_most_columns and (
+        len(fitting) * 2 >= len(near) or (len(row.filled) > 1 and top.has_known_names(row.cells))
+    )
 
 
 def _is_header_below_titles(top: TopRows, index: int) -> bool:
     """Whether there is enough evidence to skip the rows above this one."""
     row, titles = top.rows[index], top.rows[:index]
+    # The first three tests look for signs that the supposed titles are rows of the table.
     if any(title.badly_quoted and len(title.cells) == len(row.cells) for title in titles):
         return False
     if sum(guess_type(title.cell(0)) == NUMBER and len(title.filled) > 1 for title in titles) > 1:
@@ -151,9 +158,9 @@ def _is_header_below_titles(top: TopRows, index: int) -> bool:
     # With no typed column to prove the header, the titles themselves must look like titles.
     if any(_is_title(top, n) for n in range(index)):
         return True
-    lone = all(len(title.filled) == 1 for title in titles)
-    wordy = " " in titles[0].filled[0] or len(titles[0].cells) == len(row.cells) or len(titles) > 1
-    return (lone and wordy) or (top.follows_blank(index) and (lone or len(titles) > 1))
+    single_cells = all(len(title.filled) == 1 for title in titles)
+    title_like = " " in titles[0].filled[0] or len(titles[0].cells) == len(row.cells) or len(titles) > 1
+    return (single_cells and title_like) or (top.follows_blank(index) and (single_cells or len(titles) > 1))
 
 
 def _is_table(rows: list[TextRow], following: TextRow) -> bool:

@@ -53,8 +53,8 @@ class TopRows:
         cell_types = guess_column_types(below) if cell_types is None else cell_types
         alike, unlike = match_types(row, cell_types)
         years = [n for n in cell_types if YEAR.fullmatch(row.cell(n))]
-        distinct = len({row.cell(n) for n in years}) == len(years) == alike and len(years) + unlike > 1
-        if distinct and not any(YEAR.fullmatch(other.cell(n)) for other in below for n in years):
+        years_are_headings = len({row.cell(n) for n in years}) == len(years) == alike and len(years) + unlike > 1
+        if years_are_headings and not any(YEAR.fullmatch(other.cell(n)) for other in below for n in years):
             return 0, alike + unlike
         return alike, unlike
 
@@ -70,11 +70,10 @@ class TopRows:
         starts = [n for n, cell in enumerate(upper.cells) if cell]
         if self.follows_blank(index + 1) or len(upper.cells) != len(lower.cells) or starts == [0]:
             return False
-        if (
-            any(cell.endswith(":") for cell in upper.filled)
-            or match_types(lower, guess_column_types(self.rows_below(index + 1))).alike
-        ):
+        if any(cell.endswith(":") for cell in upper.filled):
+            return False
+        if match_types(lower, guess_column_types(self.rows_below(index + 1))).alike:
             return False
         spans = [stop - start for start, stop in zip(starts, [*starts[1:], lower.extent], strict=True)]
-        needed = len(set(lower.filled)) < len(lower.filled) or any(not lower.cells[n] for n in starts)
-        return (needed or min(spans) > 1) and self.is_certain_header(index + 1)
+        lower_is_incomplete = len(set(lower.filled)) < len(lower.filled) or any(not lower.cells[n] for n in starts)
+        return (lower_is_incomplete or min(spans) > 1) and self.is_certain_header(index + 1)

@@ -118,37 +118,36 @@ def plan_dates(values: Sequence[str], hints: ColumnHints) -> CastPlan | None:
     day_month_pairs = {
         value: re.findall(r"\d+", value)[:2] for value, written in format_by_value.items() if "%1" in written.format
     }
-    # A number above 12 must be the day. These are the values that have one first, and those that have one second.
-    days_by_position = [[value for value, pair in day_month_pairs.items() if int(pair[n]) > 12] for n in (0, 1)]
-    proven = (
-        None if not any(days_by_position) else "dmy" if len(days_by_position[0]) >= len(days_by_position[1]) else "mdy"
-    )
+    # A number above 12 must be the day.
+    day_first = [value for value, (first, _) in day_month_pairs.items() if int(first) > 12]
+    month_first = [value for value, (_, second) in day_month_pairs.items() if int(second) > 12]
+    proven_order = None
+    if day_first or month_first:
+        proven_order = "dmy" if len(day_first) >= len(month_first) else "mdy"
     separators = {value: format_by_value[value].format[2] for value in day_month_pairs}
-    proven_separators = {separators[value] for value in (*days_by_position[0], *days_by_position[1])}
-    # 25.04.2030 proves nothing about 3/4/2030: a different separator suggests that another program wrote it.
-    given_order = (
-        hints.date_order
-        if hints.date_separators is None or set(separators.values()) <= set(hints.date_separators)
-        else None
-    )
-    if proven and not given_order and proven_separators != set(separators.values()):
+    proven_separators = {separators[value] for value in (*day_first, *month_first)}
+    given_order = hints.date_order
+    if hints.date_separators is not None and not set(separators.values()) <= set(hints.date_separators):
+        # 25.04.2030 proves nothing about 3/4/2030: a different separator suggests that another program wrote it.
+        given_order = None
+    if proven_order and not given_order and proven_separators != set(separators.values()):
         if known is None:
             why = "some of its dates are written another way, and could be day-first or month-first"
             return CastPlan(TEXT, why=why, notice=_date_order_notice(why))
-        proven = None
-    order = given_order or proven
-    if not given_order and all(days_by_position):
+        proven_order = None
+    order = given_order or proven_order
+    if not given_order and day_first and month_first:
         if known is None:
-            return CastPlan(TEXT, why="it mixes day-first and month-first dates", example=days_by_position[1][0])
+            return CastPlan(TEXT, why="it mixes day-first and month-first dates", example=month_first[0])
         order = None
     ambiguous = [value for value, (first, second) in day_month_pairs.items() if int(first) != int(second)]
     if known is None and ambiguous and not order:
         why = "its dates could be day-first or month-first"
         return provisional_text(rf"{AMBIGUOUS}|\d{{4}}-.*", why, ambiguous[0], _date_order_notice(why))
-    proof = days_by_position[1] if order == "mdy" else days_by_position[0]
+    proof = month_first if order == "mdy" else day_first
     example = next(iter(proof or sorted(format_by_value, key=len, reverse=True)), None)
     plan = _plan(sorted(formats_seen), column, order, example)
-    if order and order == proven:
+    if order and order == proven_order:
         if order == hints.date_order:
             proven_separators |= set(hints.date_separators or "")
         return replace(plan, proven_date_order=order, proven_date_separators="".join(sorted(proven_separators)))
@@ -200,7 +199,9 @@ def _plan(
         f"WHEN {cell_matches(_regex_for(written.format, column.scale))} THEN {_cast_sql(written, column, order)}"
         for written in formats_seen
     ]
-    why = f"every value is a {column.kind}" + ({"dmy": ", day first", "mdy": ", month first"}[order] if order else "")
+    why = f"every value is a {column.kind}"
+    if order:
+        why += {"dmy": ", day first", "mdy": ", month first"}[order]
     cast_sql = f"CASE {' '.join(branches)} END" if branches else f"NULL::{sql_type(column)}"
     formats = [written.format for written in formats_seen]
     round_trips = (column.kind, formats) in ((Kind.DATE, [_ISO]), (Kind.TIMESTAMP, [f"{_ISO} %H:%M:%S"]))
@@ -210,8 +211,8 @@ def _plan(
 def _cast_sql(written: _DateFormat, column: ColumnType, order: str | None) -> str:
     """SQL that parses a cell in this format. With no date order, only dates such as 02/02/2030 can be parsed."""
     format = written.format
-    at_midnight = column.kind is Kind.DATE and ":" in format
-    target = "TIMESTAMP" if at_midnight else sql_type(column)
+    must_be_midnight = column.kind is Kind.DATE and ":" in format
+    target = "TIMESTAMP" if must_be_midnight else sql_type(column)
 
     def parse(first: str, second: str) -> str:
         ordered = format.replace("%1", first).replace("%2", second)
@@ -226,4 +227,4 @@ def _cast_sql(written: _DateFormat, column: ColumnType, order: str | None) -> st
         value = parse("%m", "%d") if order == "mdy" else parse("%d", "%m")
     else:
         value = f"CASE WHEN {parse('%d', '%m')} = {parse('%m', '%d')} THEN {parse('%d', '%m')} END"
-    return f"CASE WHEN ({value})::TIME = TIME '00:00' THEN ({value})::DATE END" if at_midnight else value
+    return f"CASE WHEN ({value})::TIME = TIME '00:00' THEN ({value})::DATE END" if must_be_midnight else value

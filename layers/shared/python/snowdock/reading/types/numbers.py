@@ -96,45 +96,37 @@ def is_number(value: str, hints: ColumnHints) -> bool:
 
 def plan_numbers(values: Sequence[str], hints: ColumnHints) -> CastPlan | None:
     """Returns None if the column has no known type and some value is not a number."""
-    known = hints.type
+    known, given_mark = hints.type, hints.decimal_mark
     if known is None and not is_number(values[0], hints):
         return None
     # Values that differ only in their non-zero digits have the same notation, so keep one of each shape.
-    values = list(
-        {
-            value if "e" in value.lower() else value.translate(DIGITS_TO_SHAPE): value for value in reversed(values)
-        }.values()
-    )
+    by_shape = {value if "e" in value.lower() else value.translate(DIGITS_TO_SHAPE): value for value in values[::-1]}
+    values = list(by_shape.values())
     codes = [value for value in values if re.fullmatch(r"0\d+", value, re.ASCII)] if known else []
     if codes and not _allows_leading_zero_or_plus(hints):
         check = f"CASE WHEN {cell_matches('-?[0-9]+')} THEN {CELL} END"
         return CastPlan(TEXT, check, why="codes with leading zeros have appeared", example=codes[0])
-    marks = hints.decimal_mark if hints.decimal_mark and hints.decimal_mark_is_certain else ".,"
+    marks = given_mark if given_mark and hints.decimal_mark_is_certain else ".,"
     parsed_by_mark = {mark: [number for value in values if (number := _parse(value, mark, hints))] for mark in marks}
-    most = max(map(len, parsed_by_mark.values()))
-    if known is None and most < len(values):
+    most_parsed = max(map(len, parsed_by_mark.values()))
+    if known is None and most_parsed < len(values):
         return None
-    best = [mark for mark in marks if len(parsed_by_mark[mark]) == most]
-    mark = hints.decimal_mark if hints.decimal_mark in best else best[0]
+    best_marks = [mark for mark in marks if len(parsed_by_mark[mark]) == most_parsed]
+    mark = given_mark if given_mark in best_marks else best_marks[0]
     assert mark
     ambiguous = [value for value in values if re.fullmatch(AMBIGUOUS, value)] if len(marks) > 1 else []
-    changed = hints.decimal_mark is not None and mark != hints.decimal_mark
+    mark_changed = given_mark is not None and mark != given_mark
     if (
-        hints.decimal_mark
-        and changed
-        and (ambiguous or not all(_parse(n.text, mark, hints) for n in parsed_by_mark[hints.decimal_mark]))
+        given_mark
+        and mark_changed
+        and (ambiguous or not all(_parse(n.text, mark, hints) for n in parsed_by_mark[given_mark]))
     ):
         # One value with the other mark is probably a typing mistake, and must not change what the rest mean.
-        mark, changed = hints.decimal_mark, False
+        mark, mark_changed = given_mark, False
     numbers = parsed_by_mark[mark]
     if known is None and len(numbers) < len(values):
         return None
-    if (
-        len(best) > 1
-        and ambiguous
-        and not hints.decimal_mark
-        and (hints.point_is_ambiguous or "," in "".join(ambiguous))
-    ):
+    if len(best_marks) > 1 and ambiguous and not given_mark and (hints.point_is_ambiguous or "," in "".join(ambiguous)):
         if known is None:
             why = "its marks could be decimal or thousands marks"
             notice = f"is text because {why}. To load it as numbers, set {option('decimal_mark')}"
@@ -142,9 +134,9 @@ def plan_numbers(values: Sequence[str], hints: ColumnHints) -> CastPlan | None:
         numbers = [number for number in numbers if number.text not in ambiguous]
     if known is None and not any(number.fraction for number in numbers) and (other := _plan_for_codes(numbers)):
         return other
-    unproven = changed or (hints.separators_differ and len(marks) > 1 and "," in "".join(values))
+    unproven = mark_changed or (hints.separators_differ and len(marks) > 1 and "," in "".join(values))
     plan = _plan(numbers, mark, hints, excluded=AMBIGUOUS if unproven else None)
-    if plan and len(best) == 1 and len(marks) > 1:
+    if plan and len(best_marks) == 1 and len(marks) > 1:
         return replace(plan, proven_decimal_mark=mark)
     return plan
 

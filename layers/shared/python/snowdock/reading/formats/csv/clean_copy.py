@@ -58,8 +58,8 @@ def make_clean_copy(body: CsvBody, context: ReadContext, *, skim: bool = False) 
 def locate_in_copy(body: CsvBody, copy: CleanCopy, data: FileBytes, positions: Sequence[int]) -> list[RowLocation]:
     """The original line number and the text of the copy's rows at these ascending positions."""
     dialect = CsvDialect(body.dialect.separator, body.dialect.quote)
-    one = dialect.regular_row_pattern(body.width, body.width) + LINE_END
-    strides = [(count, re.compile(b"(?:%s){%d}+" % (one, count))) for count in (4096, 64, 1)]
+    one_row = dialect.regular_row_pattern(body.width, body.width) + LINE_END
+    strides = [(count, re.compile(b"(?:%s){%d}+" % (one_row, count))) for count in (4096, 64, 1)]
     found: list[RowLocation] = []
     offset = row = counted = line = 0
     for position in positions:
@@ -175,10 +175,10 @@ class _Copier:
         if not row.filled:
             self.copy.skipped["blank" if row.cells else "comment"] += max(1, count_lines(raw))
             return False
-        if self.headings and (spelling := _normalised(row)) in self.headings:
+        if self.headings and (cells_as_heading := _normalised(row)) in self.headings:
             self.copy.skipped["repeated_header"] += 1
             return False
-        reordered = bool(self.headings) and sorted(spelling) == sorted(self.headings[0])
+        reordered = bool(self.headings) and sorted(cells_as_heading) == sorted(self.headings[0])
         if reordered or (after_blank and starts_second_table(row, self._rows_after(row), self.body)):
             raise second_table_refusal(self.line)
         if fault := find_fault(row, self.body, is_first_row=self._nothing_copied):

@@ -118,14 +118,8 @@ class CsvDialect:
             inside = _any_but(self.quote.encode() + excluded) + b"*+"
             quoted = b"%s%s%s(?:%s%s%s)*+%s" % (pad, quote, inside, quote, quote, inside, quote)
             field = b"(?>(?! *+%s)%s|%s)" % (quote, field, quoted)
-        return b"(?:%s%s){%d}+%s(?:%s){%d}+" % (
-            field,
-            separator,
-            column_count - 1,
-            field,
-            separator,
-            width - column_count,
-        )
+        values = b"(?:%s%s){%d}+%s" % (field, separator, column_count - 1, field)
+        return values + b"(?:%s){%d}+" % (separator, width - column_count)
 
     def format_row(self, cells: list[str]) -> bytes:
         quote = self.quote

@@ -99,10 +99,11 @@ def _parse_head(data: FileBytes, start: int, end: int, dialect: CsvDialect) -> l
     head: list[TextRow] = []
     filled = 0
     for row in dialect.parse_rows(data, start, end):
-        if row.filled or (head and head[-1].filled):
-            head.append(row)
         if row.filled:
+            head.append(row)
             filled += 1
+        elif head and head[-1].filled:
+            head.append(row)  # One blank row is enough to mark a gap.
         if filled == _HEAD_ROWS or row.end - start > _HEAD_BYTES * (1 if filled > 20 else 100):
             break
     return head

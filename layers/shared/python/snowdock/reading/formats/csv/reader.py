@@ -72,7 +72,7 @@ class CsvGrid(ScannedGrid):
             key, count = hint_keys.HEADERLESS_WIDTH, str(self._column_count)
             usual = self.context.learned_hints.setdefault(key, self.context.table_schema.learned_hints.get(key, count))
             if usual != count:
-                fix = f"Nothing shows which column is which. Name them with {option('names')}."
+                fix = f"Without a header, the columns cannot be matched. Name them with {option('names')}."
                 cause = f"the file has no header, and has {count} columns where earlier files had {usual}"
                 raise Refused(cause, fix=fix)
             names = tuple(f"column_{n + 1}" for n in range(max(row.extent for row in self._body.header.body)))
@@ -83,14 +83,12 @@ class CsvGrid(ScannedGrid):
         body = self._body
         if len(row.cells) != body.width or row.extent > self._column_count or row.badly_quoted:
             return False
-        headings = (
-            heading.cell(self._column_count - 1).lower() for heading in body.header.rows if self._column_count > 1
-        )
-        repeats = row.cells[self._column_count - 1].lower() in filter(None, headings)
-        repeats = repeats or (
-            self._column_count > 1 and any(row.cells == heading.cells for heading in body.header.rows)
-        )
-        return not repeats and not re.search("[\0\udc80-\udcff]", "".join(row.cells))
+        if (last := self._column_count - 1) > 0:
+            for heading in body.header.rows:
+                same_last_cell = row.cells[last] and row.cells[last].lower() == heading.cell(last).lower()
+                if same_last_cell or row.cells == heading.cells:
+                    return False
+        return not re.search("[\0\udc80-\udcff]", "".join(row.cells))
 
     def _record_header(self) -> None:
         header, separator = self._body.header, self._body.dialect.separator

@@ -80,11 +80,8 @@ class ScannedGrid(TextGrid):
             return False
         self._forget_copy()
         self._clean_copy = make_clean_copy(self._body, self.context, skim=skim)
-        self._path, self._bytes_checked, self.bad_rows = (
-            self._clean_copy.path,
-            self._is_clean,
-            self._clean_copy.bad_rows,
-        )
+        self._path, self.bad_rows = self._clean_copy.path, self._clean_copy.bad_rows
+        self._bytes_checked = self._is_clean
         self.decisions["skipped_rows"] = dict(self._clean_copy.skipped)
         return True
 
@@ -135,19 +132,21 @@ class ScannedGrid(TextGrid):
             # Compare the last heading, because concatenated files have a byte-order mark before the first.
             last = min(row.extent, self._column_count) - 1
             tests.append(f"c{last} = {literal(row.cells[last])}")
-            if self._padded(row):
+            if self._has_space_after_separator(row):
                 tests.append(f"c{last} = {literal(' ' + row.cells[last])}")
         if self._column_count > 1 and body.header.rows:
-            # Catches a header in another order or case. A column of digits is tested, as one comparison clears most
-            # rows.
+            # Catch a header in another order or case. Test a column of digits if there is one, because a single
+            # comparison then shows that a row is not a header.
             digits = (n for n, seen in body.cell_types.items() if seen in (NUMBER, DATE) and n < self._column_count)
             cell = f"c{max(digits, default=self._column_count - 1)}"
-            worded = f"{cell} >= 'A' OR {cell} BETWEEN ' A' AND '!'"
+            starts_with_letter = f"{cell} >= 'A' OR {cell} BETWEEN ' A' AND '!'"
             words = ", ".join(literal(word.lower()) for row in body.header.rows for word in row.filled)
-            tests += [f"CASE WHEN {worded} THEN list_contains([{words}], lower(trim({cell}))) ELSE false END"]
+            tests += [
+                f"CASE WHEN {starts_with_letter} THEN list_contains([{words}], lower(trim({cell}))) ELSE false END"
+            ]
         return " OR ".join(tests)
 
-    def _padded(self, row: TextRow) -> bool:
+    def _has_space_after_separator(self, row: TextRow) -> bool:
         return f"{self._body.dialect.separator} ".encode() in self._body.data[row.start : row.end]
 
     def query(self, statement: Callable[[str], str]) -> list[tuple[Any, ...]]:
@@ -202,14 +201,14 @@ class ScannedGrid(TextGrid):
         It misreads a quote that reopens, as in `"a" "b"`, or that opens after two spaces. In a table with no typed
         column, an empty line is suspect too, because a second table after it would cause no cast failure.
         """
-        gap = None if self._body.cell_types else self._body.line_end * 2
+        empty_line = None if self._body.cell_types else self._body.line_end * 2
         quote = self._body.dialect.quote.encode()
         before = self._body.line_end
         leads = (quote + b" ", self._body.dialect.separator.encode() + b"  ", before + b"  ")
         misread = [re.compile(re.escape(lead) + b" *+" + re.escape(quote)) for lead in leads]
         signs = (quote + b" " + quote, b"  " + quote)
         for block in blocks(self._body.data, self._body.start, self._body.end):
-            if stop.is_set() or b"\0" in block or (gap and gap in before + block):
+            if stop.is_set() or b"\0" in block or (empty_line and empty_line in before + block):
                 return True
             for text in (before + block[:64], block) if quote and quote in block else ():
                 # For a few bytes, rfind is the quickest search that Python has.
