@@ -19,14 +19,14 @@ from snowdock.reading.result import Reading
 from snowdock.reading.types.declarations import parse_declaration
 
 MANY = 30_000
-"""Enough rows to put a value out of reach of the head and tail, in a file that DuckDB reads as it is."""
+"""Enough rows to put a value outside the sampled head and tail, and to have DuckDB scan the file directly."""
 
 
 @dataclass
 class Table:
     reading: Reading
     rows: list[tuple]
-    """Each value as DuckDB spells it."""
+    """Each value as DuckDB casts it to text."""
     rejects: list[tuple]
 
     @property

@@ -1,4 +1,4 @@
-"""Files that could be misread in silence: each gives the sender's table, a notice or a refusal."""
+"""Files that could be silently misread. Each must give the sender's table, a notice or a refusal."""
 
 import pytest
 from tests.reading.support import MANY, refusal, table, zipped
@@ -7,7 +7,7 @@ CREW = "first,last\nIda,Berg\nWen,Li\n"
 SALES = "shop,sold\nPier,5\nQuay,6\n"
 
 
-def said(result, words):
+def has_notice(result, words):
     return any(words in notice for notice in result.reading.notices)
 
 
@@ -20,7 +20,7 @@ def test_a_decimal_mark_is_not_carried_to_a_file_with_another_separator():
     assert both.rows == [("1", "7.5"), ("2", "3,125")]
 
 
-def test_a_date_order_is_not_carried_to_dates_with_another_mark():
+def test_a_date_order_is_not_carried_to_dates_with_another_separator():
     dotted = table("n,v\n1,27.06.2030\n").table_schema
     assert table("n,v\n2,1.2.2030\n", dotted).rows == [("2", "2030-02-01")]
     assert "--date-order" in refusal("n,v\n2,1/2/2030\n", dotted).fix
@@ -28,9 +28,9 @@ def test_a_date_order_is_not_carried_to_dates_with_another_mark():
     assert table("n,v\n1,27.06.2030\n2,1/2/2030\n").types == ["number", "text"]
 
 
-def test_an_option_that_comes_too_late_says_so():
+def test_date_order_on_a_column_that_is_already_text_gives_a_notice():
     text = "n,v\n1,01/02/2030\n"
-    assert said(table(text, table(text).table_schema, date_order="dmy"), "text already")
+    assert has_notice(table(text, table(text).table_schema, date_order="dmy"), "text already")
 
 
 @pytest.mark.parametrize(
@@ -72,8 +72,8 @@ def test_totals_of_amounts_with_signs_or_rounding_are_skipped(text):
     assert len(table(text).rows) == 2
 
 
-def test_a_footnote_that_could_be_data_is_told_of():
-    assert said(table(SALES + "\nThe Old Harbour Stores,\n"), "footnote")
+def test_a_footnote_that_could_be_data_gives_a_notice():
+    assert has_notice(table(SALES + "\nThe Old Harbour Stores,\n"), "footnote")
     assert not table(SALES + "\nSource: the till,\n").reading.notices
     assert not table("sold,flag\n5,*\n6,*\n11,*\n").reading.notices
 
@@ -81,12 +81,12 @@ def test_a_footnote_that_could_be_data_is_told_of():
 def test_a_table_remembers_what_its_trailers_count():
     exact, with_itself = table(SALES + "TRAILER,2,\n"), table(SALES + "TRAILER,3,\n")
     assert not exact.reading.notices
-    assert said(with_itself, "rows are missing")
+    assert has_notice(with_itself, "rows are missing")
     assert "trailer" in refusal(SALES + "TRAILER,3,\n", exact.table_schema).cause
     assert not table(SALES + "TRAILER,3,\n", with_itself.table_schema).reading.notices
 
 
-def test_trailers_under_words_and_tagged_records():
+def test_trailers_are_recognised_below_text_columns_and_tagged_records():
     assert "trailer" in refusal(CREW + "TRAILER,9\n").cause
     assert table(CREW + "T,2\n").rows == table(CREW).rows
     for text in ("H,20300501,PIER\nD,1,rope\nD,2,oar\nT,2,\n", "HDR|20300501\nD|1|rope\nD|2|oar\nTRL|2\n"):
@@ -129,16 +129,16 @@ def test_a_first_row_with_nulls_or_codes_is_data(text):
         "Name,,Home,\nFirst,Last,Town,Land\nIda,Berg,Bern,CH\n",
     ],
 )
-def test_a_doubtful_header_names_the_option(text):
+def test_an_unclear_header_is_refused_with_the_option_to_set(text):
     assert "--header-rows" in refusal(text).fix
 
 
-def test_a_second_table_needs_no_blank_row():
+def test_a_second_table_is_refused_even_with_no_blank_row_above_it():
     assert refusal("n,sold\n1,5\n2,6\ncode,m\n7,1\n8,2\n").line == 4
 
 
 @pytest.mark.parametrize("rows", [50, MANY])
-def test_a_table_of_words_is_read_alike_at_any_size(rows):
+def test_a_table_of_text_columns_is_read_the_same_at_any_size(rows):
     def around(middle):
         half = "Idabella,Bergen\n" * rows
         return f"name,town\n{half}{middle}{half}"
@@ -148,7 +148,7 @@ def test_a_table_of_words_is_read_alike_at_any_size(rows):
     assert len(table(around("NAME,TOWN\n")).rows) == 2 * rows
 
 
-def test_fixed_width_trailers_and_cuts():
+def test_fixed_width_trailers_are_checked_and_truncated_lines_refused():
     text, widths = "0001ROPE  00005\n0002OAR   00006\n", (4, 6, 5)
     assert table(text + "TRL00002\n", widths=widths).rows == table(text, widths=widths).rows
     assert "trailer" in refusal(text + "TRL00009\n", widths=widths).cause
@@ -174,16 +174,18 @@ def test_files_without_a_header_must_be_equally_wide():
     assert "--names" in refusal("3,7\n4,8\n", table("1,a,5\n2,b,6\n").table_schema).fix
 
 
-def test_members_with_little_in_common_are_told_of():
-    assert said(table(zipped({"a.csv": "n,sold,price\n1,2,3\n", "b.csv": "n,name,town\n1,Ida,Bern\n"})), "--members")
+def test_members_that_share_few_columns_give_a_notice():
+    assert has_notice(
+        table(zipped({"a.csv": "n,sold,price\n1,2,3\n", "b.csv": "n,name,town\n1,Ida,Bern\n"})), "--members"
+    )
 
 
 @pytest.mark.parametrize("text", ["Access Denied\n", "404 Not Found", "<div>Sorry</div>"])
-def test_a_servers_error_is_no_header(text):
+def test_a_server_error_is_refused_and_not_read_as_a_header(text):
     assert "not a table" in refusal(text).cause
 
 
-def test_a_string_is_one_item_of_a_list():
+def test_a_list_option_accepts_a_single_string():
     result = table("n,grade\n1,A\n2,NA\n", null_values="NA", names=None, columns=None)
     assert result.rows == [("1", "A"), ("2", None)]
 
@@ -197,11 +199,11 @@ def test_totals_of_durations_are_skipped_if_they_add_up(first, second, total):
     assert table(f"{text}Total,{total}\n").rows == table(text).rows
     kept = table(f"{text}Total,{first}\n")
     assert len(kept.rows) == 3
-    assert said(kept, "--skip-footer")
+    assert has_notice(kept, "--skip-footer")
 
 
 def test_messages_name_the_fix_that_suits_the_file():
     assert "an object for each row" in refusal('[["n","v"],[1,"a"]]').fix
     assert "--quote" in refusal("'n','name'\n'1','Ida'\n'2','Li, Wen'\n").fix
-    assert said(table('{"reply":{"stays":[{"n":1},{"n":2}]}}'), "'reply.stays'")
+    assert has_notice(table('{"reply":{"stays":[{"n":1},{"n":2}]}}'), "'reply.stays'")
     assert "--members" in refusal(zipped({"a.csv": SALES, "README.txt": "This is the daily export.\n"})).fix

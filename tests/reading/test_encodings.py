@@ -27,11 +27,11 @@ def test_text_arrives_as_it_was_written(encoding, filler):
     assert [row[1] for row in table(data).rows] == words
 
 
-def test_utf16_without_a_mark_and_with_little_ascii():
+def test_utf16_is_detected_with_no_byte_order_mark_and_little_ascii():
     assert table("名前\t都市\n田中一郎\t名古屋市\n".encode("utf-16-le")).rows == [("田中一郎", "名古屋市")]
 
 
-def test_a_few_characters_follow_the_last_file_and_say_so():
+def test_too_few_non_ascii_characters_give_a_notice_and_use_the_tables_last_encoding():
     data = "n,v\n1,Plzeň\n".encode("cp1250")
     first = table(data)
     assert (first.reading.encoding, "--encoding" in first.reading.notices[0]) == ("cp1252", True)
@@ -70,11 +70,11 @@ def test_a_stray_byte_is_a_bad_row(data, options):
         ("cp1251", ["ОЛЯ", "КОЛЯ", "САМАРА", "доставка завтра"]),
     ],
 )
-def test_a_few_telling_letters_show_the_encoding(encoding, words):
+def test_a_few_distinctive_letters_identify_the_encoding(encoding, words):
     data = ("n,v\n" + "".join(f"1,{word}\n" for word in words)).encode(encoding)
     assert [row[1] for row in table(data).rows] == words
 
 
-def test_windows_quotes_are_not_read_in_the_last_files_iso_encoding():
+def test_windows_1252_bytes_override_a_learned_iso_8859_15():
     table_schema = table("n,v\n1,12 €\n".encode("iso8859-15")).table_schema
     assert table("n,v\n1,12 €\n".encode("cp1252"), table_schema).rows == [("1", "12 €")]

@@ -1,4 +1,4 @@
-"""A large file takes quicker ways than a small one. Each must give what the slow way gives."""
+"""Large files take fast paths that small ones do not. Each must give the same result as the slow path."""
 
 import json
 import random
@@ -20,12 +20,17 @@ def around(middle):
 
 @pytest.fixture
 def both_ways(monkeypatch):
-    """Reads JSON with and without DuckDB's parser, and says whether that was used."""
-    quick = json_reader.fast_grid
+    """Reads JSON with and without the fast path, checks that both agree, and returns whether it was taken."""
+    fast = json_reader.fast_grid
 
     def read(text, table_schema=None, **options):
         used = []
-        monkeypatch.setattr(json_reader, "fast_grid", lambda *given: used.append(quick(*given)) or used[0])
+
+        def spy(*given):
+            used.append(fast(*given))
+            return used[0]
+
+        monkeypatch.setattr(json_reader, "fast_grid", spy)
         first = table(text, table_schema, **options)
         monkeypatch.setattr(json_reader, "fast_grid", lambda *given: None)
         second = table(text, table_schema, **options)
@@ -65,8 +70,8 @@ def both_ways(monkeypatch):
         ('{"n":2}\x01{"n":3}', False),
     ],
 )
-def test_an_odd_line_deep_in_json_lines(both_ways, middle, quick):
-    assert both_ways(around(middle), max_bad_rows=1) == quick
+def test_an_unusual_line_deep_in_json_lines_is_the_same_on_both_paths(both_ways, middle, fast):
+    assert both_ways(around(middle), max_bad_rows=1) == fast
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n"])
@@ -92,32 +97,31 @@ ITEMS = ",\n".join([LINE.strip()] * 5000)
         ("[", ',{"n":2,"n":3}]', None, False),
     ],
 )
-def test_an_array_of_records(both_ways, before, after, key, quick):
-    assert both_ways(before + ITEMS + after, schema_of(n="integer"), records=key, max_bad_rows=1) == quick
+def test_an_array_of_records_is_the_same_on_both_paths(both_ways, before, after, key, fast):
+    assert both_ways(before + ITEMS + after, schema_of(n="integer"), records=key, max_bad_rows=1) == fast
 
 
 @pytest.mark.parametrize("after", ["", ",", ",]", ',{"n":[1]', ',{"n":[{"a":1}]', "]]"])
 @pytest.mark.parametrize("key", [None, "data"])
 def test_a_long_array_that_is_cut_short_or_broken_is_refused(after, key):
-    assert "JSON" in refusal('{"data":' * bool(key) + "[" + ITEMS + after, records=key).cause
+    before = '{"data":[' if key else "["
+    assert "JSON" in refusal(before + ITEMS + after, records=key).cause
 
 
 @pytest.mark.parametrize("seed", range(9))
-def test_json_of_any_build(both_ways, seed):
-    chance = random.Random(seed)
+def test_json_of_any_structure_is_the_same_on_both_paths(both_ways, seed):
+    rng = random.Random(seed)
 
     def maker(depth):
-        kind = chance.choice(["scalar"] * 3 + ["list", "object"] * depth)
+        kind = rng.choice(["scalar"] * 3 + ["list", "object"] * depth)
         if kind == "list":
             item = maker(depth - 1)
-            return lambda: [item() for _ in range(chance.randrange(3))]
+            return lambda: [item() for _ in range(rng.randrange(3))]
         if kind == "object":
             members = {f"k{depth}{n}": maker(depth - 1) for n in range(3)}
-            return lambda: {
-                key: make() for n, (key, make) in enumerate(members.items()) if not n or chance.random() < 0.7
-            }
-        values = chance.sample([None, True, -7, 2**70, 0.25, 3.0, "", " é\n", '",\\', "2030-01-02"], 3)
-        return lambda: chance.choice(values)
+            return lambda: {key: make() for n, (key, make) in enumerate(members.items()) if not n or rng.random() < 0.7}
+        values = rng.sample([None, True, -7, 2**70, 0.25, 3.0, "", " é\n", '",\\', "2030-01-02"], 3)
+        return lambda: rng.choice(values)
 
     columns = {name: maker(2) for name in ("a", "B c", "é.1", "d")}
     records = ({"n": n, **{key: make() for key, make in columns.items()}} for n in range(6000))
@@ -126,14 +130,14 @@ def test_json_of_any_build(both_ways, seed):
     elif seed % 3 == 1:
         assert both_ways(json.dumps(list(records), ensure_ascii=False, indent=2))
     else:
-        shuffled = [{"n": 0} | dict(chance.sample(list(record.items()), 4)) for record in records]
+        shuffled = [{"n": 0} | dict(rng.sample(list(record.items()), 4)) for record in records]
         assert both_ways(json.dumps({"rows": shuffled}, ensure_ascii=False), records="rows")
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize("note", ["plain words here", '"two\nlines"'])
 @pytest.mark.parametrize("last", ["", "\n"])
-def test_values_that_do_not_fit_are_found_on_their_lines(end, note, last):
+def test_cast_failures_are_reported_with_their_line_numbers(end, note, last):
     rows, bad = [f"{n},{note}" for n in range(4 * MANY)], [0, MANY, MANY + 1, 3 * MANY, 4 * MANY - 1]
     for n in bad:
         rows[n] = f"{n}x,{note}"
@@ -171,14 +175,14 @@ FAULTS = [
 
 
 @pytest.mark.parametrize("seed", range(25))
-def test_skimming_for_bad_rows_finds_what_the_grammar_finds(seed, monkeypatch):
-    chance = random.Random(seed)
-    monkeypatch.setattr(clean_copy, "_BLOCK_BYTES", chance.choice([100, 5000]))
+def test_skimming_finds_the_same_bad_rows_as_full_parsing(seed, monkeypatch):
+    rng = random.Random(seed)
+    monkeypatch.setattr(clean_copy, "_BLOCK_BYTES", rng.choice([100, 5000]))
     rows = [f'{n},"é, ""{n}""",plain' for n in range(MANY // 2)]
-    for fault in [FAULTS[0], *chance.sample(FAULTS, 2)]:
-        rows.insert(chance.randrange(1000, len(rows) - 1000), fault)
-    text = "\n".join(["n,size,note", *rows, ""]).replace("\n", chance.choice(["\n", "\r\n"]))
-    data, most = text.encode(errors="surrogateescape"), chance.choice([1, 10, 10])
+    for fault in [FAULTS[0], *rng.sample(FAULTS, 2)]:
+        rows.insert(rng.randrange(1000, len(rows) - 1000), fault)
+    text = "\n".join(["n,size,note", *rows, ""]).replace("\n", rng.choice(["\n", "\r\n"]))
+    data, most = text.encode(errors="surrogateescape"), rng.choice([1, 10, 10])
 
     def outcome():
         try:
@@ -194,7 +198,7 @@ def test_skimming_for_bad_rows_finds_what_the_grammar_finds(seed, monkeypatch):
 
 def test_rows_keep_their_order_and_lines_when_many_threads_set_some_aside():
     bad = set(range(500, 20 * MANY, 9001))
-    text = "n,note\n" + "".join(f"{n}{'x' * (n in bad)},{'padding ' * 5}.\n" for n in range(20 * MANY))
+    text = "n,note\n" + "".join(f"{n}{'x' if n in bad else ''},{'padding ' * 5}.\n" for n in range(20 * MANY))
     result = table(text, schema_of(n="integer", note="text"), max_bad_rows=100)
     assert [reject[0] for reject in result.rejects] == [n + 2 for n in sorted(bad)]
     assert [int(n) for n, _ in result.rows] == [n for n in range(20 * MANY) if n not in bad]
@@ -217,7 +221,8 @@ def test_bad_values_in_several_columns_and_a_bad_byte_are_each_set_aside_once():
 @pytest.mark.parametrize("short", [False, True])
 def test_padding_deep_in_a_large_file_is_read_as_at_its_start(short):
     rows = [f"{n},plain,1.5,2030-01-02" for n in range(MANY)]
-    rows[MANY - 500] += "\n1,short" * short
+    if short:
+        rows[MANY - 500] += "\n1,short"
     for odd, kept in [("n, note, price, due", 0), ('7,  "padded",1.5,2030-01-02', 1)]:
         text = "\n".join(["n,note,price,due", *rows[: MANY // 2], odd, *rows[MANY // 2 :]])
         result = table(text, max_bad_rows=1)
@@ -225,14 +230,14 @@ def test_padding_deep_in_a_large_file_is_read_as_at_its_start(short):
         assert {row[1] for row in result.rows} <= {"plain", "padded"}
 
 
-def test_a_malformed_row_has_its_line_below_cells_that_a_spreadsheet_broke():
+def test_a_malformed_row_has_the_right_line_number_below_multiline_cells():
     rows = [f'{n},"two\nlines"' if n % 100 == 50 else f"{n},plain" for n in range(MANY)]
     text = "\r\n".join(["n,note", *rows, "1,too,long", *rows[:2000]])
     assert [reject[0] for reject in table(text, max_bad_rows=1).rejects] == [MANY + MANY // 100 + 2]
 
 
 @pytest.mark.parametrize("late", ["n,due,paid,note", ",,,", "", "N,Due,Paid,Note"])
-def test_a_header_or_blank_row_below_a_bad_value_is_no_bad_row(late):
+def test_a_header_or_blank_row_below_a_bad_value_is_not_a_bad_row(late):
     rows = [f"{n},2030-01-02,true,{'padding ' * 20}." for n in range(4 * MANY)]
     rows[1000] = "x,2030-01-02,true,plain"
     text = "\n".join(["n,due,paid,note", *rows, late, *rows[2000:3000]])

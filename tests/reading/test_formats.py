@@ -101,7 +101,7 @@ def test_one_bad_member_refuses_the_archive():
     assert table(with_readme, members="*.csv").rows == ROWS
 
 
-def test_a_members_name_decides_nothing(tmp_path):
+def test_a_members_name_never_decides_where_a_file_is_written(tmp_path):
     names = [f"{tmp_path}/absolute.csv", "../" * 9 + f"{tmp_path}/relative.csv"]
     for pack in (zipped, tarred):
         assert table(pack(dict.fromkeys(names, CSV))).rows == ROWS * 2
@@ -122,7 +122,7 @@ def test_a_members_name_decides_nothing(tmp_path):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_what_is_no_table_is_refused_as_what_it_is(data, cause):
+def test_a_file_that_is_not_a_table_is_refused_with_what_it_is(data, cause):
     assert cause in refusal(data).cause
 
 
@@ -213,20 +213,20 @@ def test_workbook_cells_keep_their_types():
     assert result.types == ["number", "number", "text", "boolean", "date", "timestamp", "time", "text", "text"]
 
 
-def test_a_sheet_is_laid_out_like_any_table():
+def test_titles_totals_and_footnotes_are_skipped_in_a_sheet():
     rows = [[], [None, "Stays"], [], *([None, *row] for row in SHEET), [None, 23, "Total"], [], [None, "Source: desk"]]
     result = table(workbook(Stays=rows))
     assert (result.rows, result.skipped) == (ROWS, [(2, "title"), (7, "totals"), (9, "footnote")])
 
 
-def test_error_cells_and_formulas_with_no_result_are_never_passed_over():
+def test_error_cells_and_formulas_with_no_result_are_never_ignored():
     error = refusal(workbook(Stays=[*SHEET, [13, "two\nlines"], ["#DIV/0!", "Eve"]]))
     assert (error.line, error.column, "#DIV/0!" in error.cause) == (5, "seat", True)
     assert table(workbook(Stays=[*SHEET, ["#N/A", "Eve"]])).rows[-1] == (None, "Eve")
     assert refusal(workbook(Stays=[*SHEET, ["=A3+1", "Eve"]])).line == 4
 
 
-def test_sheets_are_blended_only_on_request():
+def test_sheets_are_combined_only_on_request():
     both = workbook(May=SHEET, June=SHEET[:2])
     assert "--sheet" in refusal(both).fix
     assert table(both, sheet="june").rows == ROWS[:1]
@@ -263,7 +263,7 @@ def test_json_keys_that_differ_in_case_are_one_column_unless_a_record_has_both(r
     assert result.rows[-3:] == [([0], None), (None, "1"), ([2], "3")]
 
 
-def test_keys_that_once_met_keep_their_columns():
+def test_json_keys_that_once_shared_a_record_stay_separate_columns():
     table_schema = table('{"t":1,"T":2}').table_schema
     assert table('{"T":4,"t":3}', table_schema).names == ["t_2", "t"]
     assert table('{"T":4}', table_schema).names == ["t_2"]

@@ -35,7 +35,7 @@ def test_inspect_shows_what_was_decided_and_why(stays):
     assert "\x1b" not in shown
 
 
-def test_programs_get_the_same_as_json(stays):
+def test_inspect_gives_the_same_facts_as_json(stays):
     report = json.loads(run(stays, "--json", "--column", "seat=text").stdout)
     assert (report["rows"], report["layout"]["separator"], report["columns"][0]["type"]) == (2, ";", "text")
     assert report["sample"][1] == ["12", "Wen", "0150"]
@@ -87,7 +87,7 @@ def test_each_option_has_a_flag():
     assert {field.name for field in dataclasses.fields(ReadOptions)} <= {flag.name for flag in command.params}
 
 
-def test_the_readers_vocabulary_imports_no_parser():
+def test_options_result_names_and_limits_import_no_parser():
     modules = ", ".join(f"snowdock.reading.{name}" for name in ("options", "result", "names", "limits"))
     check = f"import sys, {modules}; assert not {{'duckdb', 'chardet'}} & set(sys.modules)"
     assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0

@@ -36,7 +36,8 @@ SAME_TABLE = {
     "separator ends each row": HEADER + BODY.replace("\n", ",\n"),
     "separator ends the header": HEADER.replace("\n", ",\n") + BODY,
     "header again": STAYS.replace("14,", HEADER + "14,"),
-    "files joined with their marks": "\ufeff" + STAYS.replace("14,", "\n\ufeff" + HEADER.upper() + "14,"),
+    "files concatenated with their byte-order marks": "\ufeff"
+    + STAYS.replace("14,", "\n\ufeff" + HEADER.upper() + "14,"),
     "footnotes": STAYS + "\nPrinted at the desk\n\n* late arrivals, if any, are missing\n",
     "totals": STAYS + "Grand total,,9\n",
     "totals in a text column": STAYS + ",Summe,9\n",
@@ -97,7 +98,7 @@ def test_a_last_row_without_evidence_against_it_is_data(text, last):
     ],
     ids=range(7),
 )
-def test_a_row_that_sums_others_is_loaded_only_when_asked(text, line, cause):
+def test_a_row_that_sums_others_is_loaded_only_with_skip_footer_0(text, line, cause):
     refused = refusal(text)
     assert (refused.line, cause in refused.cause, "skip_footer" in refused.fix) == (line, True, True)
     assert len(table(text, skip_footer=0).rows) == text.count("\n") - 1
@@ -171,7 +172,7 @@ def test_a_header_alone_gives_columns_and_no_parts():
     assert (result.names, result.types, result.reading.parts) == (NAMES, ["untyped"] * 3, ())
 
 
-def test_a_table_without_a_header_takes_files_of_text():
+def test_a_table_with_numbered_columns_reads_a_first_row_of_words_as_data():
     assert len(table("Ida,Berg\nWen,Li\n", schema_of(column_1="text", column_2="text")).rows) == 2
 
 
@@ -189,7 +190,7 @@ def test_a_table_without_a_header_takes_files_of_text():
         ("11Ida 2\r\n12Omar3\r\n14Wen 4\r\n", {"widths": (2, 4, 1), "names": tuple(NAMES)}),
     ],
 )
-def test_an_option_settles_the_layout(text, options):
+def test_an_option_overrides_layout_detection(text, options):
     result = table(text, **options)
     assert (result.names, result.rows) == (NAMES, ROWS)
 
@@ -215,7 +216,7 @@ def large(middle, end="\n"):
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize("middle", ["\n", "\r\n", "  \n", ",,\n", ",,,,\r", HEADER, "\ufeff" + HEADER])
-def test_rows_that_are_no_data_are_skipped_deep_in_a_large_file(middle, end):
+def test_blank_rows_and_repeated_headers_are_skipped_deep_in_a_large_file(middle, end):
     assert table(large(middle, end)).rows == [ROWS[0]] * MANY * 2
 
 
@@ -271,7 +272,7 @@ def test_a_title_over_a_header_with_no_rows(header):
 
 
 @pytest.mark.parametrize(("text", "rows"), [("seat\n11\n12\n", 2), ("seat,guest\n", 0)])
-def test_a_title_that_may_be_a_lone_header_needs_the_table_or_an_option(text, rows):
+def test_a_title_that_could_be_a_one_column_header_needs_known_columns_or_skip_rows(text, rows):
     titled, plain = f"Stays in May\n{text}", table(text)
     assert "--skip-rows" in refusal(titled).fix
     for result in (table(titled, plain.table_schema), table(titled, skip_rows=1)):
@@ -279,7 +280,7 @@ def test_a_title_that_may_be_a_lone_header_needs_the_table_or_an_option(text, ro
     assert table("Full name\nBerg, Ida\n").rows == [("Berg, Ida",)]
 
 
-def test_a_statements_details_above_a_wider_table_are_titles():
+def test_account_details_above_a_wider_table_are_skipped_as_titles():
     result = table("Booking,40417\nCurrency,CHF\nDeposit,100.00\n\n" + STAYS)
     assert (result.names, result.rows) == (NAMES, ROWS)
     assert "second table" in refusal("shop,sold\nPier,5\nQuay,6\n\n" + STAYS).cause

@@ -1,4 +1,4 @@
-"""Seeded: a failure names its seed, and happens again with it."""
+"""Seeded random tests. A failure names its seed, which reproduces it."""
 
 import bz2
 import contextlib
@@ -44,7 +44,7 @@ def random_table(rng):
     return ["id", *(f"field_{letter}" for letter in "abcdef"[: len(makers)])], rows
 
 
-def spelt(value):
+def as_text(value):
     return None if value is None else str(value).lower() if isinstance(value, bool) else str(value)
 
 
@@ -76,11 +76,11 @@ def test_a_random_table_reads_back_the_same(seed):
     names, rows = random_table(rng)
     text = rng.choice([as_delimited, as_delimited, as_json])(rng, names, rows)
     encoding = rng.choice(["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"])
-    # Random letters are no language, so nothing could detect their code page.
+    # Random letters belong to no language, so their code page cannot be detected.
     options = {"encoding": encoding} if encoding == "cp1252" else {}
     result = table(rng.choice([bytes, *CHECKSUMMED])(text.encode(encoding)), **options)
     assert result.names == names
-    assert result.rows == [tuple(map(spelt, row)) for row in rows]
+    assert result.rows == [tuple(map(as_text, row)) for row in rows]
 
 
 def damaged(rng, data):
@@ -108,11 +108,11 @@ def test_a_damaged_file_is_read_or_refused_whole(seed):
     with contextlib.suppress(Refused):
         result = table(damaged(rng, data))
         if data is packed:
-            assert result.rows == [tuple(map(spelt, row)) for row in rows]
+            assert result.rows == [tuple(map(as_text, row)) for row in rows]
 
 
 @pytest.mark.parametrize("seed", range(150))
-def test_duckdb_reads_a_file_directly_just_as_it_reads_the_tidied_copy(seed, monkeypatch):
+def test_duckdb_reads_a_file_directly_just_as_it_reads_the_clean_copy(seed, monkeypatch):
     rng = random.Random(seed)
     end = rng.choice(["\n", "\r\n", "\r"])
     odd = "".join(rng.choices(['"', '"', '""', ",", ",", " ", "a", "\n", "\r", "\r\n", "\t"], k=rng.randrange(1, 9)))
@@ -125,12 +125,12 @@ def test_duckdb_reads_a_file_directly_just_as_it_reads_the_tidied_copy(seed, mon
         except Refused as error:
             return error.line
 
-    tidied = outcome()
+    from_clean_copy = outcome()
     monkeypatch.setattr(scan, "SMALL_FILE_BYTES", 0)
-    assert outcome() == tidied
+    assert outcome() == from_clean_copy
 
 
-def test_threads_read_side_by_side():
+def test_several_threads_can_read_at_once():
     with ThreadPoolExecutor(4) as pool:
         tables = pool.map(lambda n: table(f"a,b\n{n},x\n").rows, range(40))
     assert list(tables) == [[(str(n), "x")] for n in range(40)]

@@ -49,14 +49,14 @@ KEPT_AS_TEXT = [
 @pytest.mark.parametrize(("cells", "kind", "values"), TYPED, ids=[str(case[0]) for case in TYPED])
 def test_a_column_gets_the_type_that_holds_every_value(cells, kind, values):
     found, typed = column(*cells)
-    assert (found, [v and v.rstrip("0") if "." in (v or "") else v for v in typed]) == (
+    assert (found, [v.rstrip("0") if v and "." in v else v for v in typed]) == (
         kind,
-        [v and v.rstrip("0") if "." in (v or "") else v for v in values],
+        [v.rstrip("0") if v and "." in v else v for v in values],
     )
 
 
 @pytest.mark.parametrize("cells", KEPT_AS_TEXT, ids=str)
-def test_what_would_lose_something_stays_text(cells):
+def test_values_that_cannot_be_cast_without_loss_stay_text(cells):
     assert column(*cells) == ("text", cells)
 
 
@@ -70,7 +70,7 @@ def test_what_would_lose_something_stays_text(cells):
         ("2030-02-03", "2030-02-03 01:02:03"), ("2030-02-03 01:02:03", "2030-02-03 01:02:03.123456789"),
     ],
 )  # fmt: skip
-def test_a_value_counts_the_same_far_from_the_head_and_tail(usual, rare):
+def test_a_value_outside_the_sample_affects_the_type_like_one_inside_it(usual, rare):
     kind, (first, second) = column(usual, rare)
     assert column(*[usual] * 3000, rare, *[usual] * 3000) == (kind, [first] * 3000 + [second] + [first] * 3000)
 
@@ -80,7 +80,7 @@ def test_a_late_value_decides_in_a_large_file():
     assert (kind, values[MANY - 1 : MANY + 1]) == ("number", ["4.000", "4.125"])
 
 
-def test_a_point_before_three_digits_is_in_doubt_only_where_commas_may_be_decimal():
+def test_a_point_before_three_digits_is_ambiguous_only_where_commas_may_be_decimal():
     assert table("a,b\nx,1.250\n").types[1] == "number"
     assert table("a;b\n2.5;1.250\n").types[1] == "number"
     doubtful = table("a;b\n2,5;1.250\n")
@@ -89,7 +89,7 @@ def test_a_point_before_three_digits_is_in_doubt_only_where_commas_may_be_decima
     assert table("a;b\n2,5;1.250\n", decimal_mark=",").rows == [("2.5", "1250")]
 
 
-def test_options_settle_types():
+def test_options_override_type_inference():
     assert column("02/03/2030", date_order="mdy") == ("date", ["2030-02-03"])
     assert column("1.10", "NULL", types="text") == ("text", ["1.10", "NULL"])
     assert column("5", "-999", "?", null_values=("-999", "?")) == ("number", ["5", None, None])
@@ -141,7 +141,7 @@ def test_a_known_column_keeps_its_kind_or_widens(known, cells, kind, values):
         ("timestamp(0)", True, "2030-02-03 01:02:03.0", "2030-02-03 01:02:03.4"),
     ],
 )
-def test_any_other_misfit_is_a_bad_row(known, contract, good, bad):
+def test_a_value_that_neither_fits_nor_widens_its_column_is_a_bad_row(known, contract, good, bad):
     table_schema = schema_of(n="integer", v=known, contract=contract)
     error = refusal(lines(good, bad), table_schema)
     assert (error.line, error.column) == (3, "v")
@@ -179,7 +179,7 @@ def test_columns_must_suit_the_table():
 
 
 @pytest.mark.parametrize("empties", [0, MANY])
-def test_null_words_of_a_column_that_turns_out_to_be_text_are_told_of(empties):
+def test_a_notice_reports_null_words_lost_before_a_column_turned_out_to_be_text(empties):
     gap = "1234567890123456789012345,\n" * empties
     first = table(f"n,v\n0,\n{gap}1,NULL\n2,n/a\n{gap}")
     assert (first.types[1], first.reading.notices) == ("untyped", ())
