@@ -42,7 +42,7 @@ def both_ways(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("middle", "quick"),
+    ("middle", "fast"),
     [
         ('{"n":2,"price":0.1234567890123456789012}', True),
         ('{"n":123456789012345678901234567890,"price":1e-3}', True),
@@ -84,7 +84,7 @@ ITEMS = ",\n".join([LINE.strip()] * 5000)
 
 
 @pytest.mark.parametrize(
-    ("before", "after", "key", "quick"),
+    ("before", "after", "key", "fast"),
     [
         ("\ufeff [", "]\n", None, True),
         ("[", ',\n\n{"n":"x"}]', None, True),
