@@ -39,7 +39,7 @@ lock: | $(BIN)/uv
 	$(LOCK) $(ARGS) pyproject.toml --all-extras --group dev -o requirements.txt
 	$(LOCK) $(ARGS) pyproject.toml --constraints requirements.txt -o infra/layer-requirements.txt \
 		$(addprefix --no-emit-package ,click jinja2 markupsafe rich markdown-it-py mdurl pygments)
-	$(LOCK) $(ARGS) --group ministack -o layers/shared/python/snowdock/localstack/ministack-requirements.txt
+	$(LOCK) $(ARGS) --group ministack -o layers/shared/python/snowdock/localstack/aws/ministack-requirements.txt
 
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11+ is needed: make PYTHON=python3.13")'

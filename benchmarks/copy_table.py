@@ -76,7 +76,7 @@ def work(tool, secret, table, folder):
 
 
 def dlt_python():
-    from snowdock.builds import cached, uv
+    from snowdock.ops.builds import cached, uv
 
     def build(folder):
         uv("venv", "--relocatable", "--python", sys.executable, folder)

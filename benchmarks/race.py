@@ -14,7 +14,7 @@ from pathlib import Path
 from benchmarks.files import Sample
 from benchmarks.tables import holds
 from benchmarks.timing import Timing, measure, summary
-from snowdock.builds import cached, uv
+from snowdock.ops.builds import cached, uv
 
 SNOWDOCK, BARE, DLT, DLT_DEFAULT, PANDAS = "snowdock", "bare library", "dlt, fast path", "dlt, defaults", "pandas"
 PEERS = (

@@ -13,6 +13,7 @@ from constructs import Construct
 from snowdock.config.feeds import OWN_FOLDER
 from snowdock.config.model import Config
 from snowdock.digest import digest
+from snowdock.ledger.migrations import FORMAT_VERSION
 
 from .access import Access
 from .function import Common, Function
@@ -40,7 +41,8 @@ class ComputeStack(Stack):
         }
         # The command line reads the same values from here.
         parameter = f"/snowdock/{config.environment}"
-        published = self.to_json_string(variables | {"SNOWDOCK_CONFIG_DIGEST": digest(config.to_json())})
+        deployed = {"SNOWDOCK_CONFIG_DIGEST": digest(config.to_json()), "SNOWDOCK_LEDGER_FORMAT": str(FORMAT_VERSION)}
+        published = self.to_json_string(variables | deployed)
         ssm.StringParameter(self, "Variables", parameter_name=parameter, string_value=published)
 
         layers = Layers(self, "Layers", local=local).versions

@@ -16,8 +16,8 @@ from aws_cdk import aws_lambda as lambda_
 from constructs import Construct
 
 import snowdock
-from snowdock.builds import cached, uv
 from snowdock.errors import SnowdockError
+from snowdock.ops.builds import cached, uv
 
 from .assets import asset_folder, code_from
 

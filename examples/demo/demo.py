@@ -11,9 +11,9 @@ from rich.table import Table
 from rich.text import Text
 
 from snowdock.errors import SnowdockError
-from snowdock.localstack.dbt import FakeDbt
-from snowdock.localstack.matillion import FakeMatillion
 from snowdock.localstack.processes import wait_for
+from snowdock.localstack.services.dbt import FakeDbt
+from snowdock.localstack.services.matillion import FakeMatillion
 from snowdock.localstack.stack import LocalStack
 
 console = Console(markup=False, highlight=False)

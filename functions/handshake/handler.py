@@ -1,7 +1,7 @@
 """Holds a feed's files until their delivery is complete, and reports a missed deadline."""
 
-from snowdock.intake.deliveries.handshake import shake_hands, tick
-from snowdock.runtime.invocation import lambda_handler
-from snowdock.services import HANDSHAKE
+from snowdock.pipeline.handshake.main import handle_message, tick
+from snowdock.runtime.handler import lambda_handler
+from snowdock.runtime.services import HANDSHAKE
 
-handler = lambda_handler(__file__, HANDSHAKE, on_message=shake_hands, on_call=tick)
+handler = lambda_handler(__file__, HANDSHAKE, on_message=handle_message, on_invocation=tick)

@@ -1,8 +1,8 @@
 """Reads each file that lands and stages its rows. Invoked directly, it describes a file and loads nothing."""
 
-from snowdock.intake.describe import describe_object
-from snowdock.intake.sightings import take_sighting
-from snowdock.runtime.invocation import lambda_handler
-from snowdock.services import INSPECTOR
+from snowdock.pipeline.inspector.describe import describe_object
+from snowdock.pipeline.inspector.main import handle_message
+from snowdock.runtime.handler import lambda_handler
+from snowdock.runtime.services import INSPECTOR
 
-handler = lambda_handler(__file__, INSPECTOR, on_message=take_sighting, on_call=describe_object)
+handler = lambda_handler(__file__, INSPECTOR, on_message=handle_message, on_invocation=describe_object)

@@ -1,8 +1,8 @@
 """On a schedule, restarts stuck work and compares recent folders with the ledger."""
 
-from snowdock.intake.lookback import look_back
-from snowdock.intake.sweep import sweep
-from snowdock.runtime.invocation import lambda_handler
-from snowdock.services import LOOKBACK
+from snowdock.pipeline.lookback.main import handle_message
+from snowdock.pipeline.lookback.sweep import sweep
+from snowdock.runtime.handler import lambda_handler
+from snowdock.runtime.services import LOOKBACK
 
-handler = lambda_handler(__file__, LOOKBACK, on_message=look_back, on_call=sweep)
+handler = lambda_handler(__file__, LOOKBACK, on_message=handle_message, on_invocation=sweep)

@@ -9,7 +9,7 @@ from tests.databases.steps import Steps
 from tests.jobs.job_world import JobWorld
 from tests.loading.conftest import login  # noqa: F401
 
-from snowdock.loading.snowflake import open_connection
+from snowdock.loading.snowflake.warehouse import open_connection
 
 
 @pytest.fixture(scope="session")

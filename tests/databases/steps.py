@@ -8,7 +8,7 @@ from datetime import timedelta
 from snowdock.config.steps import Step
 from snowdock.jobs.action import Attempt, action_of
 from snowdock.jobs.variables import Variables
-from snowdock.loading import snowflake
+from snowdock.loading.snowflake.warehouse import connect_snowflake
 
 
 class Steps:
@@ -17,7 +17,7 @@ class Steps:
 
     def use_snowflake(self, login):
         def connect():
-            return snowflake.connect(login, database="RAW", warehouse="W", stage_folder="test")
+            return connect_snowflake(login, database="RAW", warehouse="W", stage_folder="test")
 
         self.overrides["connect"] = connect
         self.sql("DROP TABLE IF EXISTS raw.lnd.orders")
@@ -42,7 +42,7 @@ class Steps:
             job=job,
             run=name,
             key=name,
-            place=name,
+            step_key=name,
             variables=Variables(variables or {}),
             deadline=self.world.now + timedelta(hours=4),
             notes={},

@@ -1,7 +1,7 @@
 from datetime import timedelta
 from pathlib import Path
 
-from snowdock.jobs.starting import start_on_schedule
+from snowdock.jobs.triggers import start_on_schedule
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 

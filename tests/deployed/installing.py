@@ -6,7 +6,7 @@ import sys
 from contextlib import chdir
 from pathlib import Path
 
-from snowdock.builds import uv
+from snowdock.ops.builds import uv
 
 ROOT = Path(__file__).parents[2]
 

@@ -6,10 +6,11 @@ from datetime import UTC, datetime
 import pytest
 from tests.world.aws import MemoryBucket, MemoryStore
 
-from snowdock.aws.bucket import S3Bucket
-from snowdock.aws.clients import Aws
-from snowdock.aws.store import DynamoStore
-from snowdock.ports import Conflict, Item, ObjectGone, Write
+from snowdock.ledger.store import Conflict, Item, Write
+from snowdock.runtime.aws.bucket import S3Bucket
+from snowdock.runtime.aws.clients import Aws
+from snowdock.runtime.aws.store import DynamoStore
+from snowdock.runtime.ports import ObjectGone
 
 MEGABYTE = 2**20
 
@@ -72,7 +73,7 @@ def test_a_move_overwrites_nothing_and_spares_a_later_upload(bucket):
 
 
 def test_an_object_too_large_for_one_copy_moves_in_parts_with_its_tags(aws, tmp_path, monkeypatch):
-    monkeypatch.setattr("snowdock.aws.bucket.DOWNLOAD_PART", 4 * MEGABYTE)
+    monkeypatch.setattr("snowdock.runtime.aws.bucket.DOWNLOAD_PART", 4 * MEGABYTE)
     aws.call("s3", "create_bucket", Bucket="adapters-large")
     bucket, body = S3Bucket(aws, "adapters-large", copy_part=5 * MEGABYTE), os.urandom(11 * MEGABYTE)
     aws.call("s3", "put_object", Bucket=bucket.name, Key="a", Body=body, Tagging="from=north", ContentType="text/csv")

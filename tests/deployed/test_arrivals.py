@@ -8,7 +8,7 @@ from decimal import Decimal
 from boto3.s3.transfer import TransferConfig
 from tests.deployed.support import audited, column, slack_about
 
-from snowdock.localstack.events import EventListener
+from snowdock.localstack.aws.events import EventListener
 from snowdock.localstack.processes import wait_for
 
 FEEDS = {

@@ -11,10 +11,10 @@ import pytest
 import yaml
 from tests.deployed.support import column, slack_about, write_config
 
-from snowdock.localstack.dbt import FakeDbt
-from snowdock.localstack.matillion import FakeMatillion
 from snowdock.localstack.processes import wait_for
-from snowdock.localstack.web import Lost
+from snowdock.localstack.services.dbt import FakeDbt
+from snowdock.localstack.services.matillion import FakeMatillion
+from snowdock.localstack.services.web import Lost
 
 EXAMPLE = Path(__file__).parents[2] / "examples/staging-to-landing"
 ETL = {"group": "Data", "project": "Calls", "job": "Enrich", "environment": "dev"}

@@ -3,7 +3,7 @@ from contextlib import ExitStack
 import pytest
 from tests.jobs.job_world import JobWorld, snowflake_stand_in
 
-from snowdock.loading.snowflake import open_connection
+from snowdock.loading.snowflake.warehouse import open_connection
 
 
 @pytest.fixture

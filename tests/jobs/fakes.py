@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import ClassVar
 from urllib.parse import parse_qsl
 
-from snowdock.localstack.web import FakeRunner, FakeService, Reply
+from snowdock.localstack.services.web import FakeRunner, FakeService, Reply
 
 EXECUTIONS = "/dpc/v1/projects/[^/]+/pipeline-executions"
 DAG = "/api/v[12]/dags/([^/]+)"

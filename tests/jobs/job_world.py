@@ -10,14 +10,14 @@ from pytest import MonkeyPatch
 from tests.jobs.fakes import FakeAirflow, FakeAws, FakeHook, FakeMatillionCloud
 from tests.world.world import World
 
-from snowdock.aws.clients import Aws
-from snowdock.events import Happened
-from snowdock.jobs.records import Cause, past_runs
-from snowdock.jobs.starting import find_run, resume_run, start_run
-from snowdock.ledger.records import Ledger
-from snowdock.localstack.dbt import FakeDbt
-from snowdock.localstack.matillion import FakeMatillion
+from snowdock.events import EventType
+from snowdock.jobs.triggers import find_run, resume_run, start_run
+from snowdock.ledger.job_runs import Cause, past_runs
+from snowdock.ledger.ledger import Ledger
 from snowdock.localstack.processes import LOOPBACK, ProcessGroup, free_port
+from snowdock.localstack.services.dbt import FakeDbt
+from snowdock.localstack.services.matillion import FakeMatillion
+from snowdock.runtime.aws.clients import Aws
 
 DBT = "dbt: {account: 12, job: 34}"
 ETL = "matillion: {group: Data, project: Calls, job: Enrich, environment: dev}"
@@ -110,7 +110,7 @@ class JobWorld(World):
     @property
     def said(self):
         """What slack steps have said, in order."""
-        return [event.message for event in self.events(Happened.JOB_MESSAGE)]
+        return [event.message for event in self.events(EventType.JOB_MESSAGE)]
 
 
 @contextmanager
@@ -118,7 +118,7 @@ def snowflake_stand_in():
     """Yields its login."""
     with ProcessGroup() as processes:
         port = free_port()
-        command = [sys.executable, "-m", "snowdock.localstack.snowflake", "--port", str(port)]
+        command = [sys.executable, "-m", "snowdock.localstack.snowflake.server", "--port", str(port)]
         processes.start("fakesnow", command).wait_for_port(port)
         address = {"host": LOOPBACK, "port": port, "protocol": "http", "login_timeout": 5, "network_timeout": 30}
         yield {"account": "local", "user": "tester", "password": "any", **address}

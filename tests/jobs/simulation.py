@@ -21,12 +21,12 @@ from tests.simulation.schedules import AtPoint, Chaos
 from tests.world.faults import Faults, Killed
 
 from snowdock.errors import Transient
-from snowdock.events import Happened
-from snowdock.jobs.launcher import take_call
-from snowdock.loading.snowflake import open_connection
-from snowdock.localstack.web import Lost
-from snowdock.ports import Message
-from snowdock.services import LAUNCHER
+from snowdock.events import EventType
+from snowdock.jobs.launcher import handle_invocation
+from snowdock.loading.snowflake.warehouse import open_connection
+from snowdock.localstack.services.web import Lost
+from snowdock.runtime.ports import Message
+from snowdock.runtime.services import LAUNCHER
 
 MARK = "${run_id} ${item}"
 ETL = {"group": "G", "project": "P", "job": "Enrich", "environment": "dev", "variables": {"mark": MARK}}
@@ -138,7 +138,7 @@ def _start(world, cause, number):
     elif cause == "trigger":
         world.upload(f"go/{number}")
     elif cause == "invocation":
-        while not world.invoke(LAUNCHER, take_call, {"job": "j", "id": number}):
+        while not world.invoke(LAUNCHER, handle_invocation, {"job": "j", "id": number}):
             pass  # the caller tries again
     else:
         due = (world.now + timedelta(milliseconds=number)).isoformat()
@@ -210,7 +210,7 @@ def check(world, scenario):
 
     bad = sorted(row_id for *_, status, row_id in rows if status != "succeeded")
     assert bad == sorted(error for error, component in world.errors("error_id, component") if component != LAUNCHER)
-    told = {event.subject for event in world.told if event.kind is Happened.JOB_FAILED}
+    told = {event.subject for event in world.told if event.kind is EventType.JOB_FAILED}
     assert told == {run.id for run in runs if run.status == "failed" or run.resumes}, "a failure is untold"
     assert all(run.status == "succeeded" or "unknown" in run.error for run in runs), [run.error for run in runs]
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 from tests.jobs.job_world import DBT
 
-from snowdock.jobs.checks import check_jobs
-from snowdock.localstack.web import Lost, Reply
-from snowdock.services import LAUNCHER
+from snowdock.localstack.services.web import Lost, Reply
+from snowdock.ops.doctor.jobs import check_jobs
+from snowdock.runtime.services import LAUNCHER
 
 
 def test_dbt_gets_the_cause_overrides_and_vars_as_text(job):

@@ -3,10 +3,10 @@ from zoneinfo import ZoneInfo
 import pytest
 from tests.jobs.job_world import ETL, LISTENER, PIPELINE
 
-from snowdock.jobs.checks import check_jobs
 from snowdock.localstack.keys import loopback_certificate_pem, new_key
-from snowdock.localstack.matillion import FakeMatillion
-from snowdock.localstack.web import Lost, Reply
+from snowdock.localstack.services.matillion import FakeMatillion
+from snowdock.localstack.services.web import Lost, Reply
+from snowdock.ops.doctor.jobs import check_jobs
 
 VARIABLES = "variables: {day: '${date}', n: 5}, grids: {files: '${files}', fixed: [[a, 1], ['${job}', 2]]}"
 SENT = {

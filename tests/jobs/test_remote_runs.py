@@ -3,9 +3,9 @@
 import pytest
 from tests.jobs.job_world import DBT, ETL, PIPELINE
 
-from snowdock.events import Happened
-from snowdock.jobs.checks import check_jobs
-from snowdock.localstack.web import Lost, Reply
+from snowdock.events import EventType
+from snowdock.localstack.services.web import Lost, Reply
+from snowdock.ops.doctor.jobs import check_jobs
 
 STEPS = {"dbt": DBT, "matillion": ETL, "cloud": PIPELINE, "airflow": "airflow: orders"}
 LAUNCH = "POST .*(/run/?|executions|dagRuns)$"
@@ -92,7 +92,7 @@ def test_faults_while_following_do_not_end_the_step(world, service, fault):
 def test_a_run_that_cannot_be_seen_until_its_timeout_is_of_unknown_outcome(world, service):
     service.fail_next(LOOK, Reply(503), times=1000)
     assert "outcome unknown" in world.run_job().error
-    assert [event.kind for event in world.told] == [Happened.STACK_FAILING, Happened.JOB_FAILED]
+    assert [event.kind for event in world.told] == [EventType.STACK_FAILING, EventType.JOB_FAILED]
 
 
 def test_a_refusal_is_quoted_without_the_secret(world, service, kind):

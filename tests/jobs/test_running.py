@@ -7,14 +7,14 @@ from tests.jobs.job_world import DBT, ETL
 from tests.world.faults import Failing, Faults
 
 from snowdock.errors import UsageError
-from snowdock.events import Happened
-from snowdock.intake.handover import Handover, handovers_partition
-from snowdock.intake.nudges import nudge_launcher
-from snowdock.jobs.launcher import JobLease
-from snowdock.ledger.records import Change
-from snowdock.localstack.web import Reply
-from snowdock.services import LAUNCHER
-from snowdock.wiring import in_threads
+from snowdock.events import EventType
+from snowdock.ledger.job_inputs import JobInput, pending_job_inputs
+from snowdock.ledger.leases import JobLease
+from snowdock.ledger.ledger import Change
+from snowdock.localstack.services.web import Reply
+from snowdock.pipeline.messages import enqueue_launcher
+from snowdock.runtime.services import LAUNCHER
+from snowdock.runtime.wiring import in_threads
 
 
 def test_steps_run_in_order_each_with_an_audit_row(job):
@@ -28,7 +28,7 @@ def test_steps_run_in_order_each_with_an_audit_row(job):
         ("models", "dbt", "succeeded", run.id, "j"),
     ]
     assert world.errors() == []
-    assert [event.kind for event in world.told] == [Happened.JOB_MESSAGE, Happened.JOB_SUCCEEDED]
+    assert [event.kind for event in world.told] == [EventType.JOB_MESSAGE, EventType.JOB_SUCCEEDED]
 
 
 def test_a_failure_stops_the_run_and_resume_goes_on_from_it(job):
@@ -36,14 +36,14 @@ def test_a_failure_stops_the_run_and_resume_goes_on_from_it(job):
     world.matillion.seconds, world.dbt.failures = 1, {"orders": "boom"}
     run = world.run_job()
     [told] = world.told
-    assert (told.kind, told.subject, told.command) == (Happened.JOB_FAILED, run.id, f"snowdock run --resume {run.id}")
+    assert (told.kind, told.subject, told.command) == (EventType.JOB_FAILED, run.id, f"snowdock run --resume {run.id}")
     assert world.errors("run_or_load_id, feed_or_job, component, message") == [(run.id, "j", "orders", told.message)]
 
     assert world.resume(run).status == "failed"
     world.dbt.failures = {}
     assert world.resume(run).status == "succeeded"
     assert (len(world.matillion.runs), len(world.dbt.runs), world.said) == (1, 3, ["done"])
-    assert len(world.errors()) == len(world.events(Happened.JOB_FAILED)) == 2
+    assert len(world.errors()) == len(world.events(EventType.JOB_FAILED)) == 2
     with pytest.raises(UsageError, match="Only a failed run"):
         world.resume(run)
 
@@ -152,12 +152,12 @@ def test_five_thousand_loads_make_one_run_that_knows_each(deploy):
     world.work[LAUNCHER], take = lambda services, message: None, world.work[LAUNCHER]
     world.upload("t/first.csv", "id\n1\n")
     world.run()
-    [first] = world.ledger.all(Handover, handovers_partition("j"))
+    [first] = world.ledger.all(JobInput, pending_job_inputs("j"))
     keys = [f"t/{random.Random(n).randbytes(100).hex()}" for n in range(5000)]  # too much for one ledger item
     files = [first.file.model_copy(update={"key": key, "load_id": key}) for key in keys]
-    world.ledger.apply(Change([Handover(job="j", feed="t", id=f.key, at=first.at, file=f)]) for f in files)
+    world.ledger.apply(Change([JobInput(job="j", feed="t", id=f.key, at=first.at, file=f)]) for f in files)
     world.work[LAUNCHER], world.faults = take, Failing("before warehouse")
-    nudge_launcher(world.services(), ["j"])
+    enqueue_launcher(world.services(), ["j"])
     world.run(seconds=1)
     assert [run.status for run in world.runs()] == ["succeeded"]
     assert sorted(world.said) == sorted([*keys, "t/first.csv"])
@@ -168,7 +168,7 @@ def test_hours_of_waiting_take_one_chain_of_short_invocations(job):
     world.dbt.seconds = 5 * 3600
     run = world.start()
     for _ in range(20):
-        nudge_launcher(world.services(), ["j"])
+        enqueue_launcher(world.services(), ["j"])
         world.run(seconds=7)
     assert world.finish(run).status == "succeeded"
     assert world.invocations[LAUNCHER] < 5 * 60 + 100
@@ -179,7 +179,7 @@ def test_nudges_outlast_a_lease_that_is_held_for_hours(job):
     world = job("slack: hello")
     world.ledger.save(JobLease(name="job#j", held_until=world.now + timedelta(hours=3)))
     assert world.run_job().status == "succeeded"
-    assert [event.kind for event in world.told] == [Happened.JOB_MESSAGE]
+    assert [event.kind for event in world.told] == [EventType.JOB_MESSAGE]
 
 
 def test_a_snowflake_outage_neither_blocks_nor_repeats_steps(job):
@@ -207,7 +207,7 @@ def test_a_service_that_stays_down_is_told_of_once_and_then_times_out(job):
     world = job(f"{{timeout: 2h, {DBT}}}")
     world.dbt.fail_next("POST", Reply(429), times=1000)
     run = world.run_job()
-    assert [event.kind for event in world.told] == [Happened.STACK_FAILING, Happened.JOB_FAILED]
+    assert [event.kind for event in world.told] == [EventType.STACK_FAILING, EventType.JOB_FAILED]
     assert "timeout of 2h before it could start. dbt Cloud answered 429" in run.error
 
 

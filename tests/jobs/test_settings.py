@@ -55,7 +55,7 @@ def test_a_job_reaches_the_functions_as_it_was_written():
           - {for_each: files, steps: [{http: "https://a.example/${file}"}]}
     """)
     assert Config.model_validate_json(config.to_json()) == config
-    assert [len(stage.steps) for stage in config.jobs["j"].stages] == [2, 1, 1]
+    assert [len(group.steps) for group in config.jobs["j"].step_groups] == [2, 1, 1]
 
 
 @pytest.mark.parametrize(

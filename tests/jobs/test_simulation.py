@@ -6,8 +6,8 @@ from tests.simulation.schedules import AtPoint, Chaos
 from tests.world.warehouse import Session
 
 from snowdock.jobs.action import Action
-from snowdock.jobs.lanes import Mover
-from snowdock.jobs.records import Taken
+from snowdock.jobs.step_executor import StepExecutor
+from snowdock.ledger.job_runs import RunInput
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -23,7 +23,7 @@ def test_crash_points_around_each_launch_and_a_sample_of_the_rest(scenario, snow
 
 
 def records_no_launch(patch):
-    patch.setattr(Mover, "_launching", lambda self, lane: None)
+    patch.setattr(StepExecutor, "_launching", lambda self, lane: None)
 
 
 def launches_again_when_in_doubt(patch):
@@ -35,7 +35,7 @@ def never_ends_the_last_audit_session(patch):
 
 
 def forgets_its_loads(patch):
-    patch.setattr(Taken, "address", lambda load: ("nowhere", load.id))
+    patch.setattr(RunInput, "address", lambda load: ("nowhere", load.id))
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ import pytest
 from tests.world.aws import MemoryBucket
 from tests.world.faults import Failing
 
-from snowdock.jobs.checks import check_jobs
-from snowdock.localstack.web import Lost, Reply
+from snowdock.localstack.services.web import Lost, Reply
+from snowdock.ops.doctor.jobs import check_jobs
 
 THROTTLED = Reply(429, {"message": "Rate Exceeded."}, {"x-amzn-ErrorType": "TooManyRequestsException"})
 

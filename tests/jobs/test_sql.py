@@ -8,12 +8,12 @@ from sqlglot.dialects.snowflake import Snowflake
 from tests.jobs.job_world import DBT
 
 from snowdock.errors import Transient, UsageError
-from snowdock.jobs.checks import check_jobs
 from snowdock.jobs.sql_text import fill_sql
-from snowdock.jobs.starting import find_run
+from snowdock.jobs.triggers import find_run
 from snowdock.jobs.variables import Variables
 from snowdock.localstack.processes import wait_for
-from snowdock.localstack.snowflake_control import SnowflakeControl
+from snowdock.localstack.snowflake.control import SnowflakeControl
+from snowdock.ops.doctor.jobs import check_jobs
 
 NOTES = "SELECT note FROM notes ORDER BY 1"
 

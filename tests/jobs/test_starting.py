@@ -2,12 +2,12 @@ import pytest
 from tests.jobs.job_world import DBT
 
 from snowdock.errors import UsageError
-from snowdock.events import Happened
-from snowdock.jobs.launcher import take_call
-from snowdock.jobs.progress import doing
-from snowdock.jobs.records import open_runs
-from snowdock.ports import Message
-from snowdock.services import LAUNCHER
+from snowdock.events import EventType
+from snowdock.jobs.launcher import handle_invocation
+from snowdock.ledger.job_runs import open_runs
+from snowdock.ops.run_progress import doing
+from snowdock.runtime.ports import Message
+from snowdock.runtime.services import LAUNCHER
 
 
 def send(world, **body):
@@ -24,7 +24,7 @@ def test_a_load_starts_its_job_with_the_moved_key(deploy):
     [load_id] = world.rows("calls", "_load_id")
     assert world.said == [f"calls LND.CALLS landing 2031-01-05 calls/2031-01-05/processed/a.csv {load_id}"]
     assert [(run.cause, run.status) for run in world.runs()] == [("load", "succeeded")]
-    assert [event.kind for event in world.told] == [Happened.JOB_MESSAGE]
+    assert [event.kind for event in world.told] == [EventType.JOB_MESSAGE]
 
 
 def test_a_refused_or_repeated_file_starts_nothing(deploy):
@@ -119,11 +119,11 @@ def test_an_event_starts_one_run_however_often_it_comes(job):
 
 def test_an_invocation_starts_a_run_and_tells_of_it(job):
     world = job("slack: hello")
-    started = take_call(world.services(), {"job": "j", "id": "dag-run-1"})
+    started = handle_invocation(world.services(), {"job": "j", "id": "dag-run-1"})
     assert started["status"] == "queued"
     world.run()
-    assert take_call(world.services(), {"run": started["run"]})["status"] == "succeeded"
-    assert take_call(world.services(), {"job": "j", "id": "dag-run-1"})["run"] == started["run"]
+    assert handle_invocation(world.services(), {"run": started["run"]})["status"] == "succeeded"
+    assert handle_invocation(world.services(), {"job": "j", "id": "dag-run-1"})["run"] == started["run"]
     world.run()
     assert world.said == ["hello"]
 
@@ -142,7 +142,7 @@ def test_an_invocation_starts_a_run_and_tells_of_it(job):
 def test_a_bad_request_fails_its_caller_and_reaches_slack(job, request_, words):
     world = job("slack: ${target}", variables="{target: a}")
     with pytest.raises(UsageError, match=words):
-        take_call(world.services(), request_)
+        handle_invocation(world.services(), request_)
     send(world, id="e1", detail=request_)
     world.run()
     assert [words in event.message for event in world.told] == [True, True]

@@ -12,12 +12,13 @@ import pytest
 from tests.loading.dock import Dock
 
 from snowdock.config.file import parse_config
-from snowdock.loading import duckdb, snowflake
-from snowdock.loading.snowflake_login import named_login
+from snowdock.loading.duckdb.warehouse import connect_duckdb
+from snowdock.loading.snowflake.login import named_login
+from snowdock.loading.snowflake.warehouse import connect_snowflake
 from snowdock.localstack.keys import key_pem, new_key
 from snowdock.localstack.processes import LOOPBACK, ProcessGroup, free_port
-from snowdock.localstack.snowflake_control import SnowflakeControl
-from snowdock.starting.snowflake_setup import setup_statements
+from snowdock.localstack.snowflake.control import SnowflakeControl
+from snowdock.ops.setup import setup_statements
 
 REAL = os.environ.get("SNOWDOCK_TEST_CONNECTION")
 SNOWFLAKES = ["stand-in", *(["account"] if REAL else [])]
@@ -28,14 +29,14 @@ def login():
     """A login to a stand-in that has been set up as the docs say."""
     with ProcessGroup() as processes:
         port = free_port()
-        command = [sys.executable, "-m", "snowdock.localstack.snowflake", "--port", str(port)]
+        command = [sys.executable, "-m", "snowdock.localstack.snowflake.server", "--port", str(port)]
         processes.start("fakesnow", command).wait_for_port(port)
         login = {"account": "local", "user": "tester", "host": LOOPBACK, "port": port, "protocol": "http"}
         login |= {"password": "any", "login_timeout": 2}
         config = parse_config(
             {"environment": "dev", "snowflake": {"database": "RAW", "schema": "LND", "warehouse": "W"}}
         )
-        with snowflake.connect(login, database="RAW", warehouse="W", stage_folder="dev") as admin:
+        with connect_snowflake(login, database="RAW", warehouse="W", stage_folder="dev") as admin:
             for statement in setup_statements(config):
                 admin.execute(statement)
         yield login
@@ -54,12 +55,12 @@ def control(login):
 @contextmanager
 def open_dock(request, kind, tmp_path):
     if kind == "duckdb":
-        dock = Dock(lambda: duckdb.connect(tmp_path / "warehouse.duckdb"), "lnd", tmp_path)
+        dock = Dock(lambda: connect_duckdb(tmp_path / "warehouse.duckdb"), "lnd", tmp_path)
     else:
         place = {"database": "RAW", "schema": "LND", "warehouse": "W"}
         login = named_login(REAL) if kind == "account" else request.getfixturevalue("login") | place
         where = {"database": login["database"], "warehouse": login["warehouse"], "stage_folder": f"_{uuid.uuid4().hex}"}
-        dock = Dock(lambda: snowflake.connect(login, **where), login["schema"], tmp_path)
+        dock = Dock(lambda: connect_snowflake(login, **where), login["schema"], tmp_path)
     with dock.warehouse:
         yield dock
     if kind == "account":

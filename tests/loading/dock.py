@@ -8,13 +8,19 @@ from datetime import UTC, datetime
 from itertools import count
 
 from snowdock.loading.audit import AUDIT
+from snowdock.loading.cycle import read_and_stage
+from snowdock.loading.file_reader import read_for_table
+from snowdock.loading.file_state import FileProgress, FileState
 from snowdock.loading.history import read_head
 from snowdock.loading.load import load_batch
-from snowdock.loading.model import Batch, Source, Status, TableName
+from snowdock.loading.model import Batch, FileStatus, Source, TableName
 from snowdock.loading.rules import LoadRules
-from snowdock.loading.shapes import describe_schema
-from snowdock.loading.staging import prepare
+from snowdock.loading.table_schema import describe_schema
 from snowdock.reading.options import ReadOptions
+
+
+class UnreadFile(FileProgress):
+    state = FileState.UNREAD
 
 
 class Dock:
@@ -23,14 +29,14 @@ class Dock:
         self.table = TableName(schema, f"t_{uuid.uuid4().hex[:12]}")
         self.warehouse = connect()
         self.rules = LoadRules()
-        self.memory = read_head(self.warehouse, self.warehouse.describe(self.table)).state.memory
+        self.learned_hints = read_head(self.warehouse, self.warehouse.describe(self.table)).state.learned_hints
         self._clock = count(100)
         self._texts = {}
 
     @contextmanager
     def another_table(self):
         self.table = replace(self.table, name=f"t_{uuid.uuid4().hex[:12]}")
-        self.memory = {}
+        self.learned_hints = {}
         yield
         self.run("DROP TABLE IF EXISTS {t}")
 
@@ -57,17 +63,18 @@ class Dock:
         folder = self.scratch / uuid.uuid4().hex
         (folder / "out").mkdir(parents=True)
         (folder / "in").write_text(text, encoding="utf-8")
-        return source, prepare(
-            self.warehouse, source, folder / "in", folder / "out", options, self.rules, self.table_schema()
-        )
+        table_schema, file = self.table_schema(), UnreadFile()
+        reading = read_for_table(source, folder / "in", folder / "out", options, self.rules, table_schema)
+        read_and_stage(file, self.warehouse, table_schema, lambda put: reading, frozen=options.schema == "frozen")
+        return source, file.staged
 
     def table_schema(self):
-        return describe_schema(self.warehouse, self.table, self.memory)
+        return describe_schema(self.warehouse, self.table, self.learned_hints)
 
-    def load(self, *files, settled=()):
-        result = load_batch(self.warehouse, self.table, Batch(files, settled), self.rules)
-        self.memory = result.memory
-        return [result.outcomes[source.load_id] for source, _ in (*files, *settled)]
+    def load(self, *files, decided=()):
+        result = load_batch(self.warehouse, self.table, Batch(files, decided), self.rules)
+        self.learned_hints = result.learned_hints
+        return [result.outcomes[source.load_id] for source, _ in (*files, *decided)]
 
     def statuses(self, *files):
         return [outcome.status for outcome in self.load(*files)]
@@ -78,7 +85,7 @@ class Dock:
 
     def fill(self, *texts):
         for text in texts:
-            assert self.send(text).status is Status.LOADED
+            assert self.send(text).status is FileStatus.LOADED
 
     def run(self, statement):
         """Runs SQL as another user would, with {t} for the table."""

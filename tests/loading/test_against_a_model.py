@@ -7,7 +7,7 @@ from decimal import Decimal
 
 import pytest
 
-from snowdock.loading.model import Status
+from snowdock.loading.model import FileStatus
 
 RULES = [
     {"mode": "append"},
@@ -78,7 +78,7 @@ def check(dock, rules, seed):
         outcomes = dict(zip((source for source, _ in batch), dock.statuses(*batch), strict=True))
         done += [file for file in staged[:size] if outcomes[file[0]].final]
         again = [file for file in staged[:size] if not outcomes[file[0]].final]
-        staged[:size] = [dock.read(file[0]) if outcomes[file[0]] is Status.READ_AGAIN else file for file in again]
+        staged[:size] = [dock.read(file[0]) if outcomes[file[0]] is FileStatus.READ_AGAIN else file for file in again]
     rows = dock.rows("id, rev, v, _source_file") if dock.column_names() else []
     assert Counter((*row[:3], row[3].rpartition("/")[2]) for row in rows) == expected(files, **rules)
     assert sorted(dock.audit("load_id")) == sorted((source.load_id,) for source, _ in done)

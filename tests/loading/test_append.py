@@ -9,10 +9,10 @@ import pytest
 from snowdock.columns import Column, ColumnType, Kind
 from snowdock.errors import SetupFault, Transient
 from snowdock.loading.audit import AUDIT, ERRORS, REJECTS, record_errors
-from snowdock.loading.model import ErrorRow, Outcome, StagedPart, Status
+from snowdock.loading.model import ErrorRow, FileStatus, Outcome, StagedPart
 from snowdock.loading.staging import remove_orphans, unstage
 
-LOADED, UNCHANGED, WAITING = Status.LOADED, Status.UNCHANGED, Status.WAITING
+LOADED, UNCHANGED, WAITING = FileStatus.LOADED, FileStatus.UNCHANGED, FileStatus.WAITING
 
 
 def errors(dock, column, value):
@@ -138,7 +138,7 @@ def test_known_content_under_a_new_name_loads_with_a_notice_or_is_skipped(dock):
     assert "a.csv" in dock.send("id\n1\n", "b.csv").notices[0]
     dock.use(duplicates="skip")
     twins = dock.stage("id\n1\n"), dock.stage("id\n2\n"), dock.stage("id\n2\n")
-    assert dock.statuses(*twins) == [Status.DUPLICATE, LOADED, Status.DUPLICATE]
+    assert dock.statuses(*twins) == [FileStatus.DUPLICATE, LOADED, FileStatus.DUPLICATE]
     assert dock.rows("id") == [(1,), (1,), (2,)]
 
 
@@ -171,10 +171,10 @@ def test_a_dropped_table_takes_its_files_again_but_never_one_arrival_twice(dock)
 def test_a_refused_file_gets_one_audit_row_and_one_error_row(dock):
     refused = (
         dock.source("junk"),
-        Outcome(Status.REFUSED, cause="line 2: cut off", fix="Resend.", component="inspector"),
+        Outcome(FileStatus.REFUSED, cause="line 2: cut off", fix="Resend.", component="inspector"),
     )
     for _ in range(2):
-        assert dock.load(settled=(refused,)) == [refused[1]]
+        assert dock.load(decided=(refused,)) == [refused[1]]
     assert dock.audit("status, cause") == [("refused", "line 2: cut off")]
     assert errors(dock, "run_or_load_id", refused[0].load_id) == [
         ("feed", "inspector", f"{refused[0].file}: line 2: cut off. Resend.")
@@ -199,7 +199,7 @@ def test_bad_rows_go_to_the_rejects_table(dock):
 def test_a_file_whose_part_is_gone_is_read_again_and_the_others_load(dock):
     files = [dock.stage(f"id\n{n}\n") for n in range(3)]
     unstage(dock.warehouse, [files[1][1]])
-    assert dock.statuses(*files) == [LOADED, Status.READ_AGAIN, LOADED]
+    assert dock.statuses(*files) == [LOADED, FileStatus.READ_AGAIN, LOADED]
     assert dock.statuses(dock.read(files[1][0])) == [LOADED]
     assert dock.rows("id") == [(0,), (1,), (2,)]
 

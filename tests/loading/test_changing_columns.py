@@ -5,10 +5,10 @@ import pytest
 
 from snowdock.columns import LINEAGE, Kind
 from snowdock.errors import Refused
-from snowdock.loading.model import Status
+from snowdock.loading.model import FileStatus
 from snowdock.loading.staging import unstage
 
-LOADED, READ_AGAIN, WAITING = Status.LOADED, Status.READ_AGAIN, Status.WAITING
+LOADED, READ_AGAIN, WAITING = FileStatus.LOADED, FileStatus.READ_AGAIN, FileStatus.WAITING
 
 
 def test_columns_match_by_name_and_new_ones_are_added_with_a_notice(dock):
@@ -33,7 +33,7 @@ def test_a_column_widens_when_it_must_and_says_so(dock, first, second, values):
     assert notice.startswith(f'Column "v" of {dock.table} changed from')
     assert [v for _, v in dock.rows("id, v")] == values
     assert dock.column_names() == ["id", "v", "z", *LINEAGE]
-    assert dock.send(f"id,v,z\n1,{first},x\n", "file100.csv").status is Status.UNCHANGED
+    assert dock.send(f"id,v,z\n1,{first},x\n", "file100.csv").status is FileStatus.UNCHANGED
 
 
 def test_narrower_values_change_nothing(dock):
@@ -85,7 +85,7 @@ def test_a_file_cannot_slip_past_the_reader_by_sharing_the_tables_first_batch(do
 
 def test_the_date_order_is_remembered_in_the_audit(dock):
     dock.fill("id,due\n1,28/02/2030\n")
-    dock.memory = {}
+    dock.learned_hints = {}
     dock.load()
     dock.fill("id,due\n2,01/03/2030\n")
     assert dock.rows("due") == [(date(2030, 2, 28),), (date(2030, 3, 1),)]
@@ -149,7 +149,7 @@ def test_a_copy_that_the_user_put_in_the_tables_place_does_not_take_its_files_ag
     dock.send("id\n1\n", "a.csv")
     dock.run("CREATE OR REPLACE TABLE {t} AS SELECT * FROM {t}")
     assert dock.table_schema().contract
-    assert dock.send("id\n1\n", "a.csv").status is Status.UNCHANGED
+    assert dock.send("id\n1\n", "a.csv").status is FileStatus.UNCHANGED
 
 
 def test_files_that_the_warehouse_turns_down_do_not_stop_the_others(dock):
@@ -157,9 +157,17 @@ def test_files_that_the_warehouse_turns_down_do_not_stop_the_others(dock):
     dock.run("DROP TABLE {t}")
     dock.run("CREATE TABLE {t} (id INT, v VARCHAR DEFAULT 'x' NOT NULL)")
     files = [dock.stage(f"id,v\n{n},{'' if n in (2, 5) else 'a'}\n", delivery="d" * (n > 4)) for n in range(7)]
-    assert dock.statuses(*files) == [LOADED, LOADED, Status.REFUSED, LOADED, LOADED, Status.REFUSED, Status.HELD]
+    assert dock.statuses(*files) == [
+        LOADED,
+        LOADED,
+        FileStatus.REFUSED,
+        LOADED,
+        LOADED,
+        FileStatus.REFUSED,
+        FileStatus.HELD,
+    ]
     assert dock.rows("id") == [(0,), (1,), (3,), (4,)]
-    assert dock.statuses(*files[5:]) == [Status.REFUSED, Status.HELD]
+    assert dock.statuses(*files[5:]) == [FileStatus.REFUSED, FileStatus.HELD]
 
 
 def test_a_users_bigint_takes_nineteen_digits(dock):

@@ -1,11 +1,11 @@
 import pytest
 
 from snowdock.errors import Refused, UsageError
-from snowdock.loading.model import Status
+from snowdock.loading.model import FileStatus
 from snowdock.loading.rules import LoadRules
 from snowdock.loading.staging import unstage
 
-LOADED, UNCHANGED, SUPERSEDED, HELD = Status.LOADED, Status.UNCHANGED, Status.SUPERSEDED, Status.HELD
+LOADED, UNCHANGED, SUPERSEDED, HELD = FileStatus.LOADED, FileStatus.UNCHANGED, FileStatus.SUPERSEDED, FileStatus.HELD
 
 
 def test_replace_file_corrects_only_that_files_rows(dock):
@@ -53,7 +53,7 @@ def test_a_change_of_mode_sees_what_the_table_really_holds(dock):
 
 def test_an_empty_export_replaces_nothing_unless_allowed(dock):
     dock.use(mode="replace")
-    assert dock.statuses(dock.stage("id\n1\n"), dock.stage("id\n")) == [LOADED, Status.REFUSED]
+    assert dock.statuses(dock.stage("id\n1\n"), dock.stage("id\n")) == [LOADED, FileStatus.REFUSED]
     assert dock.rows("id") == [(1,)]
     dock.use(mode="replace", allow_empty=True)
     assert dock.send("id\n").status is LOADED
@@ -84,7 +84,7 @@ def test_a_late_part_keeps_the_rows_of_mates_that_are_recorded_already(dock):
 def test_a_delivery_loads_whole_or_not_at_all(dock):
     first, second = (dock.stage(f"id\n{n}\n", delivery="mon") for n in (1, 2))
     unstage(dock.warehouse, [second[1]])
-    assert dock.statuses(first, second, dock.stage("id\n9\n")) == [HELD, Status.READ_AGAIN, LOADED]
+    assert dock.statuses(first, second, dock.stage("id\n9\n")) == [HELD, FileStatus.READ_AGAIN, LOADED]
     assert dock.rows("id") == [(9,)]
     assert dock.statuses(first, dock.read(second[0])) == [LOADED, LOADED]
 
@@ -93,7 +93,7 @@ def test_mates_that_disagree_on_a_type_still_come_to_load(dock):
     files = [dock.stage(f"id,code\n1,{code}\n", delivery="mon") for code in ("4100", "0042")]
     for _ in range(3):
         statuses = dock.statuses(*files)
-        files = [dock.read(f[0]) if s is Status.READ_AGAIN else f for f, s in zip(files, statuses, strict=True)]
+        files = [dock.read(f[0]) if s is FileStatus.READ_AGAIN else f for f, s in zip(files, statuses, strict=True)]
     assert statuses == [LOADED, LOADED]
     assert dock.rows("code") == [("0042",), ("4100",)]
 
@@ -125,7 +125,7 @@ def test_merge_keeps_a_column_that_the_file_lacks_and_clears_one_that_it_leaves_
 def test_merge_orders_by_text_only_where_that_is_declared(dock):
     dock.use(mode="merge", key="id", order_by="at")
     text = "id,at,v\n1,02/01/2031,new\n1,03/12/2030,old\n"
-    assert dock.send(text).status is Status.REFUSED
+    assert dock.send(text).status is FileStatus.REFUSED
     dock.send(text, columns={"at": "text"})
     assert dock.rows("id, v") == [(1, "old")]
 
@@ -135,7 +135,7 @@ def test_merge_refuses_a_null_key_and_a_missing_order(dock):
     with pytest.raises(Refused, match="line 3"):
         dock.stage("id,rev\n1,1\n,2\n")
     outcome = dock.send("id,v\n1,1\n")
-    assert (outcome.status, '"rev"' in outcome.cause) == (Status.REFUSED, True)
+    assert (outcome.status, '"rev"' in outcome.cause) == (FileStatus.REFUSED, True)
 
 
 @pytest.mark.parametrize(

@@ -8,16 +8,16 @@ from cryptography.hazmat.primitives import serialization
 from snowflake.connector import errors
 
 from snowdock.errors import SetupFault, Transient
-from snowdock.loading import snowflake
-from snowdock.loading.model import StagedPart, Status
-from snowdock.loading.snowflake_errors import sort_error
+from snowdock.loading.model import FileStatus, StagedPart
+from snowdock.loading.snowflake.errors import classify_error
+from snowdock.loading.snowflake.warehouse import connect_snowflake
 from snowdock.loading.staging import unstage
 from snowdock.loading.warehouse import BadData, LoginFailed, Missing, PartMissing
 from snowdock.localstack.keys import new_key
 
 
 def connect(login):
-    return snowflake.connect(login, database="RAW", warehouse="W", stage_folder="dev")
+    return connect_snowflake(login, database="RAW", warehouse="W", stage_folder="dev")
 
 
 def test_a_rebuild_keeps_order_comments_constraints_grants_and_the_users_columns(snowflake_dock):
@@ -58,11 +58,11 @@ def test_a_rebuild_that_would_break_something_waits_with_sql_that_works(stand_in
     dock.run(statement)
     file = dock.stage("id,v\n2,0.5\n")
     waiting, other = dock.load(file, dock.stage("id,v\n3,4\n"))
-    assert (waiting.status, other.status) == (Status.WAITING, Status.LOADED)
+    assert (waiting.status, other.status) == (FileStatus.WAITING, FileStatus.LOADED)
     assert waiting.cause.endswith(loss)
     for step in waiting.fix.partition(": ")[2].split(";")[:-1]:
         dock.run(step.strip())
-    assert dock.statuses(file) == [Status.LOADED]
+    assert dock.statuses(file) == [FileStatus.LOADED]
     assert dock.rows("id, v") == [(1, 2), (2, Decimal("0.5")), (3, 4)]
 
 
@@ -87,7 +87,7 @@ def test_statements_grow_only_with_each_thousand_files(stand_in, control, tmp_pa
             dock.warehouse.put(part.with_name(name))
             files.append((dock.source(name, "long/" * 190 + name), replace(staged, parts=(StagedPart(name, 1),))))
         seen = len(control.statements())
-        assert set(dock.statuses(*files)) == {Status.LOADED}
+        assert set(dock.statuses(*files)) == {FileStatus.LOADED}
         unstage(dock.warehouse, [staged for _, staged in files])
         return [sql.split()[0] for sql in control.statements()[seen:]]
 
@@ -103,7 +103,7 @@ def test_a_lost_reply_to_commit_doubles_nothing(stand_in, control):
     control.fail("^COMMIT", 604, after_running=True)
     with pytest.raises(Transient):
         stand_in.load(file)
-    assert stand_in.statuses(file) == [Status.LOADED]
+    assert stand_in.statuses(file) == [FileStatus.LOADED]
     assert stand_in.rows("id") == [(1,)]
 
 
@@ -124,7 +124,7 @@ def test_a_missing_grant_is_not_blamed_on_the_file_and_a_replace_leaves_the_rows
     with pytest.raises(SetupFault, match="snowdock setup"):
         stand_in.load(file)
     assert (stand_in.rows("id"), stand_in.audit()) == ([(1,)], [("loaded",)])
-    assert stand_in.statuses(file) == [Status.LOADED]
+    assert stand_in.statuses(file) == [FileStatus.LOADED]
 
 
 def test_a_transaction_is_aborted_where_its_session_cannot_be(stand_in, control):
@@ -194,4 +194,4 @@ def test_a_refused_login_is_told_from_an_outage(login, control):
     ],
 )
 def test_errors_are_sorted_by_who_must_act(error, kind):
-    assert type(sort_error(error)) is kind
+    assert type(classify_error(error)) is kind

@@ -1,7 +1,7 @@
 import pytest
 import requests
 
-from snowdock.localstack.slack import FakeSlack
+from snowdock.localstack.services.slack import FakeSlack
 
 
 @pytest.fixture

@@ -34,5 +34,5 @@ def test_packages_import_in_one_direction_and_reading_stands_alone():
 def test_a_function_starts_without_the_heavy_libraries(function):
     program = f"import sys, snowdock_functions.{function}.handler; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", program], text=True).split())
-    assert "snowdock.runtime.invocation" in loaded
+    assert "snowdock.runtime.handler" in loaded
     assert not loaded & {"duckdb", "snowflake.connector", "psycopg", "pymysql", "oracledb"}

@@ -16,7 +16,7 @@ from snowdock.config.feeds import Feed
 from snowdock.config.file import PlainLoader
 from snowdock.config.model import Config, Tuning
 from snowdock.config.waiting import WaitFor
-from snowdock.events import Happened
+from snowdock.events import EventType
 
 ROOT = Path(__file__).parents[2]
 PAGES = {page: page.read_text() for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
@@ -71,4 +71,4 @@ def test_each_command_is_in_the_manual_and_explains_its_options(name):
 
 def test_each_setting_and_event_is_in_the_manual():
     settings = [*Config.model_fields, *Tuning.model_fields, *WaitFor.model_fields, *(f.name for f in fields(Feed))]
-    assert [name for name in [*settings, *Happened] if not re.search(rf"`{name}\b|\b{name}:", MANUAL)] == []
+    assert [name for name in [*settings, *EventType] if not re.search(rf"`{name}\b|\b{name}:", MANUAL)] == []

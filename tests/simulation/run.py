@@ -16,11 +16,11 @@ from tests.simulation.schedules import AtPoint, Chaos
 from tests.world.faults import Faults
 from tests.world.world import World
 
-from snowdock.events import Happened
-from snowdock.intake.arrivals import Head, closed_arrivals, file_name, open_arrivals
-from snowdock.intake.handover import Handover, handovers_partition
-from snowdock.ledger.records import Ledger
-from snowdock.services import LAUNCHER
+from snowdock.events import EventType
+from snowdock.ledger.files import LatestUpload, closed_arrivals, file_url, open_arrivals
+from snowdock.ledger.job_inputs import pending_job_inputs
+from snowdock.ledger.ledger import Ledger
+from snowdock.runtime.services import LAUNCHER
 
 SMALL_SCENARIOS = [
     *(small_scenario(mode, archive=mode == "append", versioned=mode == "replace-file") for mode in MODES),
@@ -62,25 +62,25 @@ def check(world, scenario):
             f"{table}: {world.rows(table, 'id, rev, amount')} != {rows}"
         )
     ledger, files = Ledger(world.store), [upload for upload in scenario.uploads if upload.marker is None]
-    arrivals = [a for key in {u.key for u in files} for a in closed_arrivals(ledger, file_name(world.bucket.name, key))]
+    arrivals = [a for key in {u.key for u in files} for a in closed_arrivals(ledger, file_url(world.bucket.name, key))]
     audit = world.query("SELECT load_id, status FROM snowdock.audit WHERE status <> 'waiting'")
     assert len(audit) == len(dict(audit)), "a file has two final audit rows"
     outcomes = {arrival.load_id: arrival.outcome.status.value for arrival in arrivals}
     assert dict(audit) == outcomes, "the audit and the ledger disagree"
 
-    ended = Counter((arrival.key, arrival.sha256, arrival.bad) for arrival in arrivals)
+    ended = Counter((arrival.key, arrival.sha256, arrival.is_bad) for arrival in arrivals)
     sent = Counter((u.key, hashlib.sha256(u.body.encode()).hexdigest(), u.broken) for u in files)
     assert sent <= ended and sent.keys() == ended.keys(), f"an upload has no end, or the wrong one: {sent} {ended}"
-    bad = {arrival.load_id for arrival in arrivals if arrival.bad}
-    assert bad == {event.data["load_id"] for event in world.told if event.kind is Happened.FILE_REFUSED}, "unreported"
+    bad = {arrival.load_id for arrival in arrivals if arrival.is_bad}
+    assert bad == {event.data["load_id"] for event in world.told if event.kind is EventType.FILE_REFUSED}, "unreported"
     errors = world.query("SELECT run_or_load_id FROM snowdock.errors")
     assert sorted(bad) == sorted(load_id for (load_id,) in errors if load_id in bad), (
         "the error rows are not one for each failure"
     )
 
     loaded = {load_id for load_id, status in audit if status == "loaded"}
-    assert loaded == {event.data["load_id"] for event in world.events(Happened.FILE_LOADED)}, "a load has no event"
-    handed = Counter(f.load_id for h in ledger.all(Handover, handovers_partition("next")) for f in h.files(ledger))
+    assert loaded == {event.data["load_id"] for event in world.events(EventType.FILE_LOADED)}, "a load has no event"
+    handed = Counter(f.load_id for h in pending_job_inputs(ledger, "next") for f in h.files(ledger))
     assert all(handed[load_id] == 1 for load_id in loaded), "a job missed a load, or got it twice"
     assert not list(world.account.stage.glob("*")), "stage files are left"
     bodies = {stored.body.decode() for stored in world.bucket.objects.values()}
@@ -91,11 +91,11 @@ def check(world, scenario):
 def _may_overwrite(world, key):
     """On an unversioned bucket, an upload that is overwritten too soon is only reported. Other tests cover that."""
     ledger, current = Ledger(world.store), world.bucket.head(key)
-    heads = [ledger.current(Head(file=owner + file_name(world.bucket.name, key))) for owner in ("", "t")]
-    if current and not any(head.knows(current) for head in heads):
+    heads = [ledger.stored_or(LatestUpload(file=owner + file_url(world.bucket.name, key))) for owner in ("", "t")]
+    if current and not any(head.matches(current) for head in heads):
         return False
     # A staged file may yet be read again, if its table changes first.
-    return not any(a.key == key and not (a.outcome or a.waiting) for a in open_arrivals(ledger, "t"))
+    return not any(a.key == key and not (a.outcome or a.blocked_by) for a in open_arrivals(ledger, "t"))
 
 
 def _pending(world):

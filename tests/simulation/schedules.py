@@ -7,7 +7,7 @@ from tests.world.aws import Letter
 from tests.world.faults import Faults, Killed
 
 from snowdock.errors import Transient
-from snowdock.services import INSPECTOR, LOADER
+from snowdock.runtime.services import INSPECTOR, LOADER
 
 MOST_INSPECTOR_FAULTS = 3  # a file that kills the inspector four times rightly ends as failed
 

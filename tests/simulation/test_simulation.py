@@ -42,9 +42,9 @@ def never_ends_the_last_session(patch):
 
 
 def ignores_the_lease(patch):
-    patch.setattr("snowdock.runtime.leases.wait_out", lambda services, held_until: None)
-    patch.setattr("snowdock.intake.loader.holding", lambda services, lease: nullcontext())
-    patch.setattr("snowdock.intake.nudges.TableLease.address", lambda lease: (f"lease#{id(lease)}", "lease"))
+    patch.setattr("snowdock.runtime.leases.postpone_while_held", lambda services, held_until: None)
+    patch.setattr("snowdock.pipeline.loader.main.holding", lambda services, lease: nullcontext())
+    patch.setattr("snowdock.ledger.leases.TableLease.address", lambda lease: (f"lease#{id(lease)}", "lease"))
 
 
 def commits_each_statement(patch):
@@ -62,11 +62,11 @@ def runs_ddl_in_the_transaction(patch):
 
 
 def takes_the_last_load_for_the_newest(patch):
-    patch.setattr("snowdock.intake.arrivals.Arrival.order", property(lambda arrival: str(arrival.arrived_at)))
+    patch.setattr("snowdock.ledger.files.Arrival.order", property(lambda arrival: str(arrival.arrived_at)))
 
 
 def tells_nobody(patch):
-    patch.setattr("snowdock.intake.inspector.announce", lambda services, outcomes: None)
+    patch.setattr("snowdock.pipeline.inspector.read_file.announce", lambda services, outcomes: None)
 
 
 @pytest.mark.parametrize(

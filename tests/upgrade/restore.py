@@ -12,9 +12,10 @@ from tests.jobs.job_world import JobWorld
 from tests.upgrade.make_fixture import RELEASES
 from tests.world.aws import Letter, Stored
 
-from snowdock.localstack.slack import FakeSlack
-from snowdock.localstack.web import RemoteRun
-from snowdock.ports import Item, S3Object
+from snowdock.ledger.store import Item
+from snowdock.localstack.services.slack import FakeSlack
+from snowdock.localstack.services.web import RemoteRun
+from snowdock.s3_object import S3Object
 
 CONFIG = (RELEASES / "870ec55/snowdock.yaml").read_text()
 STORED = RELEASES / "870ec55/stored"
@@ -58,7 +59,7 @@ def as_the_release_left_it(folder, stored=STORED):
         world.queues.letters = [Letter(**_with_time(letter, "visible_at")) for letter in read("queues", stored)]
         world.dbt.runs = [RemoteRun(**_with_time(run, "at")) for run in read("dbt_runs", stored)]
         for found in read("bucket", stored):
-            body = found.pop("body").encode()
+            body, found["archived_by"] = found.pop("body").encode(), found.pop("mark")
             world.bucket.objects[found["key"]] = Stored(S3Object(**_with_time(found, "modified")), body)
         yield world
 

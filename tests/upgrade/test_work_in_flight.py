@@ -9,11 +9,11 @@ from tests.simulation.schedules import Chaos
 from tests.upgrade.restore import CONFIG, STORED, as_the_release_left_it, read
 from tests.world.faults import Faults
 
-from snowdock.events import Happened
-from snowdock.jobs.starting import find_run
-from snowdock.operating.history import history
-from snowdock.operating.replay import replay
-from snowdock.operating.status import status
+from snowdock.events import EventType
+from snowdock.jobs.triggers import find_run
+from snowdock.ops.history import history
+from snowdock.ops.replay import replay
+from snowdock.ops.status import status
 
 DAY = "2031-01-07"
 ROWS_ONCE_FINISHED = {
@@ -68,7 +68,7 @@ def finished(tmp_path_factory):
 def said_before_and_after(world, stored=STORED):
     """What the jobs' slack steps have said. An event that is published again keeps its id, and counts once."""
     before = {event["id"]: event["message"] for event in read("events", stored) if event["kind"] == "Job Message"}
-    return sorted((before | {event.id: event.message for event in world.events(Happened.JOB_MESSAGE)}).values())
+    return sorted((before | {event.id: event.message for event in world.events(EventType.JOB_MESSAGE)}).values())
 
 
 def check_rows(world):
@@ -237,5 +237,5 @@ def test_a_failed_run_resumes_at_its_failed_step(world):
 
 def test_the_deadline_on_the_day_of_the_upgrade_is_still_watched(world):
     world.run(hours=11)
-    missed = [event.subject for event in world.events(Happened.DEADLINE_MISSED) if event.feed == "rates"]
+    missed = [event.subject for event in world.events(EventType.DEADLINE_MISSED) if event.feed == "rates"]
     assert missed == ["2031-01-08"]

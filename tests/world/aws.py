@@ -8,7 +8,9 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from snowdock.ports import MOST_WRITES, Conflict, ObjectGone, S3Object
+from snowdock.ledger.store import MAX_WRITES, Conflict
+from snowdock.runtime.ports import ObjectGone
+from snowdock.s3_object import S3Object
 
 MOST_RECEIVES = 12
 
@@ -28,10 +30,10 @@ class MemoryBucket:
         self._history = defaultdict(list)
         self._version_numbers = itertools.count(1)
 
-    def store(self, key, body, *, mark="", event=True, started=None):
+    def store(self, key, body, *, archived_by="", event=True, started=None):
         version = f"v{next(self._version_numbers)}" if self.versioned else None
         modified = (started or self._now()).replace(microsecond=0)
-        about = S3Object(key, hashlib.md5(body).hexdigest(), len(body), modified, version, mark)
+        about = S3Object(key, hashlib.md5(body).hexdigest(), len(body), modified, version, archived_by)
         self.objects[key] = Stored(about, body)
         self._history[key].append(self.objects[key])
         found = {"key": key, "size": about.size, "etag": about.etag} | ({"version-id": version} if version else {})
@@ -48,7 +50,7 @@ class MemoryBucket:
 
     def page(self, prefix, after):
         keys = heapq.nsmallest(1000, (key for key in self.objects if key > after and key.startswith(prefix)))
-        return [replace(self.objects[key].about, version=None, mark="") for key in keys]
+        return [replace(self.objects[key].about, version=None, archived_by="") for key in keys]
 
     def download(self, source, path):
         path.write_bytes(self._exactly(source).body)
@@ -59,10 +61,10 @@ class MemoryBucket:
     def upload(self, key, path):
         self.store(key, path.read_bytes())
 
-    def copy(self, source, key, mark):
+    def copy(self, source, key, load_id):
         if key not in self.objects:
-            self.store(key, self._exactly(source).body, mark=mark)
-        return self.objects[key].about.mark == mark
+            self.store(key, self._exactly(source).body, archived_by=load_id)
+        return self.objects[key].about.archived_by == load_id
 
     def delete(self, source):
         if (current := self.head(source.key)) and current.signature == source.signature:
@@ -93,7 +95,7 @@ class MemoryStore:
         return sorted(listed, key=lambda item: item.history, reverse=True)
 
     def write(self, writes):
-        assert len({write.address for write in writes}) == len(writes) <= MOST_WRITES
+        assert len({write.address for write in writes}) == len(writes) <= MAX_WRITES
         for write in writes:
             pk, sk = write.address
             assert 0 < len(pk.encode()) <= 2048 and 0 < len(sk.encode()) <= 1024
@@ -128,16 +130,16 @@ class MemoryQueues:
         for message in messages:
             fifo = queue.endswith(".fifo")
             assert bool(message.group) == fifo and not (fifo and message.delay)
-            if message.once and self._recent.get(message.once, self._now()) > self._now():
+            if message.deduplication_id and self._recent.get(message.deduplication_id, self._now()) > self._now():
                 continue
-            self._recent[message.once] = self._now() + timedelta(minutes=5)
+            self._recent[message.deduplication_id] = self._now() + timedelta(minutes=5)
             visible_at = self._now() + timedelta(seconds=min(max(message.delay, 0), 900))
             self.letters.append(Letter(queue, json.loads(json.dumps(message.body)), visible_at, message.group))
 
     def postpone(self, queue, letter, seconds):
         letter.visible_at = self._now() + timedelta(seconds=max(seconds, 0.001))
 
-    def revive(self, queue):
+    def redrive(self, queue):
         letters = [letter for letter in self.dead if letter.queue == queue]
         self.dead = [letter for letter in self.dead if letter.queue != queue]
         self.letters += [Letter(queue, letter.body, self._now(), letter.group) for letter in letters]

@@ -5,7 +5,7 @@ from contextlib import suppress
 from tests.world.faults import Killed
 
 from snowdock.errors import SnowdockError
-from snowdock.loading.duckdb import DuckDBWarehouse
+from snowdock.loading.duckdb.warehouse import DuckDBWarehouse
 
 WAKING = ("INSERT", "DELETE", "UPDATE", "MERGE", "COPY")
 

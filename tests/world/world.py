@@ -15,18 +15,19 @@ from tests.world.warehouse import Account, Session
 
 from snowdock.config.file import PlainLoader, parse_config
 from snowdock.errors import SetupFault, SnowdockError
-from snowdock.intake.deliveries.handshake import shake_hands, tick
-from snowdock.intake.loader import take_turn
-from snowdock.intake.lookback import look_back
-from snowdock.intake.sightings import take_sighting
-from snowdock.intake.sweep import sweep
-from snowdock.jobs.launcher import take_message
-from snowdock.ledger.records import Ledger
-from snowdock.notifying.notifier import notify
-from snowdock.ports import Message
-from snowdock.runtime.retries import attempt
-from snowdock.services import HANDSHAKE, INSPECTOR, LAUNCHER, LOADER, LOOKBACK, NOTIFIER, Services
-from snowdock.wiring import KeptConnection
+from snowdock.jobs import launcher
+from snowdock.ledger.format_marker import adopt_format
+from snowdock.ledger.ledger import Ledger
+from snowdock.pipeline.handshake import main as handshake
+from snowdock.pipeline.inspector import main as inspector
+from snowdock.pipeline.loader import main as loader
+from snowdock.pipeline.lookback import main as lookback
+from snowdock.pipeline.lookback.sweep import sweep
+from snowdock.pipeline.notifier import main as notifier
+from snowdock.runtime.ports import Message
+from snowdock.runtime.retries import try_message
+from snowdock.runtime.services import HANDSHAKE, INSPECTOR, LAUNCHER, LOADER, LOOKBACK, NOTIFIER, Services
+from snowdock.runtime.wiring import KeptConnection
 
 MONDAY = datetime(2031, 1, 6, 1, 0, tzinfo=UTC)
 BASE = {"environment": "test", "snowflake": {"database": "RAW", "schema": "LND", "warehouse": "LOAD_XS"}}
@@ -44,12 +45,12 @@ class World:
         database = duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 1})
         self.account = Account(database, folder / "stage", self.clock)
         self.work = {
-            INSPECTOR: take_sighting,
-            LOADER: take_turn,
-            HANDSHAKE: shake_hands,
-            LOOKBACK: look_back,
-            NOTIFIER: notify,
-            LAUNCHER: take_message,
+            INSPECTOR: inspector.handle_message,
+            LOADER: loader.handle_message,
+            HANDSHAKE: handshake.handle_message,
+            LOOKBACK: lookback.handle_message,
+            NOTIFIER: notifier.handle_message,
+            LAUNCHER: launcher.handle_message,
         }
         self.schedules, self.aws = {}, None
         if deploy:
@@ -66,7 +67,8 @@ class World:
             sweep,
         ]
         if any(feed.wait_for or feed.expect for feed in self.config.feeds.values()):
-            self.schedules[HANDSHAKE] = [self.now, timedelta(minutes=1), tick]
+            self.schedules[HANDSHAKE] = [self.now, timedelta(minutes=1), handshake.tick]
+        adopt_format(Ledger(self.store))  # as the first function to start does
         self.invoke(LOOKBACK, sweep)
         self.run(seconds=2)
 
@@ -110,7 +112,9 @@ class World:
             return
         services = self.services(letter.queue, letter.receives)
         try:
-            delay = attempt(services, letter.queue, partial(self._noting_bugs, self.work[letter.queue]), letter.body)
+            delay = try_message(
+                services, letter.queue, partial(self._noting_bugs, self.work[letter.queue]), letter.body
+            )
         except Killed:
             return
         if delay is not None:

@@ -11,7 +11,7 @@ from typing import Any
 
 from snowdock.errors import Refused, SnowdockError, UsageError
 from snowdock.loading.local_files import LocalLoad, Progress, feed_owns
-from snowdock.loading.model import OWN_SCHEMA, Status, TableName
+from snowdock.loading.model import OWN_SCHEMA, FileStatus, TableName
 from snowdock.loading.modes import DONE
 from snowdock.loading.rules import LoadRules
 from snowdock.loading.warehouse import Warehouse
@@ -26,7 +26,7 @@ class FileResult:
     file: str
     table: str
     load_id: str
-    status: Status
+    status: FileStatus
     rows: int
     rejected_rows: int
     message: str
@@ -123,16 +123,16 @@ def _open(table: str, db: PathLike | None, connection: str | None, scratch: Path
         return _open_snowflake(table, connection)
     if connection or not db:
         raise UsageError("Give either db, a DuckDB file, or connection, a name in Snowflake's connections.toml.")
-    from snowdock.loading import duckdb
+    from snowdock.loading.duckdb.warehouse import connect_duckdb
 
     name = _table_name(table, "main")
-    return duckdb.connect(Path(db), stage=scratch / "stage"), name
+    return connect_duckdb(Path(db), stage=scratch / "stage"), name
 
 
 def _open_snowflake(table: str, connection: str) -> tuple[Warehouse, TableName]:
     from snowdock.config.file import DEFAULT_PATH, configs_beside, read_config
-    from snowdock.loading import snowflake
-    from snowdock.loading.snowflake_login import named_login
+    from snowdock.loading.snowflake.login import named_login
+    from snowdock.loading.snowflake.warehouse import connect_snowflake
 
     path = Path(os.environ.get("SNOWDOCK_CONFIG", DEFAULT_PATH))
     config = read_config(path) if path.exists() else None
@@ -143,5 +143,5 @@ def _open_snowflake(table: str, connection: str) -> tuple[Warehouse, TableName]:
     for _, other in configs_beside(path):
         if other.snowflake.database == database.upper() and (feed := other.writes_table(name)):
             raise feed_owns(feed, name)
-    session = snowflake.connect(login, database=database, warehouse=login.get("warehouse"), stage_folder=STAGE_FOLDER)
+    session = connect_snowflake(login, database=database, warehouse=login.get("warehouse"), stage_folder=STAGE_FOLDER)
     return session, name

@@ -8,7 +8,7 @@ from enum import StrEnum
 SOURCE = "snowdock"
 
 
-class Happened(StrEnum):
+class EventType(StrEnum):
     """An event's detail-type."""
 
     FILE_LOADED = "File Loaded"
@@ -29,7 +29,7 @@ class Happened(StrEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class Event:
-    kind: Happened
+    kind: EventType
     id: str
     """The same for each repeat of one happening: events are published at least once."""
     feed: str = ""

@@ -12,7 +12,7 @@ from snowdock.cli.deployed import DAY, deployed, json_option, say, say_json
 from snowdock.words import counted
 
 if TYPE_CHECKING:
-    from snowdock.services import Services
+    from snowdock.runtime.services import Services
 
 
 @click.command("backfill", short_help="Load a range of older files.")
@@ -28,7 +28,7 @@ def command(services: Services, feed: str, first: datetime, last: datetime, dry_
     A file's day is the date in its path, or else that of its upload. Files that snowdock has seen are left alone, so
     it is safe to run again.
     """
-    from snowdock.operating.backfill import backfill, plan_backfill
+    from snowdock.ops.backfill import backfill, plan_backfill
 
     plan = plan_backfill(services, feed, first.date(), last.date())
     if not as_json:

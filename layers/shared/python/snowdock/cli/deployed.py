@@ -45,9 +45,9 @@ def deployed(command: Command) -> Command:
     def connected(
         config: Path, environment: str | None, profile: str | None, region: str | None, **arguments: Any
     ) -> None:
-        from snowdock.aws.clients import Aws  # not needed for --help
         from snowdock.config.file import path_for, read_config
-        from snowdock.wiring import wire_deployed
+        from snowdock.runtime.aws.clients import Aws  # not needed for --help
+        from snowdock.runtime.wiring import wire_deployed
 
         command(services=wire_deployed(read_config(path_for(environment, config)), Aws(profile, region)), **arguments)
 

@@ -13,7 +13,7 @@ import click
 from snowdock.cli.deployed import aws_options, config_option, environment_option, json_option, printable, say, say_json
 
 if TYPE_CHECKING:
-    from snowdock.doctor.findings import Finding
+    from snowdock.ops.doctor.findings import Finding
 
 COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
 MARGIN = 9
@@ -31,9 +31,9 @@ def command(as_json: bool, config: Path, environment: str | None, profile: str |
     exits with 1 if a check fails.
     """
     from snowdock.config.file import path_for, read_config
-    from snowdock.doctor.aiming import aimed
-    from snowdock.doctor.examination import examine
-    from snowdock.doctor.findings import FAILED
+    from snowdock.ops.doctor.aiming import aimed
+    from snowdock.ops.doctor.examination import examine
+    from snowdock.ops.doctor.findings import FAILED
 
     config, findings = path_for(environment, config), []
     for found in examine(read_config(config), profile, region):

@@ -12,8 +12,8 @@ from snowdock.cli.deployed import DAY, deployed, json_option, say, say_json, say
 from snowdock.words import counted
 
 if TYPE_CHECKING:
-    from snowdock.operating.history import FileEntry
-    from snowdock.services import Services
+    from snowdock.ops.history import FileEntry
+    from snowdock.runtime.services import Services
 
 STATUSES = "reading held staged waiting loaded unchanged duplicate superseded refused failed"
 
@@ -43,7 +43,7 @@ def command(
 
     It reads the ledger, so it never wakes the warehouse.
     """
-    from snowdock.operating.history import history
+    from snowdock.ops.history import history
 
     first, last = (moment.date() if (moment := day or given) else None for given in (since, until))
     entries = list(islice(history(services, feed=feed, since=first, until=last, status=status, file=file), limit))
@@ -63,8 +63,8 @@ def command(
 
 
 def _why_unknown(services: Services, file: str) -> str:
-    from snowdock.intake.routing import route
-    from snowdock.operating.history import key_of
+    from snowdock.ops.history import key_of
+    from snowdock.pipeline.routing import route
 
     key = key_of(services, file)
     if route(services.config, key) is None:

@@ -38,8 +38,8 @@ def command(sample_file: Path | None, directory: Path, only_schema: bool, option
     of the feed.
     """
     from snowdock.config.json_schema import json_schema
-    from snowdock.starting.project import write_project
-    from snowdock.starting.proposal import propose
+    from snowdock.ops.init.project import write_project
+    from snowdock.ops.init.proposal import propose
 
     if only_schema:
         click.echo(json_schema(), nl=False)

@@ -13,7 +13,7 @@ import click
 
 from snowdock.api import FileResult, NotLoaded, load
 from snowdock.cli.read_flags import read_flags
-from snowdock.loading.model import Status
+from snowdock.loading.model import FileStatus
 from snowdock.loading.rules import MODES
 from snowdock.reading.options import ReadOptions
 
@@ -79,12 +79,12 @@ def _report(results: list[FileResult]) -> None:
 
 
 def _summary(result: FileResult) -> str:
-    if result.status is Status.LOADED:
+    if result.status is FileStatus.LOADED:
         rejected = f"; {_rows(result.rejected_rows)} went to SNOWDOCK.REJECTS" if result.rejected_rows else ""
         return f"loaded {_rows(result.rows)} into {result.table}{rejected}."
-    if result.status is Status.UNCHANGED:
+    if result.status is FileStatus.UNCHANGED:
         return "unchanged since it was loaded."
-    if result.status is Status.SUPERSEDED:
+    if result.status is FileStatus.SUPERSEDED:
         return f"skipped: {result.message} With --together, all FILEs replace the table as one."
     return f"{'skipped' if result.done else 'refused'}: {result.message}"
 

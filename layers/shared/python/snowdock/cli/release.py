@@ -10,7 +10,7 @@ from snowdock.cli.deployed import deployed, json_option, say, say_json
 from snowdock.words import counted
 
 if TYPE_CHECKING:
-    from snowdock.services import Services
+    from snowdock.runtime.services import Services
 
 
 @click.command("release", short_help="Load or discard a held delivery as it stands.")
@@ -24,7 +24,7 @@ def command(services: Services, feed: str, delivery: str, discard: bool, as_json
 
     `snowdock status` lists the held deliveries. Under `mode: replace`, the table then holds only what has come.
     """
-    from snowdock.operating.release import release
+    from snowdock.ops.release import release
 
     released = release(services, feed, delivery, discard=discard)
     if as_json:

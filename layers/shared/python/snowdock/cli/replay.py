@@ -11,7 +11,7 @@ from snowdock.cli.deployed import DAY, deployed, json_option, say, say_json
 from snowdock.words import counted
 
 if TYPE_CHECKING:
-    from snowdock.services import Services
+    from snowdock.runtime.services import Services
 
 
 @click.command("replay", short_help="Send refused or failed files through again.")
@@ -35,7 +35,7 @@ def command(
 
     They are read with the configuration that is deployed, so deploy a fix first.
     """
-    from snowdock.operating.replay import replay
+    from snowdock.ops.replay import replay
 
     done = replay(services, feed=feed, files=files, since=since.date() if since else None, force=force, dry_run=dry_run)
     verb = "Would send" if dry_run else "Sent"

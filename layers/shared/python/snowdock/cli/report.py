@@ -11,7 +11,7 @@ from snowdock.cli.deployed import deployed, json_option, say, say_json
 from snowdock.errors import UsageError
 
 if TYPE_CHECKING:
-    from snowdock.services import Services
+    from snowdock.runtime.services import Services
 
 
 @click.command("report", short_help="Write one HTML page of the last weeks.")
@@ -33,8 +33,8 @@ def command(services: Services, output: Path, days: int, feed: str | None, as_js
     It reads the ledger, so it never wakes the warehouse. The page needs no network. It holds file names, and the
     causes of refusals, which can quote a cell.
     """
-    from snowdock.report.facts import gather
-    from snowdock.report.page import render
+    from snowdock.ops.report.facts import gather
+    from snowdock.ops.report.page import render
 
     click.echo(f"Reading {days} days of the ledger...", err=True)
     report = gather(services, days=days, feed=feed)

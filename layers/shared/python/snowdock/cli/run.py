@@ -12,8 +12,8 @@ from snowdock.cli.deployed import deployed, json_option, say, say_json
 from snowdock.errors import Transient, UsageError
 
 if TYPE_CHECKING:
-    from snowdock.jobs.records import Run
-    from snowdock.services import Services
+    from snowdock.ledger.job_runs import Run
+    from snowdock.runtime.services import Services
 
 LONGEST_PAUSE = 5
 
@@ -34,8 +34,8 @@ def command(
     snowdock run transform --var target_table=CALLS --wait
     snowdock run --resume transform-3f9c0a1b2c4d5e6f
     """
-    from snowdock.jobs.records import Cause, Status
-    from snowdock.jobs.starting import resume_run, start_run
+    from snowdock.jobs.triggers import resume_run, start_run
+    from snowdock.ledger.job_runs import Cause, RunStatus
 
     environment = services.config.environment
     if resume and (not job or resume.rpartition("-")[0] == job):
@@ -53,7 +53,7 @@ def command(
         say(f"{run.id} {run.status}")
         if run.error:
             say(f"{run.error}\nTo go on from there: snowdock run --resume {run.id} --environment {environment}")
-    if run.status is Status.FAILED:
+    if run.status is RunStatus.FAILED:
         raise SystemExit(1)
 
 
@@ -67,13 +67,13 @@ def _variables(pairs: tuple[str, ...]) -> dict[str, object]:
 
 
 def _wait(services: Services, run: Run) -> Run:
-    from snowdock.jobs.progress import doing
+    from snowdock.ops.run_progress import doing
 
     told, pause = "", 0.2
     while not run.ended_at:
         time.sleep(pause := min(pause * 1.5, LONGEST_PAUSE))
         try:
-            run = services.ledger.current(run)
+            run = services.ledger.stored_or(run)
             now = doing(services.ledger, run)
         except Transient:
             continue

@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives import serialization
 
 from snowdock.config.file import DEFAULT_PATH, read_config
 from snowdock.errors import UsageError
-from snowdock.starting.snowflake_setup import account_name, setup_statements
+from snowdock.ops.setup import account_name, setup_statements
 
 KEY_PAIR = """The user cannot log in yet. Make a key pair, then run this command again with --public-key snowdock.pub:
   openssl genpkey -algorithm RSA -pkeyopt rsa_keygen_bits:2048 -out snowdock.pem

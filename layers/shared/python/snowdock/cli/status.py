@@ -12,8 +12,8 @@ from snowdock.cli.deployed import deployed, json_option, say, say_json
 from snowdock.words import counted, in_environment
 
 if TYPE_CHECKING:
-    from snowdock.operating.status import FeedStatus
-    from snowdock.services import Services
+    from snowdock.ops.status import FeedStatus
+    from snowdock.runtime.services import Services
 
 FILES_SHOWN = 5
 
@@ -27,7 +27,7 @@ def command(services: Services, feed: str | None, as_json: bool) -> None:
 
     It reads the ledger, so it never wakes the warehouse.
     """
-    from snowdock.operating.status import status
+    from snowdock.ops.status import status
 
     found = status(services, feed)
     if as_json:

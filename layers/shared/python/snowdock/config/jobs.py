@@ -15,13 +15,15 @@ from snowdock.config.steps import Step
 from snowdock.config.values import Identifier, KeyPattern, Name, Section, Slack, as_list
 
 Loaded = Literal["files", "tables", "dates"]
-Item = Annotated[dict[VariableName, Text | None], BeforeValidator(lambda v: v if isinstance(v, dict) else {"item": v})]
+LoopItem = Annotated[
+    dict[VariableName, Text | None], BeforeValidator(lambda v: v if isinstance(v, dict) else {"item": v})
+]
 
 
 class ForEach(Section):
     loaded: Loaded | None = None
     """Repeat for each of the files, tables or dates that the run was started for."""
-    items: tuple[Item, ...] | None = None
+    items: tuple[LoopItem, ...] | None = None
     """A fixed list. A plain value becomes ${item}; a mapping's keys become variables."""
     query: str | None = None
     """A Snowflake query. Each row's columns become variables."""
@@ -54,11 +56,13 @@ def _step_or_repeat(value: object) -> str:
     return "[repeat]" if repeats else "[step]"
 
 
-Entry = Annotated[Annotated[Step, Tag("[step]")] | Annotated[Repeat, Tag("[repeat]")], Discriminator(_step_or_repeat)]
+StepOrRepeat = Annotated[
+    Annotated[Step, Tag("[step]")] | Annotated[Repeat, Tag("[repeat]")], Discriminator(_step_or_repeat)
+]
 
 
 @dataclass(frozen=True)
-class Stage:
+class StepGroup:
     """Steps that follow one another, by label, and what they are repeated for. A stage ends before the next begins."""
 
     steps: list[tuple[str, Step]]
@@ -87,7 +91,7 @@ class Job(Section):
     """Each variable's default. One with no value is required."""
     for_each: AnyForEach | None = None
     """Repeat all of the steps for each item."""
-    steps: Annotated[tuple[Entry, ...], BeforeValidator(as_list), Field(min_length=1)]
+    steps: Annotated[tuple[StepOrRepeat, ...], BeforeValidator(as_list), Field(min_length=1)]
     snowflake: JobSnowflake = JobSnowflake()
     """Where the job's SQL runs, if not where files load."""
     slack: Slack | None = None
@@ -113,13 +117,15 @@ class Job(Section):
         return [step.name or f"{place}-{step.kind.rstrip('_')}" for place, step in enumerate(self.all_steps, 1)]
 
     @property
-    def stages(self) -> list[Stage]:
-        labels, stages = iter(self.labels), []
+    def step_groups(self) -> list[StepGroup]:
+        labels, step_groups = iter(self.labels), []
         for _, group in groupby(self.steps, key=lambda entry: id(entry) if isinstance(entry, Repeat) else None):
             entries = list(group)
             steps = [(next(labels), step) for entry in entries for step in _steps_of(entry)]
-            stages.append(Stage(steps, entries[0].for_each if isinstance(entries[0], Repeat) else self.for_each))
-        return stages
+            step_groups.append(
+                StepGroup(steps, entries[0].for_each if isinstance(entries[0], Repeat) else self.for_each)
+            )
+        return step_groups
 
 
 def _steps_of(entry: Step | Repeat) -> tuple[Step, ...]:

@@ -13,7 +13,7 @@ from snowdock.config.step_settings import StepSettings, placeholders
 from snowdock.config.steps import Step
 from snowdock.errors import SnowdockError, Transient
 from snowdock.jobs.variables import Variables
-from snowdock.services import Services
+from snowdock.runtime.services import Services
 
 S = TypeVar("S", bound=StepSettings)
 
@@ -77,7 +77,7 @@ class Attempt:
     """What the step must remember between calls, as a little JSON."""
     launching: Callable[[], None]
     """Saves the notes. From here on, a crash or a passing fault leads to `find` instead of `start`."""
-    place: str = ""
+    step_key: str = ""
     """Like `key`, but the same after `--resume`."""
     alone: bool = True
     """No other item of the run is under way."""

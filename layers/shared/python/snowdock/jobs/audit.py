@@ -8,22 +8,21 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 from snowdock.chunks import chunks
 from snowdock.columns import ColumnType, Kind
-from snowdock.intake.fencing import sole_session
-from snowdock.intake.nudges import TableLease
 from snowdock.jobs.action import Done, OutcomeUnknown, Statement, StepFailed
-from snowdock.jobs.records import Run, Status
-from snowdock.ledger.records import Change, Record
-from snowdock.loading.audit import FORMAT_VERSION, create_own_tables, create_shared_table, insert_errors
+from snowdock.ledger.job_runs import Run, RunStatus, StepRow, pending_step_rows
+from snowdock.ledger.leases import job_audit_lease
+from snowdock.loading.audit import FORMAT_VERSION, create_own_tables, create_shared_table, insert_errors, not_yet_in
 from snowdock.loading.dialect import Value
 from snowdock.loading.model import OWN_SCHEMA, ErrorRow, TableName
 from snowdock.loading.table import Table
-from snowdock.ports import Address, Message
+from snowdock.pipeline.fencing import fenced_session
 from snowdock.runtime.leases import holding
-from snowdock.services import LAUNCHER, Services
+from snowdock.runtime.ports import Message
+from snowdock.runtime.services import LAUNCHER, Services
 
 if TYPE_CHECKING:
     from snowdock.loading.warehouse import Warehouse
@@ -41,56 +40,33 @@ _COLUMNS = {
 }
 
 
-class StepRow(Record):
-    row_id: str
-    run_id: str
-    job: str
-    cause: str
-    step: str
-    kind: str = ""
-    item: str = ""
-    status: Status
-    started_at: datetime
-    ended_at: datetime
-    result: str = ""
-    component: str = ""
-    link: str = ""
-    statement_number: int | None = None
-    statement_text: str = ""
-    query_id: str = ""
+def step_row(
+    services: Services, run: Run, key: str, step: str, outcome: Done | StepFailed, started_at: datetime | None
+) -> StepRow:
+    if isinstance(outcome, Done):
+        status, result, component = RunStatus.SUCCEEDED, outcome.result, ""
+    else:
+        status = RunStatus.UNKNOWN if isinstance(outcome, OutcomeUnknown) else RunStatus.FAILED
+        result, component = str(outcome), outcome.component
+    return StepRow(
+        row_id=key,
+        run_id=run.id,
+        job=run.job,
+        cause=run.cause,
+        step=step,
+        status=status,
+        started_at=started_at or services.now(),
+        ended_at=services.now(),
+        result=_fit(result),
+        component=_fit(component),
+        link=_fit(outcome.link),
+    )
 
-    def address(self) -> Address:
-        return _partition(self.job), self.row_id
 
-    @classmethod
-    def of(
-        cls, services: Services, run: Run, key: str, step: str, outcome: Done | StepFailed, started_at: datetime | None
-    ) -> Self:
-        if isinstance(outcome, Done):
-            status, result, component = Status.SUCCEEDED, outcome.result, ""
-        else:
-            status = Status.UNKNOWN if isinstance(outcome, OutcomeUnknown) else Status.FAILED
-            result, component = str(outcome), outcome.component
-        return cls(
-            row_id=key,
-            run_id=run.id,
-            job=run.job,
-            cause=run.cause,
-            step=step,
-            status=status,
-            started_at=started_at or services.now(),
-            ended_at=services.now(),
-            result=_fit(result),
-            component=_fit(component),
-            link=_fit(outcome.link),
-        )
-
-    @property
-    def explanation(self) -> str:
-        """A failure, as a person is told of it."""
-        item = self.item and f" for {self.item}"
-        ended = ": outcome unknown." if self.status is Status.UNKNOWN else " failed."
-        return f"Step {self.step}{item}{ended} {self.result} {self.link}".strip()
+def explain_failure(row: StepRow) -> str:
+    item = f" for {row.item}" if row.item else ""
+    ended = ": outcome unknown." if row.status is RunStatus.UNKNOWN else " failed."
+    return f"Step {row.step}{item}{ended} {row.result} {row.link}".strip()
 
 
 def save_statements(services: Services, step: StepRow, statements: Sequence[Statement]) -> None:
@@ -98,7 +74,7 @@ def save_statements(services: Services, step: StepRow, statements: Sequence[Stat
         step.model_copy(
             update={
                 "row_id": f"{step.row_id}/{number}",
-                "status": Status.FAILED if statement.failed else Status.SUCCEEDED,
+                "status": RunStatus.FAILED if statement.failed else RunStatus.SUCCEEDED,
                 "result": _fit(statement.result),
                 "component": "",
                 "statement_number": number,
@@ -109,20 +85,20 @@ def save_statements(services: Services, step: StepRow, statements: Sequence[Stat
         for number, statement in enumerate(statements, 1)
     ]
     there = services.ledger.get_many(StepRow, [row.address() for row in rows])
-    services.ledger.apply(Change(save=[row]) for row in rows if row.address() not in there)
+    services.ledger.save_each(row for row in rows if row.address() not in there)
 
 
-def nudge_audit(services: Services, job: str) -> None:
-    if services.ledger.all(StepRow, _partition(job)):
+def enqueue_audit(services: Services, job: str) -> None:
+    if pending_step_rows(services.ledger, job):
         services.queues.send(LAUNCHER, [Message({"job": job, "audit": True})])
 
 
 def write_audit(services: Services, job: str) -> None:
-    lease = services.ledger.current(TableLease(name=f"audit#{job}"))
+    lease = job_audit_lease(services.ledger, job)
     with holding(services, lease):
-        if not (rows := services.ledger.all(StepRow, _partition(job))):
+        if not (rows := pending_step_rows(services.ledger, job)):
             return
-        with sole_session(services, lease) as warehouse:
+        with fenced_session(services, lease) as warehouse:
             lease.session = warehouse.session_id
             services.ledger.save(lease)
             table = _table(warehouse)
@@ -142,17 +118,14 @@ def _table(warehouse: Warehouse) -> Table:
 
 
 def _insert_new(warehouse: Warehouse, table: Table, rows: Sequence[StepRow]) -> None:
-    sql, new = warehouse.sql, {row.row_id: row for row in rows}
-    for ids in sql.lists(new):
-        for known in warehouse.execute(f"SELECT row_id FROM {sql.table(JOB_STEPS)} WHERE row_id IN {ids}"):
-            new.pop(known["row_id"], None)
+    sql, new = warehouse.sql, not_yet_in(warehouse, JOB_STEPS, "row_id", {row.row_id: row for row in rows})
     errors = [
-        ErrorRow(row.row_id, row.run_id, row.job, row.component or row.step, row.explanation, row.ended_at)
-        for row in new.values()
-        if row.status is not Status.SUCCEEDED and row.statement_number is None
+        ErrorRow(row.row_id, row.run_id, row.job, row.component or row.step, explain_failure(row), row.ended_at)
+        for row in new
+        if row.status is not RunStatus.SUCCEEDED and row.statement_number is None
     ]
     with warehouse.transaction():
-        for statement in (*sql.insert(table, map(_values, new.values())), *insert_errors(sql, errors)):
+        for statement in (*sql.insert(table, map(_values, new)), *insert_errors(sql, errors)):
             warehouse.execute(statement)
 
 
@@ -166,7 +139,3 @@ def _values(row: StepRow) -> dict[str, Value]:
 
 def _fit(text: str) -> str:
     return text[:LONGEST_TEXT].encode(errors="backslashreplace").decode()
-
-
-def _partition(job: str) -> str:
-    return f"step-rows#{job}"

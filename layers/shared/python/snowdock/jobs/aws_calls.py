@@ -6,14 +6,14 @@ from typing import Any
 
 from botocore.exceptions import ClientError, ConnectTimeoutError, EndpointConnectionError
 
-from snowdock.aws.clients import code_of
 from snowdock.config.step_settings import split_location
 from snowdock.errors import SnowdockError, UsageError
-from snowdock.intake.routing import route
 from snowdock.jobs.action import NotTaken, StepFailed
 from snowdock.jobs.variables import Variables
-from snowdock.ports import Bucket
-from snowdock.services import Services
+from snowdock.pipeline.routing import route
+from snowdock.runtime.aws.clients import code_of
+from snowdock.runtime.ports import Bucket
+from snowdock.runtime.services import Services
 
 NOT_NOW = ("Throttl", "TooManyRequests", "ResourceConflict", "ResourceNotReady")
 

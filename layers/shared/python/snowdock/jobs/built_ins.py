@@ -8,9 +8,9 @@ from zoneinfo import ZoneInfo
 
 from snowdock.config.jobs import Job
 from snowdock.errors import UsageError
-from snowdock.jobs.records import Cause, Lane, Run, Taken, run_partition
-from snowdock.jobs.variables import Value, Variables
-from snowdock.services import Services
+from snowdock.jobs.variables import Variables
+from snowdock.ledger.job_runs import Cause, Iteration, Run, VariableValue, run_inputs
+from snowdock.runtime.services import Services
 
 SINGULAR = ("feed", "schema", "table", "date", "file", "load_id")
 PLURAL = tuple(f"{name}s" for name in SINGULAR)
@@ -30,7 +30,7 @@ class Scope:
     def files(self) -> list[LoadedFile]:
         """Oldest first."""
         ledger = self._services.ledger
-        loads = ledger.all(Taken, run_partition(self._run.id), "load#") if self._run.cause is Cause.LOAD else []
+        loads = run_inputs(ledger, self._run) if self._run.cause is Cause.LOAD else []
         arrivals = sorted((file for load in loads for file in load.files(ledger)), key=lambda file: file.order)
         return [
             {
@@ -44,40 +44,44 @@ class Scope:
             for file in arrivals
         ]
 
-    def variables(self, lane: Lane | None = None) -> Variables:
-        run, only = self._run, lane.only if lane else {}
-        values: dict[str, Value | Callable[[], Value]] = {
+    def variables(self, iteration: Iteration | None = None) -> Variables:
+        run, file_filter = self._run, iteration.file_filter if iteration else {}
+        values: dict[str, VariableValue | Callable[[], VariableValue]] = {
             "job": run.job,
             "run_id": run.id,
             "environment": self._services.config.environment,
             "bucket": self._services.bucket.name,
             "trigger": "",
-            **{name: partial(self._the, name, only) for name in SINGULAR},
-            **{f"{name}s": partial(self._all, name, only) for name in SINGULAR},
+            **{name: partial(self._the, name, file_filter) for name in SINGULAR},
+            **{f"{name}s": partial(self._all, name, file_filter) for name in SINGULAR},
         }
-        declared, given = self._job.variables, run.given | (lane.variables if lane else {})
+        declared, given = self._job.variables, run.variables | (iteration.variables if iteration else {})
         required = {name: partial(_required, name) for name, default in declared.items() if default is None}
 
         def with_defaults(defaults: Mapping[str, str]) -> Variables:
-            def fill(name: str) -> Value:
+            def fill(name: str) -> VariableValue:
                 # A default sees every variable but itself, so no two can go round in a circle.
                 others = {other: default for other, default in defaults.items() if other != name}
-                filled: Value = with_defaults(others).fill(defaults[name])
+                filled: VariableValue = with_defaults(others).fill(defaults[name])
                 return filled
 
             return Variables({**required, **values, **{name: partial(fill, name) for name in defaults}, **given})
 
         return with_defaults({name: default for name, default in declared.items() if default is not None})
 
-    def _all(self, name: str, only: Mapping[str, str]) -> list[str]:
-        if given := self._run.given.get(name) or self._run.given.get(f"{name}s"):
+    def _all(self, name: str, file_filter: Mapping[str, str]) -> list[str]:
+        if given := self._run.variables.get(name) or self._run.variables.get(f"{name}s"):
             return [given] if isinstance(given, str) else given
         # A file that is named in full needs no look at the thousands of others.
-        files = [only] if "load_id" in only else [file for file in self.files if only.items() <= file.items()]
+        files = (
+            [file_filter]
+            if "load_id" in file_filter
+            else [file for file in self.files if file_filter.items() <= file.items()]
+        )
         return list(dict.fromkeys(file[name] for file in files if file[name])) or self._without_files(name)
 
-    def _the(self, name: str, only: Mapping[str, str]) -> str:
-        values = self._all(name, only)
+    def _the(self, name: str, file_filter: Mapping[str, str]) -> str:
+        values = self._all(name, file_filter)
         if not values:
             raise UsageError(f"The variable {name} has no value, since no load started this run. Pass it with --var.")
         if len(values) > 1:
@@ -100,5 +104,5 @@ class Scope:
         return list(dict.fromkeys(known.get(name, ())))
 
 
-def _required(name: str) -> Value:
+def _required(name: str) -> VariableValue:
     raise UsageError(f"The variable {name} is required, and has no value. Pass it with --var {name}=VALUE.")

@@ -12,23 +12,19 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from snowdock.digest import digest
 from snowdock.errors import Postponed, UsageError
-from snowdock.events import Event, Happened
-from snowdock.jobs.audit import nudge_audit, write_audit
-from snowdock.jobs.records import Cause, Run, open_runs
+from snowdock.events import Event, EventType
+from snowdock.jobs.audit import enqueue_audit, write_audit
 from snowdock.jobs.runner import advance
-from snowdock.jobs.starting import find_run, has_cause_to_start, start_for_files, start_on_schedule, start_run
-from snowdock.ports import Message
-from snowdock.runtime.leases import Lease, holding
-from snowdock.runtime.problems import report
-from snowdock.services import LAUNCHER, Services
+from snowdock.jobs.triggers import find_run, has_cause_to_start, start_for_files, start_on_schedule, start_run
+from snowdock.ledger.job_runs import Cause, Run, open_runs
+from snowdock.ledger.leases import JobLease, job_lease
+from snowdock.runtime.incidents import report
+from snowdock.runtime.leases import holding
+from snowdock.runtime.ports import Message
+from snowdock.runtime.services import LAUNCHER, Services
 
 LONGEST_DELAY = timedelta(minutes=15)
 MOST_POSTPONEMENTS = 5
-
-
-class JobLease(Lease):
-    wake_at: datetime | None = None
-    """When the delayed message that is on its way comes. Other nudges then start no chain of their own."""
 
 
 class Request(BaseModel):
@@ -42,7 +38,7 @@ class Request(BaseModel):
     """Requests with the same id start one run."""
 
 
-def take_message(services: Services, message: Mapping[str, Any]) -> None:
+def handle_message(services: Services, message: Mapping[str, Any]) -> None:
     if "detail" in message:
         _take_event(services, message)
         return
@@ -62,7 +58,7 @@ def take_message(services: Services, message: Mapping[str, Any]) -> None:
         services.queues.send(LAUNCHER, [Message(again, delay=60)])
 
 
-def take_call(services: Services, event: Mapping[str, Any]) -> dict[str, Any]:
+def handle_invocation(services: Services, event: Mapping[str, Any]) -> dict[str, Any]:
     """Starts a run, or with {"run": ID} tells of one. A bad request raises, so that the caller's task fails."""
     if isinstance(event, Mapping) and list(event) == ["run"]:
         return find_run(services, str(event["run"])).summary()
@@ -83,32 +79,32 @@ def _start(services: Services, sent: object, cause: Cause, delivery_id: str) -> 
         return start_run(services, request.job, request.variables, cause, request.id or delivery_id)
     except UsageError as error:
         # The sender of an event or of an asynchronous call would never hear of it.
-        event = Event(kind=Happened.JOB_FAILED, id=digest(delivery_id), message=f"No run was started. {error}")
+        event = Event(kind=EventType.JOB_FAILED, id=digest(delivery_id), message=f"No run was started. {error}")
         report(services, event, LAUNCHER)
         raise
 
 
 def _take_turn(services: Services, job: str, woken_for: str | None) -> None:
     if not open_runs(services.ledger, job) and not has_cause_to_start(services, job):
-        nudge_audit(services, job)
+        enqueue_audit(services, job)
         return
-    lease = services.ledger.current(JobLease(name=f"job#{job}"))
+    lease = job_lease(services.ledger, job)
     with holding(services, lease):
         if lease.wake_at and (lease.wake_at.isoformat() == woken_for or lease.wake_at <= services.now()):
             lease.wake_at = None
         start_for_files(services, job)
         runs = open_runs(services.ledger, job)
-        if runs and (look_at := advance(services, runs[0])):
-            _wake(services, lease, job, look_at)
+        if runs and (poll_at := advance(services, runs[0])):
+            _wake(services, lease, job, poll_at)
             return
-        nudge_audit(services, job)
+        enqueue_audit(services, job)
         if runs[1:]:
             _wake(services, lease, job, services.now())
 
 
-def _wake(services: Services, lease: JobLease, job: str, look_at: datetime) -> None:
+def _wake(services: Services, lease: JobLease, job: str, poll_at: datetime) -> None:
     now = services.now()
-    wake_at = min(max(look_at, now + timedelta(seconds=1)), now + LONGEST_DELAY)
+    wake_at = min(max(poll_at, now + timedelta(seconds=1)), now + LONGEST_DELAY)
     if not lease.wake_at or not now < lease.wake_at <= wake_at:
         message = Message({"job": job, "wake_at": wake_at.isoformat()}, delay=(wake_at - now).total_seconds())
         services.queues.send(LAUNCHER, [message])

@@ -22,7 +22,8 @@ from urllib3.util.ssl_match_hostname import CertificateError
 
 from snowdock.errors import SetupFault, SnowdockError, Transient, UsageError
 from snowdock.jobs.action import NotTaken
-from snowdock.services import Services
+from snowdock.runtime.logins import with_current_secret
+from snowdock.runtime.services import Services
 
 CONNECT_SECONDS = 5
 LONGEST_REPLY = 64 * 2**20
@@ -61,9 +62,9 @@ class Reply:
 class Secret:
     """A service's secret, whose missing keys are explained."""
 
-    def __init__(self, services: Services, name: str | None, *, fresh: bool = False) -> None:
+    def __init__(self, services: Services, name: str | None) -> None:
         self.name = f"{services.config.environment}/{name}" if name else ""
-        self.values = services.secret(name, fresh=fresh) if name else {}
+        self.values = services.secret(name) if name else {}
 
     def get(self, *keys: str) -> str:
         return next((str(self.values[key]).strip() for key in keys if self.values.get(key)), "")
@@ -104,21 +105,18 @@ class Remote:
         return self.call("GET", path, params=parameters).json()
 
     def call(self, method: str, path: str, *, headers: Mapping[str, str] | None = None, **options: Any) -> Reply:
-        def send() -> Reply:
+        def send(secret_values: dict[str, Any]) -> Reply:
+            if secret_values != self.secret.values:
+                self.secret.values, self._login = secret_values, None
             if self._login is None:
                 self._login = self.log_in(self)
             return self.send(
                 method, self.base(self.secret) + path, headers={**(headers or {}), **self._login}, **options
             )
 
-        try:
-            return send()
-        except SetupFault:
-            known, self.secret = self.secret, Secret(self.services, self.secret_name, fresh=True)
-            if known.values == self.secret.values:
-                raise
-            self._login = None
-            return send()  # the secret was rotated since it was cached
+        if not self.secret_name:
+            return send({})
+        return with_current_secret(self.services.secret, self.secret_name, send, cached=self.secret.values)
 
     def send(self, method: str, url: str, **options: Any) -> Reply:
         """One request, with no login, no retry and no redirect."""

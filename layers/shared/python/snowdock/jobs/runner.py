@@ -7,47 +7,57 @@ from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
 
-from snowdock.config.jobs import Job, Stage
+from snowdock.config.jobs import Job, StepGroup
 from snowdock.digest import digest
 from snowdock.errors import SnowdockError, Transient
-from snowdock.events import Event, Happened
+from snowdock.events import Event, EventType
 from snowdock.jobs.action import StepFailed
-from snowdock.jobs.audit import StepRow
+from snowdock.jobs.audit import step_row
 from snowdock.jobs.built_ins import Scope
-from snowdock.jobs.items import check_lanes, check_run, make_lanes, refresh_failed_lanes
-from snowdock.jobs.lanes import Mover
-from snowdock.jobs.records import Cause, Lane, OpenRun, Run, Status, active_lanes, lane_address, lanes_of
-from snowdock.jobs.starting import job_named, steps_have_moved, take_loads
-from snowdock.ledger.records import Change
-from snowdock.services import Services
+from snowdock.jobs.iterations import check_iterations, check_run, make_iterations, refresh_failed_iterations
+from snowdock.jobs.step_executor import StepExecutor
+from snowdock.jobs.triggers import job_named, steps_have_moved, take_loads
+from snowdock.ledger.job_runs import (
+    Cause,
+    Iteration,
+    OpenRun,
+    Run,
+    RunStatus,
+    StepRow,
+    iterations_of,
+    numbered_iterations,
+)
+from snowdock.ledger.ledger import Change
+from snowdock.runtime.services import Services
 
 NAMED_FAILURES = 10
 
 
 def advance(services: Services, run: Run) -> datetime | None:
     """Returns when to look again, or None once the run has ended."""
-    if run.status is Status.QUEUED and run.cause is Cause.LOAD and not run.resumes:
+    if run.status is RunStatus.QUEUED and run.cause is Cause.LOAD and not run.resumes:
         take_loads(services, run)
     try:
-        if run.status is Status.QUEUED:
+        if run.status is RunStatus.QUEUED:
             _begin(services, run)
         job = Job.model_validate_json(run.definition)
         # Whatever was deployed since, the run's SQL keeps the role and schema that it began with.
         config = services.config.model_copy(update={"jobs": services.config.jobs | {run.job: job}})
         services = replace(services, config=config)
         scope = Scope(services, run, job)
-        for stage in job.stages[run.stage :]:
-            if run.items is None:
-                _open_stage(services, run, scope, stage)
-            if look_at := _move_lanes(Mover(services, run, stage, scope)):
-                return look_at
-            if error := _failures(lanes_of(services.ledger, run), stage):
-                _end(services, run, error)
+        for group in job.step_groups[run.group :]:
+            if run.iteration_count is None:
+                _open_group(services, run, scope, group)
+            if poll_at := _move_iterations(StepExecutor(services, run, group, scope)):
+                return poll_at
+            iterations = iterations_of(services.ledger, run)
+            if error := _failures(iterations, group):
+                _end(services, run, error, outcome_unknown=any(i.status is RunStatus.UNKNOWN for i in iterations))
                 return None
-            run.stage, run.items, run.next_item, run.active = run.stage + 1, None, 0, ()
+            run.group, run.iteration_count, run.next_iteration, run.active = run.group + 1, None, 0, ()
             services.ledger.save(run)
     except StepFailed as failure:
-        row = StepRow.of(services, run, digest(run.id, run.resumes), "start", failure, None)
+        row = step_row(services, run, digest(run.id, run.resumes), "start", failure, None)
         _end(services, run, str(failure), row)
     else:
         _end(services, run, "")
@@ -60,21 +70,26 @@ def _begin(services: Services, run: Run) -> None:
         if problem := steps_have_moved(run, job):
             raise StepFailed(problem)
         check_run(services, run, scope := Scope(services, run, job), job)
-        if run.items:
-            refresh_failed_lanes(services, run, scope, job.stages[run.stage])
+        if run.iteration_count:
+            refresh_failed_iterations(services, run, scope, job.step_groups[run.group])
     run.definition = job.model_dump_json(by_alias=True, exclude_defaults=True)
-    run.status, run.started_at, run.next_item, run.active = Status.RUNNING, run.started_at or services.now(), 0, ()
+    run.status, run.started_at, run.next_iteration, run.active = (
+        RunStatus.RUNNING,
+        run.started_at or services.now(),
+        0,
+        (),
+    )
     services.ledger.save(run)
 
 
-def _open_stage(services: Services, run: Run, scope: Scope, stage: Stage) -> None:
+def _open_group(services: Services, run: Run, scope: Scope, group: StepGroup) -> None:
     with _failing_the_run():
-        lanes = make_lanes(services, run, scope, stage)
-        if stage.for_each and stage.for_each.query:
-            check_lanes(services, run, scope, stage, lanes[:1])
-    services.ledger.delete(*lanes_of(services.ledger, run))  # a crash may have left some, from other rows
-    services.ledger.apply(Change(save=[lane]) for lane in lanes)
-    run.items = len(lanes)
+        iterations = make_iterations(services, run, scope, group)
+        if group.for_each and group.for_each.query:
+            check_iterations(services, run, scope, group, iterations[:1])
+    services.ledger.delete(*iterations_of(services.ledger, run))  # a crash may have left some, from other rows
+    services.ledger.save_each(iterations)
+    run.iteration_count = len(iterations)
     services.ledger.save(run)
 
 
@@ -88,55 +103,63 @@ def _failing_the_run() -> Iterator[None]:
         raise StepFailed(str(error)) from error
 
 
-def _move_lanes(mover: Mover) -> datetime | None:
-    services = mover.services
-    lanes = active_lanes(services.ledger, mover.run)
-    while lanes := _fill_up(mover, [lane for lane in lanes if lane.status is Status.RUNNING]):
+def _move_iterations(executor: StepExecutor) -> datetime | None:
+    services = executor.services
+    iterations = numbered_iterations(services.ledger, executor.run, executor.run.active)
+    while iterations := _fill_up(
+        executor, [iteration for iteration in iterations if iteration.status is RunStatus.RUNNING]
+    ):
         now = services.now()
-        due = [lane for lane in lanes if (lane.look_at or now) <= now and mover.has_time_for(lane)]
+        due = [
+            iteration
+            for iteration in iterations
+            if (iteration.poll_at or now) <= now and executor.has_time_for(iteration)
+        ]
         if not due:
-            return min(lane.look_at or now for lane in lanes)
-        list(services.each(mover.move, due))
+            return min(iteration.poll_at or now for iteration in iterations)
+        list(services.parallel_map(executor.move, due))
     return None
 
 
-def _fill_up(mover: Mover, lanes: list[Lane]) -> list[Lane]:
+def _fill_up(executor: StepExecutor, iterations: list[Iteration]) -> list[Iteration]:
     """Only the lanes under way are read, so that a look costs the same however many items there are."""
-    ledger, run, for_each = mover.services.ledger, mover.run, mover.stage.for_each
+    ledger, run, for_each = executor.services.ledger, executor.run, executor.group.for_each
     resumed = []
-    while len(lanes) < (for_each.concurrency if for_each else 1) and run.next_item < (run.items or 0):
-        lane = ledger.get(Lane, lane_address(run.id, run.stage, run.next_item))
-        run.next_item += 1
-        if lane and lane.status is not Status.SUCCEEDED:
-            if lane.resumes < run.resumes:
-                lane.go_to(lane.step)
-                lane.resumes = run.resumes
-                resumed.append(lane)
-            if lane.status is Status.RUNNING:
-                lanes.append(lane)
-    if (active := tuple(lane.number for lane in lanes)) != run.active and active:
+    while len(iterations) < (for_each.concurrency if for_each else 1) and run.next_iteration < (
+        run.iteration_count or 0
+    ):
+        iteration = next(iter(numbered_iterations(ledger, run, [run.next_iteration])), None)
+        run.next_iteration += 1
+        if iteration and iteration.status is not RunStatus.SUCCEEDED:
+            if iteration.resumes < run.resumes:
+                iteration.go_to(iteration.step)
+                iteration.resumes = run.resumes
+                resumed.append(iteration)
+            if iteration.status is RunStatus.RUNNING:
+                iterations.append(iteration)
+    if (active := tuple(iteration.number for iteration in iterations)) != run.active and active:
         run.active = active
         ledger.save(run, *resumed)
-    return lanes
+    return iterations
 
 
-def _failures(lanes: list[Lane], stage: Stage) -> str:
-    errors = [lane.error for lane in lanes if lane.status is not Status.SUCCEEDED]
-    if not errors or not stage.for_each:
+def _failures(iterations: list[Iteration], group: StepGroup) -> str:
+    errors = [iteration.error for iteration in iterations if iteration.status is not RunStatus.SUCCEEDED]
+    if not errors or not group.for_each:
         return "".join(errors)
-    unknown = sum(lane.status is Status.UNKNOWN for lane in lanes)
-    heading = f"{len(errors):,} of {len(lanes):,} items failed" + (
+    unknown = sum(iteration.status is RunStatus.UNKNOWN for iteration in iterations)
+    heading = f"{len(errors):,} of {len(iterations):,} items failed" + (
         f", {unknown:,} with outcome unknown." if unknown else "."
     )
     more = [f"The other {len(errors) - NAMED_FAILURES:,} are in the errors table."] * (len(errors) > NAMED_FAILURES)
     return "\n".join([heading, *(error[:500] for error in errors[:NAMED_FAILURES]), *more])
 
 
-def _end(services: Services, run: Run, error: str, *rows: StepRow) -> None:
-    run.status, run.error, run.ended_at = Status.FAILED if error else Status.SUCCEEDED, error, services.now()
-    check_first = "Find out whether the step ran. Resuming runs it again." * (Status.UNKNOWN in error)
+def _end(services: Services, run: Run, error: str, *rows: StepRow, outcome_unknown: bool = False) -> None:
+    run.status, run.error, run.ended_at = RunStatus.FAILED if error else RunStatus.SUCCEEDED, error, services.now()
+    check_first = "Find out whether the step ran. Resuming runs it again." if outcome_unknown else ""
     event = Event(
-        kind=Happened.JOB_FAILED if error else Happened.JOB_SUCCEEDED,
+        kind=EventType.JOB_FAILED if error else EventType.JOB_SUCCEEDED,
         id=digest(run.id, run.resumes, run.status),
         job=run.job,
         subject=run.id,
@@ -148,6 +171,6 @@ def _end(services: Services, run: Run, error: str, *rows: StepRow) -> None:
         data={"run": run.id, "cause": run.cause},
     )
     services.bus.publish([event])  # first, so that a crash repeats the news instead of losing it
-    listed = services.ledger.current(OpenRun(job=run.job, run=run.id, at=run.created_at))
+    listed = services.ledger.stored_or(OpenRun(job=run.job, run=run.id, at=run.created_at))
     services.ledger.apply([Change(save=[run, *rows], delete=[listed])])
-    services.count("RunsFailed" if error else "RunsSucceeded", 1)
+    services.add_metric("RunsFailed" if error else "RunsSucceeded", 1)

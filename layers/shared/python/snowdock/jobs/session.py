@@ -13,11 +13,12 @@ from snowflake.connector.errors import ProgrammingError
 
 from snowdock.config.jobs import JobSnowflake
 from snowdock.errors import Transient
-from snowdock.loading.snowflake import SnowflakeWarehouse, open_connection, sorting_errors
-from snowdock.loading.snowflake_login import SESSION_PARAMETERS
-from snowdock.loading.snowflake_sql import SnowflakeDialect
-from snowdock.loading.warehouse import LoginFailed, Row
-from snowdock.services import Services
+from snowdock.loading.snowflake.login import SESSION_PARAMETERS
+from snowdock.loading.snowflake.sql import SnowflakeDialect
+from snowdock.loading.snowflake.warehouse import SnowflakeWarehouse, classifying_errors, open_connection
+from snowdock.loading.warehouse import Row
+from snowdock.runtime.logins import with_current_secret
+from snowdock.runtime.services import Services
 
 MOST_HISTORY = 10_000  # Snowflake's own limit
 NOT_KNOWN_YET = (QueryStatus.NO_DATA, QueryStatus.DISCONNECTED, QueryStatus.ABORTING, QueryStatus.RESTARTED)
@@ -32,17 +33,17 @@ class JobSession(SnowflakeWarehouse):
 
     def submit(self, script: str) -> str:
         """Snowflake splits the script itself, and runs it in this session whether or not the client stays."""
-        with sorting_errors(), self._connection.cursor() as cursor:
+        with classifying_errors(), self._connection.cursor() as cursor:
             return str(cursor.execute_async(script, num_statements=0)["queryId"])
 
     def has_ended(self, query_id: str) -> bool:
-        with sorting_errors():
+        with classifying_errors():
             status = self._connection.get_query_status(query_id)
         return status not in NOT_KNOWN_YET and not self._connection.is_still_running(status)
 
     def error_of(self, query_id: str) -> str:
         """Nothing if the query, which has ended, succeeded."""
-        with sorting_errors():
+        with classifying_errors():
             if self._connection.get_query_status(query_id) is QueryStatus.SUCCESS:
                 return ""
             try:
@@ -61,7 +62,7 @@ class JobSession(SnowflakeWarehouse):
 
     def result_of(self, query_id: str) -> str:
         """Snowflake's words for what a statement did. Of a query, only the count of its rows."""
-        with sorting_errors(), self._connection.cursor() as cursor:
+        with classifying_errors(), self._connection.cursor() as cursor:
             cursor.query_result(query_id)
             names = [column.name for column in cursor.description]
             if names == ["status"] and cursor.rowcount == 1:
@@ -91,10 +92,7 @@ def job_session(services: Services, job: str, *, for_script: bool = False) -> Jo
         **({"role": own.role} if own.role else {}),
         **({"timezone": None, "server_session_keep_alive": True} if for_script else {}),
     }
-    try:
-        connection = open_connection(services.secret(own.secret), **settings)
-    except LoginFailed:
-        connection = open_connection(services.secret(own.secret, fresh=True), **settings)
+    connection = with_current_secret(services.secret, own.secret, lambda login: open_connection(login, **settings))
     return JobSession(connection, SnowflakeDialect(database, config.environment))
 
 

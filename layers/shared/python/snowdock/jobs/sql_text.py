@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 from snowdock.config.step_settings import PLACEHOLDER
 from snowdock.errors import UsageError
-from snowdock.jobs.variables import Value, Variables, as_text
+from snowdock.jobs.variables import Variables, as_text
+from snowdock.ledger.job_runs import VariableValue
 
 _NAME = r"[A-Za-z_][A-Za-z0-9_]*(?:\$[A-Za-z0-9_]+)*"
 PLAIN = re.compile(rf"{_NAME}(?:\.{_NAME})*|-?[0-9]+(?:\.[0-9]+)?")
@@ -48,7 +49,7 @@ SNOWFLAKE = Syntax(
 def fill_sql(sql: str, variables: Variables, syntax: Syntax = SNOWFLAKE) -> str:
     """Escapes a value inside a literal. Elsewhere it must be a plain name or number; a list becomes literals."""
 
-    def within(text: str, spell: Callable[[str, Value], str]) -> str:
+    def within(text: str, spell: Callable[[str, VariableValue], str]) -> str:
         def fill(found: re.Match[str]) -> str:
             if found[1] is None:
                 return "${"
@@ -59,7 +60,7 @@ def fill_sql(sql: str, variables: Variables, syntax: Syntax = SNOWFLAKE) -> str:
 
         return PLACEHOLDER.sub(fill, text)
 
-    def bare(name: str, value: Value) -> str:
+    def bare(name: str, value: VariableValue) -> str:
         if isinstance(value, list):
             return ", ".join(f"'{syntax.escape(item)}'" for item in value) or "NULL"
         if value is not None and not PLAIN.fullmatch(value):
@@ -67,20 +68,20 @@ def fill_sql(sql: str, variables: Variables, syntax: Syntax = SNOWFLAKE) -> str:
         # After a minus, a negative number would start a comment.
         return "NULL" if value is None else f" {value}" if value.startswith("-") else value
 
-    def escaped(name: str, value: Value) -> str:
+    def escaped(name: str, value: VariableValue) -> str:
         return syntax.escape(as_text(value))
 
-    def one_value(name: str, value: Value) -> str:
+    def one_value(name: str, value: VariableValue) -> str:
         if isinstance(value, list):
             raise UsageError(f"{name} is a list, which in quotes would match no row. Write IN (${{{name}}}).")
         return escaped(name, value)
 
-    def harmless(name: str, value: Value) -> str:
+    def harmless(name: str, value: VariableValue) -> str:
         if not HARMLESS.fullmatch(text := as_text(value)):
             raise UsageError(f"The value of {name} has characters that are safe only inside a plain '...' literal.")
         return text
 
-    def in_code(name: str, value: Value) -> str:
+    def in_code(name: str, value: VariableValue) -> str:
         if not isinstance(value, str) or not PLAIN.fullmatch(value):
             raise UsageError(f"The value of {name} is not a plain name or number. Use EXECUTE IMMEDIATE $$...$$.")
         return bare(name, value)
@@ -110,7 +111,7 @@ def sql_placeholders(sql: str) -> set[str]:
     used: set[str] = set()
 
     class Noting(Variables):
-        def __getitem__(self, name: str) -> Value:
+        def __getitem__(self, name: str) -> VariableValue:
             used.add(name.lower())
             return "x"
 

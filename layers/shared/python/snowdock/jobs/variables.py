@@ -9,12 +9,10 @@ from typing import Any
 
 from snowdock.config.step_settings import PLACEHOLDER
 from snowdock.errors import UsageError
-
-Value = str | list[str] | None
-"""None is a NULL in a control table's row."""
+from snowdock.ledger.job_runs import VariableValue
 
 
-def as_text(value: Value) -> str:
+def as_text(value: VariableValue) -> str:
     return json.dumps(value, ensure_ascii=False) if isinstance(value, list) else value or ""
 
 
@@ -24,10 +22,10 @@ class Variables:
     A value that is dear to work out, such as the list of a run's files, may be given as a function.
     """
 
-    def __init__(self, values: Mapping[str, Value | Callable[[], Value]]) -> None:
+    def __init__(self, values: Mapping[str, VariableValue | Callable[[], VariableValue]]) -> None:
         self.values = {name.lower(): value for name, value in values.items()}
 
-    def __getitem__(self, name: str) -> Value:
+    def __getitem__(self, name: str) -> VariableValue:
         if name.lower() not in self.values:
             raise UsageError(
                 f"There is no variable {name}. Declare it under variables, or write $${{{name}}} to keep it as text."
@@ -36,7 +34,7 @@ class Variables:
         value = self.values[name.lower()]
         return value() if callable(value) else value
 
-    def text(self, template: str, spell: Callable[[Value], str] = as_text) -> str:
+    def text(self, template: str, spell: Callable[[VariableValue], str] = as_text) -> str:
         """A list becomes JSON, and NULL nothing. A value is never searched for further variables."""
         return PLACEHOLDER.sub(lambda found: "${" if found[1] is None else spell(self[found[1]]), template)
 

@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, replace
 from datetime import datetime
+from typing import TypeVar
 
 from snowdock.columns import ColumnType, Kind
 from snowdock.errors import SetupFault
 from snowdock.loading.dialect import Dialect, Value
-from snowdock.loading.model import OWN_SCHEMA, ErrorRow, Outcome, Source, Staged, Status, TableName
+from snowdock.loading.model import OWN_SCHEMA, ErrorRow, FileStatus, Outcome, ReasonCode, Source, Staged, TableName
 from snowdock.loading.table import Table
-from snowdock.loading.warehouse import Warehouse
+from snowdock.loading.warehouse import Row, Warehouse
+
+T = TypeVar("T")
 
 FORMAT_VERSION = 1
 AUDIT, ERRORS, REJECTS = (TableName(OWN_SCHEMA, name) for name in ("audit", "errors", "rejects"))
-FAILURES = (Status.REFUSED, Status.FAILED, Status.WAITING)
+FAILURES = (FileStatus.REFUSED, FileStatus.FAILED, FileStatus.WAITING)
+OUTCOME_COLUMNS = "status, rows_loaded, rows_rejected, cause, fix, notices, component, decisions"
 LONGEST_MESSAGE = 20_000
 
 _VERSION: dict[str, Value] = {"format_version": FORMAT_VERSION}
@@ -85,12 +89,41 @@ def audit_row(source: Source, staged: Staged | None, outcome: Outcome, ended_at:
         "fix": outcome.fix[:LONGEST_MESSAGE] or None,
         "component": outcome.component,
         "notices": json.dumps(outcome.notices, ensure_ascii=False) if outcome.notices else None,
-        "decisions": json.dumps(staged.decisions, ensure_ascii=False) if staged else None,
+        "decisions": _decisions(staged, outcome),
         "sha256": source.sha256,
         "file_order": source.order,
         "delivery": source.delivery or None,
         "format_version": FORMAT_VERSION,
     }
+
+
+def _decisions(staged: Staged | None, outcome: Outcome) -> str | None:
+    """The reader's decisions, and the parts of the outcome that have no column of their own.
+
+    They share a column because adding one would break users' `SELECT *` views of the audit table.
+    """
+    decisions = dict(staged.decisions) if staged else {}
+    if outcome.reason:
+        decisions["reason"] = outcome.reason
+    if outcome.column_changes:
+        decisions["column_changes"] = outcome.column_changes
+    return json.dumps(decisions, ensure_ascii=False) if staged or decisions else None
+
+
+def outcome_in(row: Row) -> Outcome:
+    """The outcome that `audit_row` recorded, from a row with OUTCOME_COLUMNS."""
+    decisions = json.loads(row["decisions"] or "{}")
+    return Outcome(
+        FileStatus(row["status"]),
+        rows=int(row["rows_loaded"]),
+        rejected_rows=int(row["rows_rejected"]),
+        cause=row["cause"] or "",
+        fix=row["fix"] or "",
+        notices=tuple(json.loads(row["notices"] or "[]")),
+        component=row["component"],
+        reason=next((code for code in ReasonCode if code == decisions.get("reason")), None),
+        column_changes=tuple(decisions.get("column_changes", ())),
+    )
 
 
 def file_error(source: Source, outcome: Outcome, failed_at: datetime) -> ErrorRow:
@@ -103,15 +136,18 @@ def insert_errors(sql: Dialect, errors: Iterable[ErrorRow]) -> Iterable[str]:
     return sql.insert(own_table(sql, ERRORS), rows)
 
 
-def record_errors(warehouse: Warehouse, rows: Iterable[ErrorRow]) -> None:
-    """Records failures that belong to no file. Those whose id is in the table already are left out."""
-    sql, new = warehouse.sql, {row.error_id: row for row in rows}
-    if not new:
-        return
+def record_errors(warehouse: Warehouse, errors: Iterable[ErrorRow]) -> None:
+    """Records failures that belong to no file. Safe to repeat."""
     create_own_tables(warehouse)
-    for ids in sql.lists(new):
-        for known in warehouse.execute(f"SELECT error_id FROM {sql.table(ERRORS)} WHERE error_id IN {ids}"):
-            new.pop(known["error_id"], None)
+    new = not_yet_in(warehouse, ERRORS, "error_id", {error.error_id: error for error in errors})
     with warehouse.transaction():
-        for statement in insert_errors(sql, new.values()):
+        for statement in insert_errors(warehouse.sql, new):
             warehouse.execute(statement)
+
+
+def not_yet_in(warehouse: Warehouse, table: TableName, id_column: str, rows: Mapping[str, T]) -> list[T]:
+    """Of these rows by id, those that the table lacks. Snowflake enforces no unique key, so a retry must check."""
+    sql = warehouse.sql
+    queries = (f"SELECT {id_column} FROM {sql.table(table)} WHERE {id_column} IN {ids}" for ids in sql.lists(rows))
+    present = {found[id_column] for query in queries for found in warehouse.execute(query)}
+    return [row for row_id, row in rows.items() if row_id not in present]

@@ -5,22 +5,32 @@ from __future__ import annotations
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 
 from snowdock.columns import LOAD_ID, LearnedHints
 from snowdock.errors import SetupFault
-from snowdock.loading.audit import AUDIT, FORMAT_VERSION, create_own_tables
+from snowdock.loading.audit import AUDIT, FORMAT_VERSION, OUTCOME_COLUMNS, create_own_tables, outcome_in
 from snowdock.loading.dialect import Dialect
-from snowdock.loading.model import Outcome, Source, Status
+from snowdock.loading.model import FileStatus, Outcome, Source
 from snowdock.loading.table import Table
 from snowdock.loading.warehouse import Warehouse
+
+STORED_KEYS = {
+    "memory": "learned_hints",
+    "columns": "columns",
+    "replaced_in": "replaced_in",
+    "holds": "holds",
+    "newest": "newest",
+    "feed": "feed",
+}
+"""The keys of the audit's table_state JSON, which are stored format, and the field of TableState that each holds."""
 
 
 @dataclass(frozen=True)
 class TableState:
     """Kept in an audit row of each load that changes it."""
 
-    memory: LearnedHints = field(default_factory=dict)
+    learned_hints: LearnedHints = field(default_factory=dict)
     columns: dict[str, str] = field(default_factory=dict)
     """Their types at the last commit. DDL commits by itself, so this is how a change is announced after a crash."""
     replaced_in: int = 0
@@ -32,11 +42,15 @@ class TableState:
     feed: str = ""
 
     def as_json(self) -> str:
-        return json.dumps(asdict(self), ensure_ascii=False)
+        return json.dumps({key: getattr(self, name) for key, name in STORED_KEYS.items()}, ensure_ascii=False)
+
+    @classmethod
+    def from_json(cls, text: str) -> TableState:
+        return cls(**{STORED_KEYS[key]: value for key, value in json.loads(text).items()})
 
 
 @dataclass(frozen=True)
-class Head:
+class AuditHead:
     """Where a table's history stands."""
 
     load_number: int
@@ -63,7 +77,7 @@ class History:
     names_by_content: dict[str, set[str]] = field(default_factory=dict)
 
 
-def read_head(warehouse: Warehouse, table: Table) -> Head:
+def read_head(warehouse: Warehouse, table: Table) -> AuditHead:
     sql = warehouse.sql
     create_own_tables(warehouse)
     [totals] = warehouse.execute(
@@ -78,28 +92,18 @@ def read_head(warehouse: Warehouse, table: Table) -> Head:
         f"SELECT table_state FROM {sql.table(AUDIT)} WHERE {_about(sql, table)} AND table_state IS NOT NULL"
         " ORDER BY load_number DESC LIMIT 1"
     )
-    state = TableState(**json.loads(states[0]["table_state"])) if states else TableState()
-    return Head(int(totals["loads"] or 0), state)
+    state = TableState.from_json(states[0]["table_state"]) if states else TableState()
+    return AuditHead(int(totals["loads"] or 0), state)
 
 
 def read_outcomes(warehouse: Warehouse, load_ids: Iterable[str]) -> dict[str, Outcome]:
-    """The last word on each of these arrivals, even if their table has been dropped since."""
-    outcomes = {}
-    for ids in warehouse.sql.lists(load_ids):
-        for row in warehouse.execute(
-            "SELECT load_id, status, rows_loaded, rows_rejected, cause, fix, notices, component"
-            f" FROM {warehouse.sql.table(AUDIT)} WHERE load_id IN {ids} ORDER BY load_number"
-        ):
-            outcomes[row["load_id"]] = Outcome(
-                Status(row["status"]),
-                int(row["rows_loaded"]),
-                int(row["rows_rejected"]),
-                row["cause"] or "",
-                row["fix"] or "",
-                tuple(json.loads(row["notices"] or "[]")),
-                row["component"],
-            )
-    return outcomes
+    """The latest audited outcome of each of these arrivals, even if their table has been dropped since."""
+    select = f"SELECT load_id, {OUTCOME_COLUMNS} FROM {warehouse.sql.table(AUDIT)}"
+    return {
+        row["load_id"]: outcome_in(row)
+        for ids in warehouse.sql.lists(load_ids)
+        for row in warehouse.execute(f"{select} WHERE load_id IN {ids} ORDER BY load_number")
+    }
 
 
 def read_history(warehouse: Warehouse, table: Table, state: TableState, sources: Sequence[Source]) -> History:
@@ -118,7 +122,7 @@ def read_history(warehouse: Warehouse, table: Table, state: TableState, sources:
             f" ROW_NUMBER() OVER (PARTITION BY file, {recent} ORDER BY file_order DESC, load_number DESC) = 1"
             " ORDER BY file_order, load_number"
         ):
-            loaded = row["status"] == Status.LOADED
+            loaded = row["status"] == FileStatus.LOADED
             versions[row["file"]].append(Version(row["file_order"], row["sha256"], row["load_id"], loaded))
             if row["most_rows"]:
                 with_rows.add(row["file"])

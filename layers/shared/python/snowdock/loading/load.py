@@ -9,16 +9,16 @@ from datetime import UTC, datetime
 
 from snowdock.errors import SetupFault
 from snowdock.loading import audit
-from snowdock.loading.altering import alter, change_notices
 from snowdock.loading.dialect import Value
-from snowdock.loading.fitting import fit
 from snowdock.loading.history import TableState, read_head, read_history, read_outcomes
-from snowdock.loading.model import Arrival, Batch, BatchResult, Outcome, Status, TableName
+from snowdock.loading.model import Batch, BatchResult, FileStatus, Outcome, ReasonCode, StagedFile, TableName
 from snowdock.loading.modes import Decision, contents, decide, held_mates
 from snowdock.loading.rules import LoadRules
+from snowdock.loading.schema_apply import alter, change_notices
+from snowdock.loading.schema_plan import fit
 from snowdock.loading.table import StoredColumn
 from snowdock.loading.warehouse import BadData, PartMissing, Warehouse
-from snowdock.loading.writing import Writer
+from snowdock.loading.writing import RowWriter
 
 MOST_SEARCHES = 8
 """Finding a bad file among a thousand takes ten trial loads. After this many, the rest are left to the next load."""
@@ -45,14 +45,18 @@ class _Load:
     ) -> None:
         self.warehouse, self.rules, self.now = warehouse, rules, now
         self.files = sorted(batch.staged, key=lambda file: (file[0].order, file[0].load_id))
-        self.sources = [source for source, _ in (*self.files, *batch.settled)]
+        self.sources = [source for source, _ in (*self.files, *batch.decided)]
         self.table = warehouse.describe(table)
         self.head = read_head(warehouse, self.table)
         self.load_number = self.head.load_number + 1
         self.recorded = read_outcomes(warehouse, (source.load_id for source in self.sources))
-        self.final = {load_id: outcome for load_id, outcome in self.recorded.items() if outcome.status.final}
+        self.final = {load_id: outcome for load_id, outcome in self.recorded.items() if outcome.status.is_final}
+        for source, outcome in batch.decided:
+            # Audit rows from before reason codes have none, so the caller's copy of the same outcome is the fuller one.
+            if source.load_id in self.final and self.final[source.load_id].status is outcome.status:
+                self.final[source.load_id] = outcome
         self.history = read_history(warehouse, self.table, self.head.state, [source for source, _ in self.files])
-        self.known = {source.load_id: outcome for source, outcome in batch.settled} | self.final
+        self.known = {source.load_id: outcome for source, outcome in batch.decided} | self.final
         """The files whose outcome is no longer open. Each round that does not commit adds to them."""
         self.fitted: set[str] = set()
         self.causes: dict[str, str] = {}
@@ -65,7 +69,7 @@ class _Load:
             decision = decide(self.files, self.known, self.history, self.rules)
             if mates := held_mates(self.files, decision.outcomes):
                 # What they wait for must stand, even if it is a later version of one of them.
-                self.known |= mates | {key: o for key, o in decision.outcomes.items() if o.status is Status.WAITING}
+                self.known |= mates | {key: o for key, o in decision.outcomes.items() if o.status is FileStatus.WAITING}
                 continue
             if set_aside := self._make_room(decision.loads):
                 self.known |= set_aside
@@ -77,7 +81,7 @@ class _Load:
             except BadData as error:
                 self.known |= self._with_bad_data(decision, error)
 
-    def _make_room(self, loads: Sequence[Arrival]) -> dict[str, Outcome]:
+    def _make_room(self, loads: Sequence[StagedFile]) -> dict[str, Outcome]:
         """Alters the table for the files that fit, and returns the others.
 
         It is altered even if they are then held for a mate, so that reading the mate again settles their difference.
@@ -97,8 +101,8 @@ class _Load:
         outcomes = self._with_change_notices(decision) | self.final
         statements = self._records(outcomes, state, ended_at)
         if not statements:
-            return BatchResult(outcomes, self.head.state.memory)
-        writer = Writer(self.warehouse, self.table, self.rules, self.load_number, ended_at)
+            return BatchResult(outcomes, self.head.state.learned_hints)
+        writer = RowWriter(self.warehouse, self.table, self.rules, self.load_number, ended_at)
         if decision.loads:
             writer.prepare(decision.loads)
         with self.warehouse.transaction(commit=commit):
@@ -107,7 +111,7 @@ class _Load:
             if decision.loads:
                 writer.write(decision.loads, decision.reloaded)
                 writer.keep_rejects([file for file in decision.loads if file[0].load_id not in self.final])
-        return BatchResult(outcomes, state.memory)
+        return BatchResult(outcomes, state.learned_hints)
 
     def _state_after(self, decision: Decision) -> TableState:
         state = replace(self.head.state, newest=decision.newest)
@@ -116,7 +120,10 @@ class _Load:
         replaces, sources = self.rules.mode == "replace", [source for source, _ in decision.loads]
         return replace(
             state,
-            memory={**state.memory, **{k: v for _, staged in decision.loads for k, v in staged.memory.items()}},
+            learned_hints={
+                **state.learned_hints,
+                **{k: v for _, staged in decision.loads for k, v in staged.learned_hints.items()},
+            },
             columns={column.name: str(column.type) for column in self.table.data_columns},
             replaced_in=self.load_number if replaces else state.replaced_in,
             holds=contents(sources) if replaces else "",
@@ -128,7 +135,10 @@ class _Load:
         loaded = [source.load_id for source, _ in decision.loads if source.load_id not in self.final]
         for column, notice in change_notices(self.table, self.head.state.columns).items() if loaded else ():
             load_id = self.causes[column] if self.causes.get(column) in loaded else loaded[0]
-            outcomes[load_id] = replace(outcomes[load_id], notices=(*outcomes[load_id].notices, notice))
+            old = outcomes[load_id]
+            outcomes[load_id] = replace(
+                old, notices=(*old.notices, notice), column_changes=(*old.column_changes, notice)
+            )
         return outcomes
 
     def _records(self, outcomes: dict[str, Outcome], state: TableState, ended_at: datetime) -> list[str]:
@@ -142,7 +152,9 @@ class _Load:
         rows, errors = [], []
         for source in self.sources:
             outcome, recorded = outcomes[source.load_id], self.recorded.get(source.load_id)
-            if outcome.status in (Status.READ_AGAIN, Status.HELD) or (recorded and recorded.status is outcome.status):
+            if outcome.status in (FileStatus.READ_AGAIN, FileStatus.HELD) or (
+                recorded and recorded.status is outcome.status
+            ):
                 continue
             rows.append(audit.audit_row(source, staged.get(source.load_id), outcome, ended_at) | load)
             if outcome.status in audit.FAILURES:
@@ -151,10 +163,12 @@ class _Load:
             rows[-1]["table_state"] = state.as_json()
         return [*sql.insert(audit.own_table(sql, audit.AUDIT), rows), *audit.insert_errors(sql, errors)]
 
-    def _without_parts(self, loads: Sequence[Arrival], error: PartMissing) -> dict[str, Outcome]:
+    def _without_parts(self, loads: Sequence[StagedFile], error: PartMissing) -> dict[str, Outcome]:
         present = self.warehouse.staged_parts().keys()
         gone = [source for source, staged in loads if not present >= set(staged.part_names)]
-        outcome = Outcome(Status.READ_AGAIN, cause=f"a staged part could not be read: {error}")
+        outcome = Outcome(
+            FileStatus.READ_AGAIN, reason=ReasonCode.PART_MISSING, cause=f"a staged part could not be read: {error}"
+        )
         return {source.load_id: outcome for source in gone or [source for source, _ in loads]}
 
     def _with_bad_data(self, decision: Decision, error: BadData) -> dict[str, Outcome]:
@@ -163,7 +177,11 @@ class _Load:
             raise SetupFault(f"The audit table turned down a row. {error}") from error
         self.searches += 1
         if self.searches > MOST_SEARCHES:
-            later = Outcome(Status.READ_AGAIN, cause="many files of its batch were turned down")
+            later = Outcome(
+                FileStatus.READ_AGAIN,
+                reason=ReasonCode.TOO_MANY_REJECTED_FILES,
+                cause="many files of its batch were turned down",
+            )
             return {source.load_id: later for source, _ in decision.loads}
 
         def fails_through(index: int) -> bool:
@@ -179,4 +197,11 @@ class _Load:
 
         source, _ = decision.loads[bisect_left(range(len(decision.loads) - 1), True, key=fails_through)]
         cause = f"{self.table.name} turned down one of its values: {error}"
-        return {source.load_id: Outcome(Status.REFUSED, cause=cause, fix="Correct the file, or the table's column.")}
+        return {
+            source.load_id: Outcome(
+                FileStatus.REFUSED,
+                reason=ReasonCode.VALUE_REJECTED,
+                cause=cause,
+                fix="Correct the file, or the table's column.",
+            )
+        }

@@ -16,14 +16,17 @@ from tempfile import TemporaryDirectory
 
 from snowdock.columns import LOAD_ID, SOURCE_FILE, LearnedHints, TableSchema
 from snowdock.errors import Refused, SnowdockError, Transient
-from snowdock.loading.history import Head, read_head, read_history
+from snowdock.loading.cycle import PutPart, load_staged, read_and_stage
+from snowdock.loading.file_reader import read_for_table
+from snowdock.loading.file_state import FileProgress, FileState
+from snowdock.loading.history import AuditHead, read_head, read_history
 from snowdock.loading.load import load_batch
-from snowdock.loading.model import Batch, Outcome, Source, Staged, Status, TableName
-from snowdock.loading.modes import UNCHANGED, is_unchanged
+from snowdock.loading.model import FileStatus, Outcome, Source, Staged, TableName
+from snowdock.loading.modes import UNCHANGED, held_for, is_unchanged
 from snowdock.loading.rules import LoadRules
-from snowdock.loading.shapes import describe_schema
-from snowdock.loading.staging import prepare, put_part, unstage
+from snowdock.loading.staging import put_part, unstage
 from snowdock.loading.table import Table
+from snowdock.loading.table_schema import describe_schema
 from snowdock.loading.warehouse import Warehouse
 from snowdock.reading.options import ReadOptions
 from snowdock.reading.result import Reading
@@ -42,22 +45,26 @@ def feed_owns(feed: str, table: TableName) -> SnowdockError:
     )
 
 
-@dataclass(frozen=True)
-class _File:
+@dataclass(eq=False)
+class _LocalFile(FileProgress):
     path: Path
     unhashed: Source
-    """All that reading needs, so that a file with a new name is hashed while it is read."""
+    """Its source without the checksum. Reading needs no more, so a file can be hashed while it is read."""
     stamp: tuple[int, int]
-    """Its size and time before it was hashed."""
+    """Its size and modification time before it was hashed."""
     sha256: Future[str]
+    state: FileState = FileState.UNREAD
+    staged: Staged | None = None
+    blocked_by: Outcome | None = None
+    outcome: Outcome | None = None
 
     @cached_property
     def source(self) -> Source:
         return replace(self.unhashed, sha256=self.sha256.result())
 
     @property
-    def load_id(self) -> str:
-        return self.unhashed.load_id
+    def size(self) -> int:
+        return self.stamp[0]
 
     def is_as_hashed(self) -> bool:
         self.sha256.result()
@@ -84,132 +91,135 @@ class LocalLoad:
         if head.state.feed:
             raise feed_owns(head.state.feed, self.table)
         delivery = uuid.uuid4().hex if together else ""
-        # Counted, not timed, so that no clock can make an earlier load the newer. Any feed's file sorts after these.
+        # The order counts loads instead of using the time, so that no wrong clock can make an earlier load the newer.
+        # The tab sorts it before the order of any file of a feed.
         orders = (f"\t{head.load_number + 1:012}.{position:09}" for position in range(len(paths)))
-        staged: dict[str, Staged] = {}
+        files: list[_LocalFile] = []
         hasher = ThreadPoolExecutor(1)
         try:
-            files = [_identify(path, order, delivery, force, hasher) for path, order in zip(paths, orders, strict=True)]
-            outcomes = self._unchanged(table, head, files)
-            self._load_in_rounds(files, outcomes, staged, head.state.memory)
+            files += [
+                _identify(path, order, delivery, force, hasher) for path, order in zip(paths, orders, strict=True)
+            ]
+            self._skip_unchanged(table, head, files)
+            outcomes = self._load_in_rounds(files, head.state.learned_hints)
         finally:
             hasher.shutdown(cancel_futures=True)
-            with suppress(SnowdockError):
-                unstage(self.warehouse, staged.values())
-        return [(file.source, outcomes[file.load_id]) for file in files]
+            self._unstage([file.staged for file in files if file.staged])
+        return [(file.source, outcomes[file.source.load_id]) for file in files]
 
-    def _unchanged(self, table: Table, head: Head, files: Sequence[_File]) -> dict[str, Outcome]:
-        """The files that need not even be read."""
+    def _skip_unchanged(self, table: Table, head: AuditHead, files: Sequence[_LocalFile]) -> None:
+        """A file with the same bytes as at its last load need not even be read."""
         sources = [] if self.rules.mode == "replace" else [file.unhashed for file in files]
         versions = read_history(self.warehouse, table, head.state, sources).versions
-        known = (file.source for file in files if file.unhashed.file in versions)
-        return {s.load_id: UNCHANGED for s in known if is_unchanged(s, versions[s.file], self.rules)}
+        for file in files:
+            if file.unhashed.file in versions and is_unchanged(file.source, versions[file.unhashed.file], self.rules):
+                file.mark_decided(UNCHANGED)
 
-    def _load_in_rounds(
-        self, files: Sequence[_File], outcomes: dict[str, Outcome], staged: dict[str, Staged], memory: LearnedHints
-    ) -> None:
-        """A round ends with the files that an earlier one of them changed the table for; the next reads them again."""
-        unread = [file for file in files if file.load_id not in outcomes]
-        settled = [(file.source, UNCHANGED) for file in files if file.load_id in outcomes]
-        held: list[Source] = []
-        last_round = None
-        while unread or settled:
-            table_schema = describe_schema(self.warehouse, self.table, memory)
+    def _load_in_rounds(self, files: Sequence[_LocalFile], learned_hints: LearnedHints) -> dict[str, Outcome]:
+        """Gives each file's outcome, by load id.
+
+        When one file changes the table in a way that affects how others are read, they come back from the load unread,
+        and another round reads them again.
+        """
+        outcomes: dict[str, Outcome] = {}
+        load, last_round = partial(load_batch, self.warehouse, self.table, rules=self.rules), None
+        while any(file.state in (FileState.UNREAD, FileState.DECIDED) for file in files):
+            unread = [file for file in files if file.is_unread]
+            table_schema = describe_schema(self.warehouse, self.table, learned_hints)
             if last_round == (table_schema, unread):
-                raise Transient(outcomes[unread[0].load_id].message)
-            last_round, ready = (table_schema, unread), held
-            unstage(self.warehouse, [staged.pop(f.load_id) for f in unread if f.load_id in staged])
-            for file, read in zip(unread, self._read_all(unread, table_schema), strict=True):
-                if isinstance(read, Staged):
-                    staged[file.load_id] = read
-                    ready.append(file.source)
-                else:
-                    settled.append((file.source, read))
-            if stopped := [source for source, outcome in settled if source.delivery and outcome is not UNCHANGED]:
-                waits = Outcome(Status.HELD, cause=f"its delivery waits for {stopped[0].file}")
-                outcomes |= {source.load_id: waits for source in ready}
-                ready = []
-            batch = Batch(tuple((source, staged[source.load_id]) for source in ready), tuple(settled))
-            result = load_batch(self.warehouse, self.table, batch, self.rules)
-            outcomes |= result.outcomes
-            memory, settled = result.memory, []
-            unread = [file for file in files if outcomes[file.load_id].status is Status.READ_AGAIN]
-            held = [source for source in ready if outcomes[source.load_id].status is Status.HELD]
-            if any(s.delivery and outcomes[s.load_id].status in (Status.REFUSED, Status.WAITING) for s in ready):
-                return
+                raise Transient(outcomes[unread[0].source.load_id].message)
+            last_round = table_schema, unread
+            self._read_all(unread, table_schema)
 
-    def _read_all(self, files: Sequence[_File], table_schema: TableSchema) -> list[Staged | Outcome]:
+            batch = [file for file in files if not (file.is_audited or _waits_for_a_person(file))]
+            if stopper := next(filter(_stops_its_delivery, batch), None):
+                outcomes |= {file.source.load_id: held_for(stopper.source.file) for file in batch if not file.outcome}
+                batch = [file for file in batch if file.outcome]
+            loaded = load_staged(batch, load)
+            self._unstage(loaded.spent)
+            outcomes |= loaded.outcomes
+            learned_hints = loaded.learned_hints
+            if any(map(_stops_its_delivery, batch)):
+                break
+        return outcomes
+
+    def _unstage(self, staged: Sequence[Staged]) -> None:
+        with suppress(SnowdockError):  # a part that is left behind must not turn a committed load into a failure
+            unstage(self.warehouse, staged)
+
+    def _read_all(self, files: Sequence[_LocalFile], table_schema: TableSchema) -> None:
         # A large file keeps every core busy by itself, and reading it in this thread lets Ctrl-C stop it.
-        side_by_side = len(files) > 1 and all(file.stamp[0] < SMALL_BYTES for file in files)
+        in_parallel = len(files) > 1 and all(file.size < SMALL_BYTES for file in files)
         pool = ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_READERS))
         try:
-            self.progress(0, len(files))
-            done: dict[Path, Staged | Outcome] = {}
-            for some in (
-                pool.map(partial(self._read_alike, table_schema=table_schema), _groups(files)) if side_by_side else ()
-            ):
-                done |= some
-                self.progress(len(done), len(files))
-            rest, read = (
-                [file for file in files if file.path not in done],
-                partial(self._read, table_schema=table_schema),
-            )
-            for file, result in zip(rest, pool.map(read, rest) if side_by_side else map(read, rest), strict=True):
-                done[file.path] = result
-                self.progress(len(done), len(files))
-            return [done[file.path] for file in files]
+            done = 0
+            self.progress(done, len(files))
+            if in_parallel:
+                for count in pool.map(partial(self._read_alike, table_schema=table_schema), _groups(files)):
+                    done += count
+                    self.progress(done, len(files))
+            rest, read = [file for file in files if file.is_unread], partial(self._read, table_schema=table_schema)
+            for _ in pool.map(read, rest) if in_parallel else map(read, rest):
+                done += 1
+                self.progress(done, len(files))
         finally:
             pool.shutdown(cancel_futures=True)
 
-    def _read_alike(self, files: Sequence[_File], table_schema: TableSchema) -> dict[Path, Staged | Outcome]:
-        """The first file, and those of the others that can be read with it."""
+    def _read_alike(self, files: Sequence[_LocalFile], table_schema: TableSchema) -> int:
+        """Reads the first file, and then in one pass all others that have its layout. Gives how many were read."""
         from snowdock.reading.alike import join
 
-        first = self._read(files[0], table_schema)
-        done = {files[0].path: first}
-        if not (isinstance(first, Staged) and first.encoding == "utf-8" and not first.rejects):
-            return done
+        self._read(files[0], table_schema)
+        first = files[0].staged
+        if not (first and first.encoding == "utf-8" and not first.rejects):
+            return 1
         if first.decisions.get("header_lines") != [1] or "containers" in first.decisions or self.options.widths:
-            return done
+            return 1
         with TemporaryDirectory(dir=self.scratch) as out:
             joined = join([file.path for file in files], Path(out), self.options, table_schema, self.rules.key_columns)
-            if joined and _decided(joined.reading) == _decided(first):
-                lineage = {file.path: {SOURCE_FILE: file.unhashed.file, LOAD_ID: file.load_id} for file in files}
+            if joined and _how_read(joined.reading) == _how_read(first):
+                lineage = {f.path: {SOURCE_FILE: f.unhashed.file, LOAD_ID: f.unhashed.load_id} for f in files}
                 parts = joined.split(lineage, Path(out))
-                for file in files:
+                for file in files[1:]:
                     if file.path in parts and file.is_as_hashed():
-                        done[file.path] = replace(first, parts=(put_part(self.warehouse, parts[file.path], 0),))
-        return done
+                        part = put_part(self.warehouse, parts[file.path], rows_before=0)
+                        file.mark_staged(replace(first, parts=(part,)))
+        return sum(not file.is_unread for file in files)
 
-    def _read(self, file: _File, table_schema: TableSchema) -> Staged | Outcome:
-        try:
-            with TemporaryDirectory(dir=self.scratch) as out:
-                staged = prepare(
-                    self.warehouse, file.unhashed, file.path, Path(out), self.options, self.rules, table_schema
-                )
-            if file.is_as_hashed():
-                return staged
-            unstage(self.warehouse, [staged])
-            cause, fix = "the file changed while it was read", "Load it again once it is complete."
-        except Refused as refusal:
-            cause, fix = refusal.located_cause, refusal.fix
-        return Outcome(Status.REFUSED, cause=cause, fix=fix, component="inspector")
+    def _read(self, file: _LocalFile, table_schema: TableSchema) -> None:
+        with TemporaryDirectory(dir=self.scratch) as out:
+
+            def read(_put: PutPart) -> Reading:
+                reading = read_for_table(file.unhashed, file.path, Path(out), self.options, self.rules, table_schema)
+                if not file.is_as_hashed():
+                    raise Refused("the file changed while it was read", fix="Load it again once it is complete.")
+                return reading
+
+            read_and_stage(file, self.warehouse, table_schema, read, frozen=self.options.schema == "frozen")
 
 
-def _groups(files: Sequence[_File]) -> Iterator[Sequence[_File]]:
-    size = min(MOST_ALIKE, MOST_ALIKE_BYTES // max(1, *(file.stamp[0] for file in files)))
+def _waits_for_a_person(file: _LocalFile) -> bool:
+    return file.blocked_by is not None and file.blocked_by.status is FileStatus.WAITING
+
+
+def _stops_its_delivery(file: _LocalFile) -> bool:
+    """With `together`, no file loads once one of them cannot."""
+    return bool(file.unhashed.delivery) and (file.is_bad or _waits_for_a_person(file))
+
+
+def _groups(files: Sequence[_LocalFile]) -> Iterator[Sequence[_LocalFile]]:
+    size = min(MOST_ALIKE, MOST_ALIKE_BYTES // max(1, *(file.size for file in files)))
     return (files[start : start + size] for start in range(0, len(files) - FEWEST_ALIKE + 1, size))
 
 
-def _decided(read: Reading | Staged) -> object:
-    learned_hints = read.learned_hints if isinstance(read, Reading) else read.memory
-    return read.columns, read.decisions, read.notices, learned_hints
+def _how_read(read: Reading | Staged) -> object:
+    return read.columns, read.decisions, read.notices, read.learned_hints
 
 
-def _identify(path: Path, order: str, delivery: str, force: bool, hasher: Executor) -> _File:
+def _identify(path: Path, order: str, delivery: str, force: bool, hasher: Executor) -> _LocalFile:
     name = os.fsencode(path).decode(errors="backslashreplace")
     source = Source(uuid.uuid4().hex, "", name, "", order, datetime.now(UTC), delivery, force)
-    return _File(path, source, _stamp(path), hasher.submit(_sha256, path))
+    return _LocalFile(path, source, _stamp(path), hasher.submit(_sha256, path))
 
 
 def _sha256(path: Path) -> str:

@@ -9,19 +9,27 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from snowdock.loading.history import History, Version
-from snowdock.loading.model import Arrival, Outcome, Source, Staged, Status
+from snowdock.loading.model import FileStatus, Outcome, ReasonCode, Source, Staged, StagedFile
 from snowdock.loading.rules import LoadRules
 
-DONE = (Status.LOADED, Status.UNCHANGED, Status.DUPLICATE, Status.SUPERSEDED)
-UNCHANGED = Outcome(Status.UNCHANGED)
-BEHIND_A_VERSION = Outcome(Status.HELD, cause="an earlier version of the file must load first")
+DONE = (FileStatus.LOADED, FileStatus.UNCHANGED, FileStatus.DUPLICATE, FileStatus.SUPERSEDED)
+UNCHANGED = Outcome(FileStatus.UNCHANGED)
+BEHIND_A_VERSION = Outcome(
+    FileStatus.HELD, reason=ReasonCode.BEHIND_EARLIER_VERSION, cause="an earlier version of the file must load first"
+)
+NEWER_VERSION = Outcome(
+    FileStatus.SUPERSEDED, reason=ReasonCode.NEWER_VERSION, cause="another version of the file is newer"
+)
+NEWER_FILE = Outcome(FileStatus.SUPERSEDED, reason=ReasonCode.NEWER_FILE, cause="another file is newer")
 NEEDS_A_MODE = Outcome(
-    Status.WAITING,
+    FileStatus.WAITING,
+    reason=ReasonCode.MODE_NEEDED,
     cause="this name has been loaded before, with other content",
     fix="Set the mode: append if the file holds new rows, or replace-file if it corrects the earlier ones.",
 )
 EMPTY_EXPORT = Outcome(
-    Status.REFUSED,
+    FileStatus.REFUSED,
+    reason=ReasonCode.EMPTY_EXPORT,
     cause="the file has no rows that can load, and under replace it would empty the table",
     fix="If that is meant, set allow_empty.",
 )
@@ -30,7 +38,7 @@ EMPTY_EXPORT = Outcome(
 @dataclass
 class Decision:
     outcomes: dict[str, Outcome] = field(default_factory=dict)
-    loads: list[Arrival] = field(default_factory=list)
+    loads: list[StagedFile] = field(default_factory=list)
     """The files whose rows are to be copied, oldest first."""
     reloaded: list[str] = field(default_factory=list)
     """The load ids whose rows forced files take the place of, under append."""
@@ -39,19 +47,21 @@ class Decision:
 
     def load(self, source: Source, staged: Staged, *notices: str) -> None:
         rejected = staged.rejects.rows if staged.rejects else 0
-        self.outcomes[source.load_id] = Outcome(Status.LOADED, staged.rows, rejected, notices=staged.notices + notices)
+        self.outcomes[source.load_id] = Outcome(
+            FileStatus.LOADED, staged.rows, rejected, notices=staged.notices + notices
+        )
         self.loads.append((source, staged))
         self.newest = max(self.newest, source.order)
 
 
-def decide(files: Sequence[Arrival], known: Mapping[str, Outcome], history: History, rules: LoadRules) -> Decision:
+def decide(files: Sequence[StagedFile], known: Mapping[str, Outcome], history: History, rules: LoadRules) -> Decision:
     """Gives each of `files`, which come oldest first, an outcome. Those in `known` have one already."""
     decision = (_replace if rules.mode == "replace" else _add)(files, known, history, rules)
     decision.outcomes |= known
     return decision
 
 
-def held_mates(files: Sequence[Arrival], outcomes: Mapping[str, Outcome]) -> dict[str, Outcome]:
+def held_mates(files: Sequence[StagedFile], outcomes: Mapping[str, Outcome]) -> dict[str, Outcome]:
     """The files that could load, but whose delivery cannot."""
     stopped = {
         source.delivery: source.file
@@ -59,10 +69,15 @@ def held_mates(files: Sequence[Arrival], outcomes: Mapping[str, Outcome]) -> dic
         if source.delivery and outcomes[source.load_id].status not in DONE
     }
     return {
-        source.load_id: Outcome(Status.HELD, cause=f"its delivery waits for {stopped[source.delivery]}")
+        source.load_id: held_for(stopped[source.delivery])
         for source, _ in files
-        if source.delivery in stopped and outcomes[source.load_id].status is Status.LOADED
+        if source.delivery in stopped and outcomes[source.load_id].status is FileStatus.LOADED
     }
+
+
+def held_for(file: str) -> Outcome:
+    """For a file that could load, if it were not for this other file of its delivery."""
+    return Outcome(FileStatus.HELD, reason=ReasonCode.DELIVERY_BLOCKED, cause=f"its delivery waits for {file}")
 
 
 def contents(sources: Sequence[Source]) -> str:
@@ -77,11 +92,7 @@ def is_unchanged(source: Source, versions: Sequence[Version], rules: LoadRules) 
     return not source.force and any(version.sha256 == source.sha256 for version in neighbours)
 
 
-def _superseded(by: str) -> Outcome:
-    return Outcome(Status.SUPERSEDED, cause=f"{by} is newer")
-
-
-def _add(files: Sequence[Arrival], known: Mapping[str, Outcome], history: History, rules: LoadRules) -> Decision:
+def _add(files: Sequence[StagedFile], known: Mapping[str, Outcome], history: History, rules: LoadRules) -> Decision:
     """Every mode but replace takes the files one by one, as if each had been loaded before the next came."""
     decision = Decision(newest=history.state.newest)
     versions = defaultdict(list, {name: list(earlier) for name, earlier in history.versions.items()})
@@ -94,18 +105,20 @@ def _add(files: Sequence[Arrival], known: Mapping[str, Outcome], history: Histor
         outcome: Outcome | None = None
         if source.load_id in known:
             outcome = known[source.load_id]
-            if outcome.status.final:
+            if outcome.status.is_final:
                 continue
         elif source.file in behind:
             outcome = behind[source.file]
         elif is_unchanged(source, earlier, rules):
             outcome = UNCHANGED
         elif _overwrites(source, rules) and earlier and not _is_current(source, earlier[-1]):
-            outcome = _superseded("another version of the file")
+            outcome = NEWER_VERSION
         elif rules.mode is None and source.file in names_with_rows and not source.force:
             outcome = NEEDS_A_MODE
         elif twin and rules.duplicates == "skip" and not source.force:
-            outcome = Outcome(Status.DUPLICATE, cause=f"it has the same content as {twin}")
+            outcome = Outcome(
+                FileStatus.DUPLICATE, reason=ReasonCode.KNOWN_CONTENT, cause=f"it has the same content as {twin}"
+            )
 
         if outcome:
             decision.outcomes[source.load_id] = outcome
@@ -117,9 +130,9 @@ def _add(files: Sequence[Arrival], known: Mapping[str, Outcome], history: Histor
             if staged.rows:
                 names_with_rows.add(source.file)
                 names_by_content[source.sha256].add(source.file)
-        if outcome and not outcome.status.final:
-            behind.setdefault(source.file, outcome if outcome.status is Status.WAITING else BEHIND_A_VERSION)
-        elif not outcome or outcome.status is not Status.SUPERSEDED:
+        if outcome and not outcome.status.is_final:
+            behind.setdefault(source.file, outcome if outcome.status is FileStatus.WAITING else BEHIND_A_VERSION)
+        elif not outcome or outcome.status is not FileStatus.SUPERSEDED:
             earlier.append(Version(source.order, source.sha256, source.load_id, loaded=not outcome))
             earlier.sort(key=lambda version: version.order)
     _drop_overwritten(decision, rules)
@@ -131,7 +144,7 @@ def _overwrites(source: Source, rules: LoadRules) -> bool:
     return rules.mode == "replace-file" or (rules.mode is None and source.force)
 
 
-def overwritten_names(loads: Sequence[Arrival], rules: LoadRules) -> list[str]:
+def overwritten_names(loads: Sequence[StagedFile], rules: LoadRules) -> list[str]:
     return [source.file for source, _ in loads if _overwrites(source, rules)]
 
 
@@ -144,7 +157,7 @@ def _drop_overwritten(decision: Decision, rules: LoadRules) -> None:
     kept, overwritten = [], set()
     for source, staged in reversed(decision.loads):
         if source.file in overwritten or source.load_id in decision.reloaded:
-            decision.outcomes[source.load_id] = _superseded("another version of the file")
+            decision.outcomes[source.load_id] = NEWER_VERSION
         else:
             kept.append((source, staged))
         if _overwrites(source, rules):
@@ -152,12 +165,12 @@ def _drop_overwritten(decision: Decision, rules: LoadRules) -> None:
     decision.loads = kept[::-1]
 
 
-def _replace(files: Sequence[Arrival], known: Mapping[str, Outcome], history: History, rules: LoadRules) -> Decision:
+def _replace(files: Sequence[StagedFile], known: Mapping[str, Outcome], history: History, rules: LoadRules) -> Decision:
     """The newest file or delivery that can load takes the table's place."""
     decision = Decision(newest=history.state.newest)
-    deliveries: dict[str, dict[str, Arrival]] = defaultdict(dict)
+    deliveries: dict[str, dict[str, StagedFile]] = defaultdict(dict)
     for source, staged in reversed(files):
-        decision.outcomes[source.load_id] = _superseded("another file")
+        decision.outcomes[source.load_id] = NEWER_FILE
         deliveries[source.delivery or source.load_id].setdefault(source.file, (source, staged))
     for delivery in deliveries.values():
         # Mates that an earlier try recorded are copied again: the table must end up with the whole delivery.

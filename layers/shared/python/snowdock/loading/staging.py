@@ -5,58 +5,11 @@ from __future__ import annotations
 import uuid
 from collections.abc import Collection, Iterable
 from datetime import datetime
-from itertools import accumulate
-from pathlib import Path
 
-from snowdock.columns import LOAD_ID, SOURCE_FILE, TableSchema
 from snowdock.loading.dialect import Dialect
-from snowdock.loading.model import Source, Staged, StagedPart
-from snowdock.loading.rules import LoadRules
-from snowdock.loading.shapes import digest
+from snowdock.loading.model import Staged, StagedPart
 from snowdock.loading.warehouse import Warehouse
-from snowdock.reading.names import column_name, find
-from snowdock.reading.options import ReadOptions
 from snowdock.reading.result import Part
-
-
-def prepare(
-    warehouse: Warehouse,
-    source: Source,
-    path: Path,
-    scratch: Path,
-    options: ReadOptions,
-    rules: LoadRules,
-    table_schema: TableSchema,
-) -> Staged:
-    """Reads a file against its table's shape, and stages the rows. Raises Refused if the file is at fault.
-
-    `scratch` is an empty folder. No warehouse time is used.
-    """
-    # Imported here so that the loader, which only removes parts, starts without the reader.
-    from snowdock.reading.read import read
-
-    known = [column.name for column in table_schema.columns]
-    reading = read(
-        path,
-        scratch,
-        options,
-        table_schema,
-        name=source.file.rpartition("/")[2],
-        constants={SOURCE_FILE: source.file, LOAD_ID: source.load_id},
-        required=[find(key, known) or column_name(key) for key in rules.key_columns],
-    )
-    offsets = accumulate((part.rows for part in reading.parts), initial=0)
-    return Staged(
-        columns=reading.columns,
-        parts=tuple(put_part(warehouse, part, offset) for part, offset in zip(reading.parts, offsets, strict=False)),
-        read_against=digest(table_schema),
-        frozen=options.schema == "frozen",
-        rejects=put_part(warehouse, reading.rejects, 0) if reading.rejects else None,
-        encoding=reading.encoding,
-        decisions=reading.decisions,
-        notices=reading.notices,
-        memory=reading.learned_hints,
-    )
 
 
 def put_part(warehouse: Warehouse, part: Part, rows_before: int) -> StagedPart:

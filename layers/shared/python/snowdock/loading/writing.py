@@ -11,8 +11,8 @@ from snowdock.columns import LOAD_ID, LOADED_AT, SOURCE_FILE, SOURCE_ROW
 from snowdock.errors import Transient
 from snowdock.loading.audit import FORMAT_VERSION, REJECTS, own_table
 from snowdock.loading.dialect import MOST_ITEMS, Value
-from snowdock.loading.merging import create_incoming, incoming_columns, merges
-from snowdock.loading.model import Arrival, Staged, StagedPart
+from snowdock.loading.merge import create_incoming, incoming_columns, merges
+from snowdock.loading.model import Staged, StagedFile, StagedPart
 from snowdock.loading.modes import overwritten_names
 from snowdock.loading.rules import LoadRules
 from snowdock.loading.staging import source_row
@@ -21,7 +21,7 @@ from snowdock.loading.warehouse import Warehouse
 
 
 @dataclass(frozen=True)
-class Writer:
+class RowWriter:
     warehouse: Warehouse
     table: Table
     rules: LoadRules
@@ -32,13 +32,13 @@ class Writer:
     def _incoming(self) -> str:
         return self.warehouse.sql.temporary(f"incoming_{self.warehouse.session_id}")
 
-    def prepare(self, files: Sequence[Arrival]) -> None:
+    def prepare(self, files: Sequence[StagedFile]) -> None:
         """What must precede the transaction of `write`, such as DDL, which would commit it."""
         self.warehouse.expect_rows(self.table.name, sum(staged.rows for _, staged in files))
         if self.rules.mode == "merge":
             self.warehouse.execute(create_incoming(self.warehouse.sql, self._incoming, self.table))
 
-    def write(self, files: Sequence[Arrival], reloaded: Sequence[str]) -> None:
+    def write(self, files: Sequence[StagedFile], reloaded: Sequence[str]) -> None:
         """Needs the files' audit rows to have been written."""
         sql = self.warehouse.sql
         if self.rules.mode == "merge":
@@ -50,7 +50,7 @@ class Writer:
                 self.warehouse.execute(statement)
             self._copy_rows(sql.table(self.table.name), self.table, files)
 
-    def keep_rejects(self, files: Sequence[Arrival]) -> None:
+    def keep_rejects(self, files: Sequence[StagedFile]) -> None:
         sql = self.warehouse.sql
         rejects = own_table(sql, REJECTS)
         staged_as = {"load_id": LOAD_ID, "file": SOURCE_FILE}
@@ -67,7 +67,7 @@ class Writer:
         }
         self._copy(sql.table(REJECTS), values, [staged.rejects for _, staged in files if staged.rejects])
 
-    def _deletes(self, files: Sequence[Arrival], reloaded: Sequence[str]) -> Iterator[str]:
+    def _deletes(self, files: Sequence[StagedFile], reloaded: Sequence[str]) -> Iterator[str]:
         sql = self.warehouse.sql
         delete = f"DELETE FROM {sql.table(self.table.name)}"
         if self.rules.mode == "replace":
@@ -76,7 +76,7 @@ class Writer:
             for listed in sql.lists(values):
                 yield f"{delete} WHERE {sql.quote(self.table.columns[column].stored_name)} IN {listed}"
 
-    def _copy_rows(self, target: str, table: Table, files: Sequence[Arrival]) -> None:
+    def _copy_rows(self, target: str, table: Table, files: Sequence[StagedFile]) -> None:
         groups: dict[Hashable, list[Staged]] = defaultdict(list)
         for _, staged in files:
             if staged.parts:

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from snowdock.errors import SnowdockError, UsageError
-from snowdock.localstack.events import EventListener
+from snowdock.localstack.aws.events import EventListener
 from snowdock.localstack.folder import WatchedFolder
 from snowdock.localstack.stack import LocalStack
 

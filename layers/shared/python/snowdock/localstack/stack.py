@@ -17,13 +17,13 @@ from snowdock.config.file import DEFAULT_PATH, read_config
 from snowdock.errors import UsageError
 from snowdock.loading.audit import AUDIT
 from snowdock.loading.model import OWN_SCHEMA
-from snowdock.localstack.aws import LocalAws
-from snowdock.localstack.cdk import Cdk, start_synth
+from snowdock.localstack.aws.cdk import Cdk, start_synth
+from snowdock.localstack.aws.server import LocalAws
 from snowdock.localstack.keys import key_pem, new_key
 from snowdock.localstack.processes import LOOPBACK, ProcessGroup, free_port, wait_for
-from snowdock.localstack.slack import FakeSlack
-from snowdock.localstack.snowflake_control import SnowflakeControl
-from snowdock.starting.snowflake_setup import account_name, setup_statements
+from snowdock.localstack.services.slack import FakeSlack
+from snowdock.localstack.snowflake.control import SnowflakeControl
+from snowdock.ops.setup import account_name, setup_statements
 
 _MESSAGE_COUNTS = [f"ApproximateNumberOfMessages{kind}" for kind in ("", "NotVisible", "Delayed")]
 
@@ -57,7 +57,7 @@ class LocalStack:
         self._progress("Starting stand-ins for AWS, Snowflake and Slack")
         synth = start_synth(self._processes, self._config_file)
         self.snowflake = SnowflakeControl(free_port())
-        command = [sys.executable, "-m", "snowdock.localstack.snowflake", "--port", str(self.snowflake.port)]
+        command = [sys.executable, "-m", "snowdock.localstack.snowflake.server", "--port", str(self.snowflake.port)]
         snowflake_server = self._processes.start("fakesnow", command)
         self.aws = LocalAws(self._processes)
         self.cdk = Cdk(self._processes, self.aws)

@@ -1,1 +1,1 @@
-"""What every function shares: taking messages, retrying, and telling a person when retries do not help."""
+"""What every function runs on: the Lambda handler, retries, leases, alerts, and the clients for AWS."""

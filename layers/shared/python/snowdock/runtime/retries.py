@@ -1,4 +1,4 @@
-"""Decides what becomes of a message whose work did not finish."""
+"""Decides when a message whose work failed comes again, and when Slack hears of it."""
 
 from __future__ import annotations
 
@@ -10,54 +10,72 @@ from typing import Any
 
 from snowdock.digest import digest
 from snowdock.errors import Postponed, SetupFault, SnowdockError, Transient
-from snowdock.events import Event, Happened
-from snowdock.ports import Conflict
-from snowdock.runtime.problems import report_once
-from snowdock.services import Services
+from snowdock.events import Event, EventType
+from snowdock.ledger.store import Conflict
+from snowdock.runtime.incidents import report_once
+from snowdock.runtime.services import Services
 
 log = logging.getLogger(__name__)
-Work = Callable[[Services, Mapping[str, Any]], None]
+
+MessageHandler = Callable[[Services, Mapping[str, Any]], None]
+
 OUTAGE = "outage"
 EXPENDABLE = "expendable"
-"""Marks a message that each sweep sends anew. It is given up early, or a long outage would pile them up."""
+"""Marks a message that every sweep sends again. It gets fewer retries, or a long outage would pile up copies of it."""
 TRIES_BEFORE_ALERT = 7  # about two minutes of backing off
+SETUP_FAULT_SLOWDOWN = 15  # a person must act, so quick retries would be wasted
 
 
-def attempt(services: Services, component: str, work: Work, message: Mapping[str, Any]) -> float | None:
-    """None when the work is done, or else the seconds after which the message should come again."""
-    longest = services.config.tuning.longest_retry.total_seconds()
+def try_message(services: Services, component: str, handle: MessageHandler, message: Mapping[str, Any]) -> float | None:
+    """Gives None if the message is done with, or else the seconds after which it should come again."""
     try:
-        work(services, message)
+        handle(services, message)
     except Postponed as postponed:
         return postponed.seconds
-    except Exception as error:  # an unknown fault counts as passing: retrying loses nothing, and it is reported
+    except Exception as error:  # an unknown error counts as transient: retrying loses nothing, and it is reported
         log_failure(error)
-        with suppress(SnowdockError):  # the fault may be in the ledger or the bus; the queue alarms cover those
+        with suppress(SnowdockError):  # the ledger or the bus may be what is down; the queues' alarms cover that
             _alert(services, component, error)
         if message.get(EXPENDABLE) and services.tries >= TRIES_BEFORE_ALERT:
             return None
-        return min(longest, 2.0**services.tries * (15 if isinstance(error, SetupFault) else 1))
+        delay = 2.0**services.tries
+        if isinstance(error, SetupFault):
+            delay *= SETUP_FAULT_SLOWDOWN
+        return min(delay, services.config.tuning.longest_retry.total_seconds())
     return None
 
 
-def describe(error: Exception) -> str:
+def drop_foreign_message(services: Services, component: str, message_id: str) -> None:
+    """For a message that is not a JSON object, which snowdock never sends. No retry could make it readable.
+
+    Its text is neither logged nor posted, because it could hold anything.
+    """
+    message = f"A message on the {component}'s queue is not a JSON object, so it was dropped. Its id is {message_id}."
+    log.warning(message)
+    fix = "Find what sends it. Only snowdock and its EventBridge rules should send to this queue."
+    event = Event(kind=EventType.STACK_FAILING, id="", subject=component, message=message, fix=fix)
+    report_once(services, digest(component, "foreign message"), event, component)
+
+
+def safe_message(error: Exception) -> str:
     """Only snowdock's own messages are known to be free of secrets and cell values."""
     return str(error) if isinstance(error, SnowdockError) else f"An unexpected {type(error).__name__}; see the log."
 
 
 def log_failure(error: Exception, **keys: object) -> None:
     frames = None if isinstance(error, SnowdockError) else traceback.format_tb(error.__traceback__)
-    log.warning(describe(error), extra={"error": type(error).__name__, "frames": frames, **keys})
+    log.warning(safe_message(error), extra={"error": type(error).__name__, "frames": frames, **keys})
 
 
 def _alert(services: Services, component: str, error: Exception) -> None:
     if isinstance(error, SetupFault):
-        topic, kind, fix = digest(error), Happened.SETUP_FAULT, "Work waits, and goes on by itself once this is mended."
+        topic, kind = digest(error), EventType.SETUP_FAULT
+        fix = "The work waits, and continues by itself once this is fixed."
     elif services.tries >= TRIES_BEFORE_ALERT and not isinstance(error, Conflict):
-        # A bug gets a topic of its own, or it would hide every outage for as long as it lasts.
+        # A bug gets a topic of its own. If it shared the outage's, no outage would be reported while the bug lasted.
         topic = OUTAGE if isinstance(error, Transient) else digest(component, type(error))
-        kind, fix = Happened.STACK_FAILING, "Nothing is lost: snowdock keeps trying."
+        kind, fix = EventType.STACK_FAILING, "Nothing is lost: snowdock keeps trying."
     else:
         return
-    event = Event(kind=kind, id="", subject=component, message=describe(error), fix=fix, command="snowdock doctor")
+    event = Event(kind=kind, id="", subject=component, message=safe_message(error), fix=fix, command="snowdock doctor")
     report_once(services, topic, event, component)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta
 from typing import cast
 
 from snowdock.columns import TableSchema
@@ -12,34 +11,15 @@ from snowdock.config.model import JOB_OWNER
 from snowdock.config.step_settings import placeholders
 from snowdock.digest import digest
 from snowdock.errors import UsageError
-from snowdock.intake.table_owners import owns
 from snowdock.jobs.action import Attempt
 from snowdock.jobs.databases.database import Database
 from snowdock.jobs.databases.statements import Bound, split_name, unquote
-from snowdock.ledger.records import Record
+from snowdock.ledger.table_copies import TableReplacement
 from snowdock.loading.model import OWN_SCHEMA, TableName
 from snowdock.loading.rules import LoadRules, Mode
-from snowdock.ports import Address
+from snowdock.pipeline.table_owners import claim_table
 from snowdock.reading.names import column_name
-from snowdock.services import Services
-
-REMEMBERED = timedelta(days=90)
-
-
-class Replacer(Record):
-    """The item that replaces a table, among those that one step of one run copies."""
-
-    id: str
-    place: str
-    variables: str
-    source: str
-    at: datetime
-
-    def address(self) -> Address:
-        return f"replacers#{self.id}", "replacer"
-
-    def expires(self) -> datetime:
-        return self.at + REMEMBERED
+from snowdock.runtime.services import Services
 
 
 @dataclass(frozen=True)
@@ -103,7 +83,7 @@ class CopyPlan:
         if feed and (not listed or "replace" in (self.rules.mode, config.feeds[feed].mode)):
             raise UsageError(f"into: {table} belongs to the feed {feed}. Give the copy a table of its own.")
         # A listed table is claimed too, so that no sender's file or other job's row can be the first to name it.
-        owned = owns(self.services, JOB_OWNER + self.attempt.job, table, table_schema)
+        owned = claim_table(self.services, JOB_OWNER + self.attempt.job, table, table_schema)
         if not owned and not listed:
             raise UsageError(
                 f"A variable chose the table {table}, which this job did not make."
@@ -121,12 +101,14 @@ class CopyPlan:
         attempt, ledger = self.attempt, self.services.ledger
         step = digest(attempt.job, attempt.run, self.settings, table)
         variables = digest([attempt.variables[name] for name in sorted(placeholders(self.settings.model_dump()))])
-        ours = Replacer(id=step, place=attempt.place, variables=variables, source=self.label, at=self.services.now())
-        first = ledger.current(ours)
-        if first.place != ours.place and first.variables != ours.variables:
+        ours = TableReplacement(
+            id=step, step_key=attempt.step_key, variables=variables, source=self.label, at=self.services.now()
+        )
+        first = ledger.stored_or(ours)
+        if first.step_key != ours.step_key and first.variables != ours.variables:
             raise UsageError(
                 f"This step copies {first.source} into {table} too, and replace would wipe those rows."
                 " Give each its own table with into, or set mode to replace-file."
             )
-        if not first.revision:
+        if not first.is_saved:
             ledger.save(first)

@@ -13,12 +13,13 @@ from typing import Any, ClassVar, Self
 import msgspec
 
 from snowdock.columns import MAX_DIGITS, ColumnType, Kind
-from snowdock.errors import SetupFault, SnowdockError, Transient
+from snowdock.errors import SnowdockError, Transient
 from snowdock.jobs.databases.login import Login, parse_login
 from snowdock.jobs.databases.statements import Bound, Grammar
 from snowdock.jobs.variables import Variables
 from snowdock.reading.limits import MAX_ROW_BYTES
-from snowdock.services import Services
+from snowdock.runtime.logins import with_current_secret
+from snowdock.runtime.services import Services
 
 CONNECT_SECONDS = 20
 LONGEST_LINE = 4 * MAX_ROW_BYTES  # hex doubles a binary value, and quoting can double text
@@ -75,7 +76,7 @@ class Database(ABC):
     def connect(self, login: Login) -> Any: ...
 
     @abstractmethod
-    def sort_error(self, error: Any, *, connecting: bool) -> tuple[type[SnowdockError], str]:
+    def classify_error(self, error: Any, *, connecting: bool) -> tuple[type[SnowdockError], str]:
         """The kind of failure, and the database's own words for it."""
 
     @abstractmethod
@@ -122,7 +123,7 @@ class Database(ABC):
         try:
             yield
         except self.driver_errors as error:
-            kind, words = self.sort_error(error, connecting=connecting)
+            kind, words = self.classify_error(error, connecting=connecting)
             if self.login.password:
                 words = words.replace(self.login.password, "***")
             words = " ".join(words.split()).rstrip(".")[:2000]
@@ -152,14 +153,11 @@ def connect(login: Login, seconds_left: Callable[[], float]) -> Database:
 def open_database(services: Services, secret: str, until: datetime) -> Database:
     """No statement of the session runs past `until`."""
 
-    def log_in(fresh: bool) -> Database:
-        login = parse_login(f"{services.config.environment}/{secret}", services.secret(secret, fresh=fresh))
+    def log_in(values: Mapping[str, Any]) -> Database:
+        login = parse_login(f"{services.config.environment}/{secret}", values)
         return connect(login, lambda: (until - services.now()).total_seconds())
 
-    try:
-        return log_in(fresh=False)
-    except SetupFault:
-        return log_in(fresh=True)  # it may have been rotated or mended since it was cached
+    return with_current_secret(services.secret, secret, log_in)
 
 
 def check_login(services: Services, secret: str) -> None:

@@ -18,7 +18,7 @@ from snowdock.jobs.databases import conversion
 from snowdock.jobs.databases.database import LONGEST_LINE, Database, OutOfTime
 from snowdock.jobs.databases.matching import Match
 from snowdock.jobs.databases.statements import Bound
-from snowdock.loading.duckdb_sql import DuckDBDialect
+from snowdock.loading.duckdb.sql import DuckDBDialect
 from snowdock.reading.result import Part
 
 PIECE_BYTES = 32 * 2**20

@@ -50,7 +50,7 @@ def match(fields: Sequence[Field], table_schema: TableSchema, rules: LoadRules) 
     """Also gives what the table must remember of the names."""
     if not 0 < len(fields) <= MAX_COLUMNS:
         raise Refused(f"it has {len(fields):,} columns", fix=f"Select between 1 and {MAX_COLUMNS:,} in a query.")
-    names, memory = name_columns([field.name for field in fields], table_schema)
+    names, learned_hints = name_columns([field.name for field in fields], table_schema)
     keys = {_find(key, names) for key in rules.key_columns}
     if rules.order_by:
         _find(rules.order_by, names)
@@ -60,7 +60,7 @@ def match(fields: Sequence[Field], table_schema: TableSchema, rules: LoadRules) 
     matches = [
         _match(f, name, held.get(name), table_schema, name in keys) for f, name in zip(fields, names, strict=True)
     ]
-    return matches, memory
+    return matches, learned_hints
 
 
 def _find(name: str, names: list[str]) -> str:

@@ -83,7 +83,7 @@ class MySQL(Database):
             program_name="snowdock",
         )
 
-    def sort_error(self, error: pymysql.Error, *, connecting: bool) -> tuple[type[SnowdockError], str]:
+    def classify_error(self, error: pymysql.Error, *, connecting: bool) -> tuple[type[SnowdockError], str]:
         code, words = error.args if len(error.args) == 2 else (0, str(error))
         if connecting:
             return Disconnected if code in NO_ANSWER and "SSL" not in words else SetupFault, words

@@ -84,7 +84,7 @@ class Oracle(Database):
             expire_time=1,  # minutes; a NAT gateway drops a connection that is silent for 350 s
         )
 
-    def sort_error(self, error: oracledb.Error, *, connecting: bool) -> tuple[type[SnowdockError], str]:
+    def classify_error(self, error: oracledb.Error, *, connecting: bool) -> tuple[type[SnowdockError], str]:
         about = error.args[0]
         words = re.sub(r"\s*Help: https://\S+", "", about.message)
         lost = about.full_code in (CANNOT_CONNECT, CLOSED) or about.is_session_dead

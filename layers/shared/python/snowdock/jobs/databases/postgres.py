@@ -91,7 +91,7 @@ class Postgres(Database):
                 cursor_factory=psycopg.ClientCursor,  # COPY takes no values from the server's side
             )
 
-    def sort_error(self, error: psycopg.Error, *, connecting: bool) -> tuple[type[SnowdockError], str]:
+    def classify_error(self, error: psycopg.Error, *, connecting: bool) -> tuple[type[SnowdockError], str]:
         # The primary message leaves out the DETAIL line, which quotes rows.
         words, state = error.diag.message_primary or str(error), error.sqlstate or ""
         if connecting:

@@ -3,29 +3,32 @@
 from __future__ import annotations
 
 from datetime import datetime
+from functools import partial
 
 from snowdock.columns import LOAD_ID, SOURCE_FILE, TableSchema
 from snowdock.config.database_steps import CopyTable
 from snowdock.config.model import JOB_OWNER
 from snowdock.digest import digest
 from snowdock.errors import Postponed, SnowdockError, Transient
-from snowdock.intake.fencing import load_fenced, sole_session
-from snowdock.intake.litter import StageClaim, note_litter
-from snowdock.intake.nudges import TableLease
-from snowdock.intake.scratch import scratch_folder
 from snowdock.jobs.action import Action, Attempt, Done, StepFailed
-from snowdock.jobs.databases.copy_plan import REMEMBERED, CopyPlan
+from snowdock.jobs.databases.copy_plan import CopyPlan
 from snowdock.jobs.databases.database import OutOfTime, check_login, open_database, working_until
 from snowdock.jobs.databases.extraction import extract
 from snowdock.jobs.databases.matching import match
-from snowdock.ledger.records import Change, Record
-from snowdock.loading import shapes
-from snowdock.loading.model import Arrival, Batch, Outcome, Source, Staged, StagedPart, Status
-from snowdock.loading.staging import put_part, unstage
+from snowdock.ledger.leases import table_lease
+from snowdock.ledger.ledger import Change
+from snowdock.ledger.stage import StageClaim
+from snowdock.ledger.table_copies import TableCopy
+from snowdock.loading.cycle import PutPart, load_staged, read_and_stage
+from snowdock.loading.model import FileStatus, Source
+from snowdock.loading.staging import unstage
+from snowdock.loading.table_schema import describe_schema
 from snowdock.loading.warehouse import Warehouse
-from snowdock.ports import Address
-from snowdock.reading.result import Part
+from snowdock.pipeline.fencing import fenced_session, load_fenced
+from snowdock.pipeline.stage_cleanup import note_orphaned_parts
+from snowdock.reading.result import Reading
 from snowdock.runtime.leases import holding
+from snowdock.runtime.scratch import scratch_folder
 
 MOST_DEATHS, MOST_READS = 2, 5
 TOO_LARGE = "it is too large or too slow for one run of the launcher, or for the step's timeout."
@@ -35,25 +38,6 @@ SPLIT_IT = (
 )
 
 
-class Copy(Record):
-    """How far one step has got with one item. It outlives the attempt, because `--resume` must not load again."""
-
-    place: str
-    attempt: str
-    load_id: str
-    at: datetime
-    reads: int = 0
-    unfinished_reads: int = 0
-    arrival: Arrival | None = None
-    outcome: Outcome | None = None
-
-    def address(self) -> Address:
-        return f"copies#{self.place}", "copy"
-
-    def expires(self) -> datetime:
-        return self.at + REMEMBERED
-
-
 class CopyTableAction(Action[CopyTable]):
     blocks = True
 
@@ -61,24 +45,25 @@ class CopyTableAction(Action[CopyTable]):
         check_login(self.services, self.settings.database)
 
     def start(self, attempt: Attempt) -> Done:
-        """Safe to repeat at any point: the audit table knows the load id."""
+        """Safe to repeat from any point, because the audit table knows the load id."""
         plan, copy = CopyPlan(self.services, self.settings, attempt), self._progress(attempt)
+        time_at_start = self.services.seconds_left
+        if copy.is_unread:
+            self._read(plan, copy)
+        if not copy.outcome and self.services.seconds_left >= time_at_start / 2:
+            self._load(plan, copy)
         if not copy.outcome:
-            time_at_start = self.services.seconds_left
-            arrival = copy.arrival or self._read(plan, copy)
-            if self.services.seconds_left < time_at_start / 2:
-                raise Postponed(1)  # the load gets an invocation of its own
-            copy.outcome = self._load(plan, copy, arrival)
-        if copy.outcome.status is Status.SUPERSEDED:
+            raise Postponed(1)  # the load, or another read, gets an invocation of its own
+        if copy.outcome.status is FileStatus.SUPERSEDED:
             return Done(f"A later copy is in {plan.target} already")
-        if copy.outcome.status is not Status.LOADED:
+        if copy.outcome.status is not FileStatus.LOADED:
             raise StepFailed(f"{plan.label}: {copy.outcome.message}", component=plan.label)
         return Done(" ".join([f"{copy.outcome.rows:,} rows are in {plan.target}.", *copy.outcome.notices]))
 
-    def _progress(self, attempt: Attempt) -> Copy:
-        fresh = Copy(place=attempt.place, attempt=attempt.key, load_id=attempt.key, at=self.services.now())
-        earlier = self.services.ledger.current(fresh)
-        if earlier.attempt == attempt.key or (earlier.outcome and earlier.outcome.status is Status.LOADED):
+    def _progress(self, attempt: Attempt) -> TableCopy:
+        fresh = TableCopy(step_key=attempt.step_key, attempt=attempt.key, load_id=attempt.key, at=self.services.now())
+        earlier = self.services.ledger.stored_or(fresh)
+        if earlier.attempt == attempt.key or (earlier.outcome and earlier.outcome.status is FileStatus.LOADED):
             return earlier
         fresh.revision = earlier.revision
         if not earlier.outcome:  # its COMMIT may have landed
@@ -88,22 +73,24 @@ class CopyTableAction(Action[CopyTable]):
     def _claim(self, attempt: Attempt) -> StageClaim:
         now = self.services.now()
         until = attempt.deadline + (self.services.surely_dead_at - now)
-        return self.services.ledger.current(StageClaim(id=attempt.key, since=now, until=until))
+        return self.services.ledger.stored_or(StageClaim(id=attempt.key, since=now, until=until))
 
-    def _read(self, plan: CopyPlan, copy: Copy) -> Arrival:
+    def _read(self, plan: CopyPlan, copy: TableCopy) -> None:
         services = self.services
         with services.connect() as warehouse:
-            table_schema = shapes.describe_schema(warehouse, plan.target, TableLease.of(services, plan.target).memory)
+            table_schema = describe_schema(
+                warehouse, plan.target, table_lease(services.ledger, plan.target).learned_hints
+            )
             plan.check_may_write(table_schema)
             if copy.reads:
-                note_litter(services)
+                note_orphaned_parts(services)
             if copy.unfinished_reads >= MOST_DEATHS:
                 raise self._failed(plan, f"the launcher was killed {MOST_DEATHS} times, for time or memory. {SPLIT_IT}")
             if copy.reads >= MOST_READS:
                 raise self._failed(plan, f"it was read {MOST_READS} times, and was cut off or outdated each time.")
             until = working_until(services, plan.attempt.deadline)
             try:
-                copy.arrival = self._stage(plan, copy, warehouse, table_schema, until)
+                self._stage(plan, copy, warehouse, table_schema, until)
             except SnowdockError as error:
                 # A driver that gives up at the deadline reports a lost connection.
                 if isinstance(error, OutOfTime) or (copy.unfinished_reads and services.now() >= until):
@@ -113,50 +100,49 @@ class CopyTableAction(Action[CopyTable]):
                 copy.unfinished_reads = 0
                 services.ledger.save(copy)
                 raise
+        if copy.outcome:  # it was refused, which fails the step and leaves no row in the audit table of files
+            raise self._failed(plan, copy.outcome.message)
         copy.unfinished_reads = 0
         services.ledger.save(copy)
-        return copy.arrival
 
     def _stage(
-        self, plan: CopyPlan, copy: Copy, warehouse: Warehouse, table_schema: TableSchema, until: datetime
-    ) -> Arrival:
+        self, plan: CopyPlan, copy: TableCopy, warehouse: Warehouse, table_schema: TableSchema, until: datetime
+    ) -> None:
         services, now = self.services, self.services.now()
-        parts: list[StagedPart] = []
-
-        def put(part: Part) -> None:
-            parts.append(put_part(warehouse, part, sum(earlier.rows for earlier in parts)))
-
         with open_database(services, self.settings.database, until) as database, scratch_folder() as folder:
-            # Counted only after both logins, so that an outage is never held against the copy.
+            # The read is counted only after both logins, so that an outage never makes snowdock give up the copy.
             copy.reads, copy.unfinished_reads = copy.reads + 1, copy.unfinished_reads + 1
             services.ledger.save(copy, self._claim(plan.attempt))
             query = plan.query(database)
-            with database.explaining():
-                matches, memory = match(database.describe(query), table_schema, plan.rules)
-            file = plan.source_file(query)
-            columns = extract(database, query, matches, folder, {SOURCE_FILE: file, LOAD_ID: copy.load_id}, put)
-        # Each run is a new arrival, even of the same rows, so the load id stands in for the content.
-        order = f"{now.date()} {now:%Y-%m-%dT%H:%M:%S.%f}"
-        source = Source(copy.load_id, JOB_OWNER + plan.attempt.job, file, digest(copy.load_id), order, now)
-        decisions: dict[str, object] = {"engine": database.login.engine, "run": plan.attempt.run}
-        return source, Staged(columns, tuple(parts), shapes.digest(table_schema), decisions=decisions, memory=memory)
+            file, order = plan.source_file(query), f"{now.date()} {now:%Y-%m-%dT%H:%M:%S.%f}"
+            # Each run loads, even if its rows are the same as last time. So the load id stands in for the checksum.
+            checksum = digest(copy.load_id)
+            copy.staged_from = Source(copy.load_id, JOB_OWNER + plan.attempt.job, file, checksum, order, now)
 
-    def _load(self, plan: CopyPlan, copy: Copy, arrival: Arrival) -> Outcome:
-        services, lease = self.services, TableLease.of(self.services, plan.target)
-        with holding(services, lease), sole_session(services, lease) as warehouse:
-            result = load_fenced(services, lease, warehouse, plan.target, Batch((arrival,)), plan.rules)
-            unstage(warehouse, [arrival[1]])
-        outcome = result.outcomes[copy.load_id]
-        copy.arrival, copy.outcome = None, None if outcome.status is Status.READ_AGAIN else outcome
+            def read(put: PutPart) -> Reading:
+                with database.explaining():
+                    matches, learned_hints = match(database.describe(query), table_schema, plan.rules)
+                columns = extract(database, query, matches, folder, {SOURCE_FILE: file, LOAD_ID: copy.load_id}, put)
+                decisions: dict[str, object] = {"engine": database.login.engine, "run": plan.attempt.run}
+                return Reading(columns, parts=(), decisions=decisions, learned_hints=learned_hints)
+
+            read_and_stage(copy, warehouse, table_schema, read)
+
+    def _load(self, plan: CopyPlan, copy: TableCopy) -> None:
+        services, lease = self.services, table_lease(self.services.ledger, plan.target)
+        with holding(services, lease), fenced_session(services, lease) as warehouse:
+            loaded = load_staged([copy], partial(load_fenced, services, lease, warehouse, plan.target, plan.rules))
+            unstage(warehouse, loaded.spent)
+            if copy.blocked_by and copy.staged:
+                # A step does not wait for a person. It fails, and `--resume` reads the source again.
+                unstage(warehouse, [copy.staged])
+                copy.mark_decided(copy.blocked_by)
         services.ledger.apply([Change(save=[copy], delete=[self._claim(plan.attempt)])])
-        if not copy.outcome:
-            raise Postponed(1)
-        return outcome
 
     def _failed(self, plan: CopyPlan, cause: str) -> StepFailed:
         """Leaves whatever was staged to the sweep."""
-        if (claim := self._claim(plan.attempt)).revision:
-            note_litter(self.services)
+        if (claim := self._claim(plan.attempt)).is_saved:
+            note_orphaned_parts(self.services)
             self.services.ledger.delete(claim)
         return StepFailed(f"{plan.label}: {cause}", component=plan.label)
 

@@ -13,7 +13,8 @@ from snowdock.config.service_steps import Http
 from snowdock.errors import SetupFault
 from snowdock.jobs.action import Action, Attempt, Done, StepFailed
 from snowdock.jobs.remote import CONNECT_SECONDS, Remote, Secret, ServerError, segment
-from snowdock.jobs.variables import Value, as_text
+from snowdock.jobs.variables import as_text
+from snowdock.ledger.job_runs import VariableValue
 
 FROM_A_GATEWAY = (502, 504)  # the server behind it may have acted
 
@@ -67,7 +68,7 @@ class SendRequest(Action[Http]):
         return Done(f"Status {reply.status}")
 
 
-def _within_body(content_type: str, value: Value) -> str:
+def _within_body(content_type: str, value: VariableValue) -> str:
     text = as_text(value)
     if "json" in content_type:
         return text if isinstance(value, list) else json.dumps(text)[1:-1]

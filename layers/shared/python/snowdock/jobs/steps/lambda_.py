@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 from contextlib import suppress
 
-from snowdock.aws.clients import sorting_errors
 from snowdock.config.service_steps import Lambda
 from snowdock.jobs.action import Action, Attempt, Done, StepFailed
 from snowdock.jobs.aws_calls import launch
+from snowdock.runtime.aws.clients import classifying_errors
 
 
 class Invoke(Action[Lambda]):
@@ -31,7 +31,7 @@ class Invoke(Action[Lambda]):
         request = reply["ResponseMetadata"].get("RequestId", "")
         if reply.get("FunctionError"):
             why = reply["FunctionError"]
-            with suppress(ValueError, TypeError, KeyError), sorting_errors("lambda invoke"):
+            with suppress(ValueError, TypeError, KeyError), classifying_errors("lambda invoke"):
                 error = json.load(reply["Payload"])
                 why = ": ".join(filter(None, [error.get("errorType"), error["errorMessage"]]))
             raise StepFailed(f"{settings.function} failed in request {request}: {why}", component=settings.function)

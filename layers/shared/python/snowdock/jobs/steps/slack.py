@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from snowdock.config.service_steps import SlackMessage
-from snowdock.events import Event, Happened
+from snowdock.events import Event, EventType
 from snowdock.jobs.action import Action, Attempt, Done
-from snowdock.jobs.variables import Value
-from snowdock.notifying.slack import SECRET
+from snowdock.ledger.job_runs import VariableValue
+from snowdock.pipeline.notifier.slack import SECRET
 
 
-def _for_people(value: Value) -> str:
+def _for_people(value: VariableValue) -> str:
     return ", ".join(value) if isinstance(value, list) else value or ""
 
 
@@ -19,7 +19,7 @@ class Say(Action[SlackMessage]):
 
     def start(self, attempt: Attempt) -> Done:
         event = Event(
-            kind=Happened.JOB_MESSAGE,
+            kind=EventType.JOB_MESSAGE,
             id=attempt.key,
             job=attempt.job,
             subject=attempt.run,

@@ -8,14 +8,14 @@ from contextlib import suppress
 from snowdock.config.service_steps import Sql
 from snowdock.config.step_settings import placeholders
 from snowdock.errors import SetupFault, SnowdockError, Transient, UsageError
-from snowdock.intake.scratch import scratch_folder
 from snowdock.jobs.action import Action, Attempt, Done, Running, Statement, StepFailed
 from snowdock.jobs.aws_calls import locate
 from snowdock.jobs.session import JobSession, job_session
 from snowdock.jobs.sql_text import fill_sql, sql_placeholders
 from snowdock.jobs.variables import Variables
 from snowdock.loading.warehouse import Row
-from snowdock.ports import ObjectGone
+from snowdock.runtime.ports import ObjectGone
+from snowdock.runtime.scratch import scratch_folder
 
 LONGEST_SCRIPT = 1_000_000  # Snowflake's limit on one request
 MOST_RESULTS = 200  # each costs a request; later statements are recorded with their status alone

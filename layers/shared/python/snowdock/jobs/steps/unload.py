@@ -11,14 +11,14 @@ from typing import Any
 
 from snowdock.config.database_steps import Unload
 from snowdock.errors import Transient
-from snowdock.intake.scratch import scratch_folder
 from snowdock.jobs.action import Action, Attempt, Done, NotTaken, StepFailed
 from snowdock.jobs.aws_calls import locate_output
 from snowdock.jobs.databases.csv_text import csv_lines
 from snowdock.jobs.databases.statements import Grammar
 from snowdock.jobs.session import job_session
 from snowdock.jobs.sql_text import SNOWFLAKE, fill_sql
-from snowdock.loading.snowflake import SnowflakeWarehouse
+from snowdock.loading.snowflake.warehouse import SnowflakeWarehouse
+from snowdock.runtime.scratch import scratch_folder
 
 MOST_BYTES = 5_000_000_000  # one request to S3
 MOST_DEATHS = 2

@@ -7,7 +7,7 @@ from snowdock.jobs.action import Action
 from snowdock.jobs.steps.matillion.cloud import RunPipeline
 from snowdock.jobs.steps.matillion.etl import RunEtlJob
 from snowdock.jobs.steps.matillion.listener import QueueEtlJob
-from snowdock.services import Services
+from snowdock.runtime.services import Services
 
 
 def _choose(services: Services, settings: Matillion, job: str) -> Action[Matillion]:

@@ -11,7 +11,7 @@ from snowdock.errors import Postponed, UsageError
 from snowdock.jobs.action import Attempt, OutcomeUnknown
 from snowdock.jobs.remote import Reply
 from snowdock.jobs.variables import Variables
-from snowdock.services import Services
+from snowdock.runtime.services import Services
 
 REQUEST_SECONDS = 10
 BEGINS_WITHIN = timedelta(seconds=30)

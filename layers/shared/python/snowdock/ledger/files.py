@@ -1,0 +1,186 @@
+"""What is stored about a file: its latest upload, and a record for each of its arrivals. These never expire.
+
+An arrival's states, and the moves between them, are in `loading/file_state.py`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from datetime import date, datetime
+
+from snowdock.digest import digest
+from snowdock.ledger.ledger import Change, Ledger, Record
+from snowdock.ledger.store import Address
+from snowdock.loading.file_state import FileProgress, FileState
+from snowdock.loading.model import Outcome, Source, Staged, TableName
+from snowdock.s3_object import S3Object
+
+
+class LatestUpload(Record):
+    """The upload that snowdock last saw at an S3 key. Comparing S3 with it tells whether the key has a new upload."""
+
+    file: str
+    """The s3:// URL. For a trigger or manifest, its owner's name comes first, since it can have several owners."""
+    arrival_count: int = 0
+    upload: S3Object | None = None
+    etags: tuple[str, ...] = ()
+    """Those of recent uploads. An event with any other ETag tells of an upload that snowdock never saw."""
+
+    def address(self) -> Address:
+        return _file_partition(self.file), "head"
+
+    def matches(self, found: S3Object) -> bool:
+        return self.upload is not None and self.upload.signature == found.signature
+
+
+class Arrival(FileProgress, Record):
+    """One upload of a file, from when snowdock first sees it until it has been loaded, refused or skipped.
+
+    While it is open it is stored with its feed's other open arrivals. Closing moves it to its file's own partition.
+    """
+
+    load_id: str
+    feed: str
+    table: TableName
+    key: str
+    file: str
+    """The s3:// URL."""
+    number: int
+    """Counts the arrivals of this file, from 1."""
+    content: S3Object
+    """Where the bytes are: at the key itself or, when a file is loaded again, at its archived copy."""
+    day: date | None = None
+    """The date in its path."""
+    sent_at: datetime
+    """Its time in S3, but never before that of the key's previous upload."""
+    arrived_at: datetime
+    """When snowdock recorded it."""
+    force: bool = False
+    """Load it even if it is unchanged, in place of its earlier rows."""
+    is_reload: bool = False
+    """It is not a new upload, but an earlier one that is loaded once more."""
+    skips_handshake: bool = False
+    """It has nothing to load, so it does not wait for a delivery."""
+
+    state: FileState = FileState.UNREAD
+    staged: Staged | None = None
+    blocked_by: Outcome | None = None
+    blocked_under: str = ""
+    """A digest of the feed's settings and the table's columns when it was blocked. Until one of them changes, trying
+    again would only wake the warehouse."""
+    outcome: Outcome | None = None
+
+    # Set by the inspector.
+    reads: int = 0
+    unfinished_reads: int = 0
+    """Reads in a row that began and did not end. A file that keeps killing the inspector is given up."""
+    claimed_until: datetime | None = None
+    """An inspector may be reading the file until then."""
+    last_error: str = ""
+    read_at: datetime | None = None
+    sha256: str = ""
+    md5: str = ""
+    """Only for a feed with a manifest, which may give MD5 checksums."""
+    encoding: str | None = None
+
+    # Set by the handshake.
+    delivery: str = ""
+    round: int = 0
+    release_token: str = ""
+    """The file may load only while its delivery has the same token, so one write releases thousands of files."""
+    released_at: datetime | None = None
+    required: bool = False
+    """The rest of its delivery must not load without it."""
+
+    # Set by the loader.
+    moved_to: str = ""
+    """The key of its archived copy."""
+    closed_at: datetime | None = None
+
+    def address(self) -> Address:
+        if self.state is FileState.CLOSED:
+            return _file_partition(self.file), f"arrival#{self.number:08}"
+        return f"open#{self.feed}", f"{_open_prefix(self.table, self.file)}{self.number:08}"
+
+    def history_address(self) -> Address | None:
+        if self.state is FileState.CLOSED:
+            return _history_partition(self.feed), f"{self.arrived_at.isoformat()}#{self.load_id}"
+        return None
+
+    @property
+    def breaks_delivery(self) -> bool:
+        """It was refused, or failed, after its delivery was released.
+
+        It is kept open, so that the rest of its delivery is not loaded without it.
+        """
+        return self.required and self.is_bad
+
+    @property
+    def order(self) -> str:
+        """Sorts files from the oldest to the newest. The audit table stores it, so its form must not change."""
+        return f"{self.day or self.sent_at.date()} {self.sent_at:%Y-%m-%dT%H:%M:%S} {self.key} {self.number:08}"
+
+    @property
+    def source(self) -> Source:
+        # If one trigger releases files of two dates, they are still two exports, and `replace` keeps only the later.
+        delivery = f"{self.release_token} {self.day or ''}".strip() if self.required else ""
+        return Source(
+            self.load_id, self.feed, self.file, self.sha256, self.order, self.arrived_at, delivery, self.force
+        )
+
+    def closing(self, now: datetime) -> Change:
+        """The change that moves it out of its feed's open arrivals."""
+        closed = self.model_copy(update={"closed_at": now, "revision": ""})
+        closed.move_to(FileState.CLOSED)
+        copies = [closed, DeliveryMember(**dict(closed))] if self.delivery else [closed]
+        return Change(save=copies, delete=[self])
+
+
+class DeliveryMember(Arrival):
+    """A second copy of a closed arrival, stored under its delivery so that one query finds the delivery's files."""
+
+    def address(self) -> Address:
+        return _members_partition(self.feed, self.delivery), self.load_id
+
+    def history_address(self) -> None:
+        return None
+
+
+def file_url(bucket: str, key: str) -> str:
+    return f"s3://{bucket}/{key}"
+
+
+def open_arrivals(ledger: Ledger, feed: str, table: TableName | None = None, file: str | None = None) -> list[Arrival]:
+    """Oldest first."""
+    found = ledger.all(Arrival, f"open#{feed}", _open_prefix(table, file) if table else "")
+    return sorted(found, key=lambda arrival: arrival.order)
+
+
+def closed_arrivals(ledger: Ledger, file: str) -> list[Arrival]:
+    return ledger.all(Arrival, _file_partition(file), "arrival#")
+
+
+def arrival_history(ledger: Ledger, feed: str, since: str, until: str) -> Iterator[Arrival]:
+    """A feed's closed arrivals, newest first, between two ISO times of arrival."""
+    return ledger.history(Arrival, _history_partition(feed), since, until)
+
+
+def delivery_members(ledger: Ledger, feed: str, delivery: str) -> list[Arrival]:
+    """The closed arrivals of every round of a delivery."""
+    return list(ledger.all(DeliveryMember, _members_partition(feed, delivery)))
+
+
+def _file_partition(file: str) -> str:
+    return f"file#{digest(file)}"
+
+
+def _history_partition(feed: str) -> str:
+    return f"feed#{feed}"
+
+
+def _members_partition(feed: str, delivery: str) -> str:
+    return f"members#{feed}#{digest(delivery)}"
+
+
+def _open_prefix(table: TableName, file: str | None) -> str:
+    return f"{table}#{digest(file)}#" if file else f"{table}#"

@@ -1,0 +1,1 @@
+"""DuckDB as the embedded warehouse, for `snowdock load --db`."""

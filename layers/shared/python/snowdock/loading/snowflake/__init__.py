@@ -1,0 +1,1 @@
+"""Snowflake as the warehouse: logging in, its SQL, and how its errors are classified."""

@@ -1,0 +1,25 @@
+"""What the reader is told of a table."""
+
+from __future__ import annotations
+
+import hashlib
+
+from snowdock.columns import LearnedHints, TableSchema
+from snowdock.loading.model import TableName
+from snowdock.loading.table import Table
+from snowdock.loading.warehouse import Warehouse
+
+
+def describe_schema(warehouse: Warehouse, table: TableName, learned_hints: LearnedHints) -> TableSchema:
+    """Uses no warehouse time, which is why the caller must bring the table's memory."""
+    return schema_of(warehouse.describe(table), learned_hints)
+
+
+def schema_of(table: Table, learned_hints: LearnedHints) -> TableSchema:
+    return TableSchema(table.data_columns, table.contract, learned_hints if table.columns else {})
+
+
+def schema_digest(table_schema: TableSchema) -> str:
+    """Changes whenever the table's columns do."""
+    columns = [(c.name, c.type.kind.value, c.type.precision, c.type.scale, c.required) for c in table_schema.columns]
+    return hashlib.sha256(ascii((table_schema.contract, columns)).encode()).hexdigest()[:16]

@@ -1,0 +1,1 @@
+"""Small web servers that stand in for Slack, dbt Cloud and Matillion."""

@@ -1,0 +1,127 @@
+"""What became of each file."""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, datetime
+
+from snowdock.errors import UsageError
+from snowdock.ledger.files import Arrival, arrival_history, closed_arrivals, file_url, open_arrivals
+from snowdock.pipeline.messages import needs_handshake
+from snowdock.pipeline.routing import route
+from snowdock.runtime.services import Services
+
+
+@dataclass(frozen=True)
+class FileEntry:
+    """One arrival, as a person or a program sees it."""
+
+    load_id: str
+    feed: str
+    key: str
+    table: str
+    status: str
+    """reading, staged, held or waiting while it is open; then its outcome."""
+    day: date | None
+    sent_at: datetime
+    arrived_at: datetime
+    read_at: datetime | None
+    ended_at: datetime | None
+    bytes: int
+    sha256: str
+    encoding: str | None
+    rows: int
+    rejected_rows: int
+    cause: str
+    fix: str
+    notices: tuple[str, ...]
+    column_changes: tuple[str, ...]
+    """Those of the notices that tell of a new or changed column."""
+    delivery: str
+    moved_to: str
+
+
+def history(
+    services: Services,
+    *,
+    feed: str | None = None,
+    since: date | None = None,
+    until: date | None = None,
+    status: str | None = None,
+    file: str | None = None,
+) -> Iterator[FileEntry]:
+    """Newest first. The dates are those of arrival, in UTC, and both count."""
+    feeds = feeds_named(services, feed)
+    arrivals = reversed(story(services, file)) if file else recent(services, feeds, since, until)
+    for entry in (describe(services, arrival) for arrival in arrivals):
+        in_range = (since or date.min) <= entry.arrived_at.date() <= (until or date.max)
+        if in_range and status in (None, entry.status) and feed in (None, entry.feed):
+            yield entry
+
+
+def feeds_named(services: Services, feed: str | None) -> list[str]:
+    if feed and feed not in services.config.feeds:
+        raise UsageError(f"There is no feed {feed}. The feeds: {', '.join(services.config.feeds)}.")
+    return [feed] if feed else list(services.config.feeds)
+
+
+def key_of(services: Services, file: str) -> str:
+    """A file may be given as its key or as its s3:// URL."""
+    return file.removeprefix(file_url(services.bucket.name, ""))
+
+
+def story(services: Services, file: str) -> list[Arrival]:
+    """Every arrival of one key, oldest first."""
+    key = key_of(services, file)
+    name, where = file_url(services.bucket.name, key), route(services.config, key)
+    still_open = open_arrivals(services.ledger, where.feed, where.table, name) if where else []
+    by_number = {arrival.number: arrival for arrival in (*still_open, *closed_arrivals(services.ledger, name))}
+    return [by_number[number] for number in sorted(by_number)]
+
+
+def recent(
+    services: Services, feeds: list[str], since: date | None = None, until: date | None = None
+) -> Iterator[Arrival]:
+    """Newest first, and read only as far as it is used."""
+    span = str(since or "0"), f"{until}U" if until else "9"  # U sorts after a time's T
+    if span[0] > span[1]:
+        raise UsageError(f"The days run backwards, from {since} to {until}.")
+    closed = [arrival_history(services.ledger, feed, *span) for feed in feeds]
+    still_open = [arrival for feed in feeds for arrival in open_arrivals(services.ledger, feed)]
+    still_open.sort(key=lambda arrival: arrival.arrived_at, reverse=True)
+    return heapq.merge(still_open, *closed, key=lambda arrival: arrival.arrived_at, reverse=True)
+
+
+def describe(services: Services, arrival: Arrival) -> FileEntry:
+    outcome = arrival.outcome or arrival.blocked_by
+    if outcome:
+        status = outcome.status.value
+    elif arrival.is_unread:
+        status = "reading"
+    else:
+        status = "held" if needs_handshake(services, arrival) and not arrival.release_token else "staged"
+    return FileEntry(
+        load_id=arrival.load_id,
+        feed=arrival.feed,
+        key=arrival.key,
+        table=str(arrival.table),
+        status=status,
+        day=arrival.day,
+        sent_at=arrival.sent_at,
+        arrived_at=arrival.arrived_at,
+        read_at=arrival.read_at,
+        ended_at=arrival.closed_at,
+        bytes=arrival.content.size,
+        sha256=arrival.sha256,
+        encoding=arrival.encoding,
+        rows=outcome.rows if outcome else 0,
+        rejected_rows=outcome.rejected_rows if outcome else 0,
+        cause=outcome.cause if outcome else arrival.last_error,
+        fix=outcome.fix if outcome else "",
+        notices=outcome.notices if outcome else (),
+        column_changes=outcome.column_changes if outcome else (),
+        delivery=arrival.delivery,
+        moved_to=arrival.moved_to,
+    )

@@ -1,0 +1,99 @@
+"""Sends refused, failed, waiting or dead-lettered work through again."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+from enum import Enum
+
+from snowdock.errors import UsageError
+from snowdock.ledger.files import Arrival
+from snowdock.loading.model import ReasonCode
+from snowdock.ops.history import feeds_named, key_of, recent, story
+from snowdock.pipeline.messages import enqueue_keys, enqueue_next_step, enqueue_read
+from snowdock.pipeline.registration import register_reload
+from snowdock.pipeline.routing import route
+from snowdock.runtime.services import Services
+
+DEFAULT_DAYS = 14
+
+
+class SkipReason(Enum):
+    NO_FEED = "it matches no feed"
+    LOADED = "it has loaded. Add --force to load it again, in place of its earlier rows"
+    NOT_IN_BUCKET = "it is no longer in the bucket"
+
+
+@dataclass
+class Replay:
+    sent: list[str] = field(default_factory=list)
+    skipped: dict[str, str] = field(default_factory=dict)
+    """Why, by key."""
+    dead_letters: int = 0
+
+
+def replay(
+    services: Services,
+    *,
+    feed: str | None = None,
+    files: tuple[str, ...] = (),
+    since: date | None = None,
+    force: bool = False,
+    dry_run: bool = False,
+) -> Replay:
+    """With `force`, a file that has loaded is loaded again, in place of its earlier rows."""
+    if force and not (files or (feed and since)):
+        raise UsageError("--force reloads files that have loaded. Name them with --file, or with --feed and --since.")
+    keys = [key_of(services, file) for file in files]
+    if not files:
+        since = since or services.now().date() - timedelta(DEFAULT_DAYS)
+        arrivals = recent(services, feeds_named(services, feed), since)
+        keys = [arrival.key for arrival in arrivals if force or arrival.is_bad or arrival.blocked_by][::-1]
+    result = Replay()
+    for key in dict.fromkeys(keys):
+        if not (reason := _replay_key(services, key, force=force, dry_run=dry_run)):
+            result.sent.append(key)
+        elif files or reason is not SkipReason.LOADED:
+            result.skipped[key] = reason.value
+    for queue in services.queue_names if not (files or feed) else ():
+        result.dead_letters += (count := services.queues.count_dead(queue))
+        while count > 0 and not dry_run:
+            count -= services.queues.redrive(queue) or count
+    return result
+
+
+def last_readable(arrivals: list[Arrival]) -> Arrival | None:
+    readable = (a for a in reversed(arrivals) if not (a.outcome and a.outcome.reason is ReasonCode.UPLOAD_GONE))
+    return next(readable, None)
+
+
+def _replay_key(services: Services, key: str, *, force: bool, dry_run: bool) -> SkipReason | None:
+    """Gives the reason why the file cannot be replayed, or None once it is queued."""
+    if route(services.config, key) is None:
+        return SkipReason.NO_FEED
+    arrivals = story(services, key)
+    last = last_readable(arrivals)
+    if last and not last.outcome:
+        if not dry_run:
+            _push(services, [arrival for arrival in arrivals if not arrival.outcome], force=force)
+        return None
+    if last and not (last.is_bad or force):
+        return SkipReason.LOADED
+    current = services.bucket.head(last.moved_to or key if last else key)
+    if last and (last.content.version or (current and (last.moved_to or current.etag == last.content.etag))):
+        if not dry_run:
+            enqueue_read(services, [register_reload(services, last, force=force, delivery=last.delivery)])
+    elif not services.bucket.head(key):
+        return SkipReason.NOT_IN_BUCKET
+    elif not dry_run:
+        enqueue_keys(services, [key])
+    return None
+
+
+def _push(services: Services, still_open: list[Arrival], *, force: bool) -> None:
+    for arrival in still_open:
+        if arrival.blocked_by:
+            arrival.blocked_under, arrival.force = "", arrival.force or force
+            services.ledger.save(arrival)
+    enqueue_read(services, [arrival for arrival in still_open if arrival.is_unread])
+    enqueue_next_step(services, still_open, deduplicate=False)

@@ -1,0 +1,141 @@
+"""The state of a deployed stack, at a glance."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import islice
+
+from snowdock.ledger.deadlines import MissedDeadline, missed_deadlines
+from snowdock.ledger.deliveries import open_deliveries
+from snowdock.ledger.job_runs import open_runs
+from snowdock.ledger.tables import LoadTime, load_times
+from snowdock.ops.history import FileEntry, describe, feeds_named, recent
+from snowdock.ops.run_progress import doing
+from snowdock.pipeline.activation import active_since
+from snowdock.pipeline.registration import unknown_to_ledger
+from snowdock.pipeline.routing import route
+from snowdock.runtime.incidents import ongoing_incidents
+from snowdock.runtime.services import Services
+
+RECENT = timedelta(days=3)
+MOST_ARRIVALS = 20_000
+MOST_PAGES = 5
+AUTO_SUSPEND = timedelta(seconds=60)
+
+
+@dataclass(frozen=True)
+class HeldDelivery:
+    id: str
+    files: int
+    missing: tuple[str, ...]
+    due_at: datetime | None
+    late: bool
+
+
+@dataclass(frozen=True)
+class FeedStatus:
+    feed: str
+    last_load: FileEntry | None
+    under_way: dict[str, int]
+    """Open files, by status."""
+    waiting: list[FileEntry]
+    failed: list[FileEntry]
+    """Refused or failed in the last three days, and not loaded since."""
+    deliveries: list[HeldDelivery]
+    missed: list[MissedDeadline]
+    older_files: int
+    """In the bucket before the feed went live, and never loaded."""
+    older_files_is_lower_bound: bool
+
+
+@dataclass(frozen=True)
+class OpenJob:
+    run: str
+    job: str
+    status: str
+    since: datetime
+    doing: str
+
+
+@dataclass(frozen=True)
+class StackStatus:
+    environment: str
+    feeds: list[FeedStatus]
+    jobs: list[OpenJob]
+    faults: list[str]
+    dead_letters: dict[str, int]
+    loads_today: int
+    warehouse_seconds_today: int
+    """An estimate: each load, and the 60 seconds until the warehouse suspends. The day is UTC's."""
+
+
+def status(services: Services, feed: str | None = None) -> StackStatus:
+    loads = load_times(services.ledger, services.now().date())
+    return StackStatus(
+        environment=services.config.environment,
+        feeds=list(services.parallel_map(lambda name: _feed_status(services, name), feeds_named(services, feed))),
+        jobs=[
+            OpenJob(run.id, run.job, run.status.value, run.started_at or run.created_at, doing(services.ledger, run))
+            for run in open_runs(services.ledger)
+        ],
+        faults=[
+            f"Since {episode.since:%Y-%m-%d %H:%M} UTC: {episode.message}" for episode in ongoing_incidents(services)
+        ],
+        dead_letters={queue: count for queue in services.queue_names if (count := services.queues.count_dead(queue))},
+        loads_today=len(loads),
+        warehouse_seconds_today=round(_awake(loads).total_seconds()),
+    )
+
+
+def _feed_status(services: Services, name: str) -> FeedStatus:
+    since = services.now() - RECENT
+    last_load, still_open = None, []
+    latest: dict[str, FileEntry] = {}
+    for arrival in islice(recent(services, [name]), MOST_ARRIVALS):
+        entry = describe(services, arrival)
+        if entry.ended_at is None:
+            still_open.append(entry)
+        elif entry.arrived_at < since and last_load:
+            break
+        if entry.status == "loaded" and last_load is None:
+            last_load = entry
+        if entry.arrived_at >= since or entry.ended_at is None:
+            latest.setdefault(entry.key, entry)
+    older, more = _older_files(services, name)
+    return FeedStatus(
+        feed=name,
+        last_load=last_load,
+        under_way=dict(Counter(entry.status for entry in still_open)),
+        waiting=[entry for entry in still_open if entry.status == "waiting"],
+        failed=[entry for entry in latest.values() if entry.status in ("refused", "failed")],
+        deliveries=[
+            HeldDelivery(delivery.id, delivery.files, delivery.missing, delivery.due_at, delivery.missed)
+            for delivery in open_deliveries(services.ledger, name)
+            if delivery.missing and services.config.feeds[name].wait_for
+        ],
+        missed=missed_deadlines(services.ledger, name, since),
+        older_files=older,
+        older_files_is_lower_bound=more,
+    )
+
+
+def _older_files(services: Services, name: str) -> tuple[int, bool]:
+    live, count = active_since(services, name), 0
+    for number, page in enumerate(services.bucket.pages(services.config.feeds[name].pattern.prefix)):
+        if number == MOST_PAGES:
+            return count, True
+        old = [found for found in page if found.modified < live]
+        ours = [found for found in old if (where := route(services.config, found.key)) and where.feed == name]
+        count += len(unknown_to_ledger(services, ours))
+    return count, False
+
+
+def _awake(loads: list[LoadTime]) -> timedelta:
+    total, asleep_at = timedelta(), None
+    for load in sorted(loads, key=lambda load: load.started_at):
+        start = max(load.started_at, asleep_at or load.started_at)
+        asleep_at = max(start, load.ended_at + AUTO_SUSPEND)
+        total += asleep_at - start
+    return total

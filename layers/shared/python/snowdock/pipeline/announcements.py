@@ -1,0 +1,67 @@
+"""Publishes an event, a log line and metrics for what became of a file."""
+
+from __future__ import annotations
+
+import logging
+import shlex
+
+from snowdock.digest import digest
+from snowdock.events import Event, EventType
+from snowdock.ledger.files import Arrival
+from snowdock.loading.model import FileStatus, Outcome
+from snowdock.runtime.services import Services
+from snowdock.words import counted
+
+log = logging.getLogger(__name__)
+
+EVENT_TYPES = {
+    FileStatus.LOADED: EventType.FILE_LOADED,
+    FileStatus.WAITING: EventType.FILE_WAITING,
+    FileStatus.REFUSED: EventType.FILE_REFUSED,
+    FileStatus.FAILED: EventType.FILE_FAILED,
+}
+METRICS = {FileStatus.LOADED: "FilesLoaded", FileStatus.REFUSED: "FilesRefused", FileStatus.FAILED: "FilesFailed"}
+
+
+def announce(services: Services, outcomes: list[tuple[Arrival, Outcome]]) -> None:
+    """Call this before saving the outcomes. A crash between the two then repeats an event, and never loses one."""
+    services.bus.publish([_event(services, arrival, outcome) for arrival, outcome in outcomes])
+    for arrival, outcome in outcomes:
+        # The cause is not logged, because it can quote a cell.
+        keys = {"load_id": arrival.load_id, "feed": arrival.feed, "file": arrival.file, "rows": outcome.rows}
+        log.info("File %s", outcome.status.value, extra=keys)
+        if outcome.status in METRICS:
+            services.add_metric(METRICS[outcome.status], 1)
+            services.add_metric("RowsLoaded", outcome.rows)
+
+
+def needs_a_person(outcome: Outcome) -> bool:
+    return outcome.status.is_bad or outcome.status is FileStatus.WAITING
+
+
+def _event(services: Services, arrival: Arrival, outcome: Outcome) -> Event:
+    if outcome.status is FileStatus.LOADED:
+        summary = f"Loaded {counted(outcome.rows, 'row')} into {arrival.table}."
+        # A delivery's success is posted once, for all of its files.
+        wanted = not arrival.delivery and services.config.slack_of(arrival.feed).successes
+    else:
+        summary, wanted = outcome.cause or outcome.status.value, needs_a_person(outcome)
+    return Event(
+        kind=EVENT_TYPES.get(outcome.status, EventType.FILE_SKIPPED),
+        id=digest(arrival.load_id, outcome.status, outcome.cause),
+        feed=arrival.feed,
+        subject=arrival.file,
+        message="\n".join([summary, *outcome.notices]),
+        fix=outcome.fix,
+        command=f"snowdock replay --file {shlex.quote(arrival.key)}" if outcome.status.is_bad else "",
+        notify=bool(wanted or outcome.notices),
+        data={
+            "load_id": arrival.load_id,
+            "bucket": services.bucket.name,
+            "key": arrival.moved_to or arrival.key,
+            "table": str(arrival.table),
+            "status": outcome.status.value,
+            "rows": outcome.rows,
+            "rejected_rows": outcome.rejected_rows,
+        },
+    )

@@ -1,0 +1,70 @@
+"""A feed's daily deadline: when it falls, and which day a file counts for."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
+from zoneinfo import ZoneInfo
+
+from snowdock.config.feeds import Feed
+from snowdock.config.waiting import WEEK, Calendar
+from snowdock.digest import digest
+from snowdock.ledger.deadlines import DueDay
+from snowdock.runtime.services import Services
+
+EARLY = timedelta(hours=12)
+
+
+@dataclass(frozen=True)
+class Deadlines:
+    calendar: Calendar
+    by: time
+    zone: ZoneInfo
+
+    @classmethod
+    def of(cls, feed: Feed) -> Deadlines | None:
+        calendar = feed.calendar
+        if calendar is None or calendar.by is None:
+            return None
+        return cls(calendar, calendar.by, ZoneInfo(calendar.timezone) if calendar.timezone else feed.zone)
+
+    @property
+    def settings_digest(self) -> str:
+        """The feed's lease stores this. If an upgrade changes it, that day's deadline is not checked."""
+        return digest(self)
+
+    def on(self, day: date) -> datetime:
+        """When the clocks go forward over the time, it falls an hour later. When they repeat it, the first counts."""
+        return datetime.combine(day, self.by, self.zone).astimezone(UTC)
+
+    def opens(self, day: date) -> datetime:
+        """An undated file counts for a day if it comes on that day, or in the 12 hours before its deadline."""
+        return min(datetime.combine(day, time(), self.zone).astimezone(UTC), self.on(day) - EARLY)
+
+    def due_days(self, around: datetime, offsets: range) -> list[date]:
+        """Of the days at these offsets from a moment, those that have a deadline."""
+        days = (around.astimezone(self.zone).date() + timedelta(offset) for offset in offsets)
+        return [day for day in days if WEEK[day.weekday()] in self.calendar.days]
+
+    def next_after(self, moment: datetime) -> datetime:
+        return next(due for day in self.due_days(moment, range(9)) if (due := self.on(day)) > moment)
+
+    def day_for(self, path_day: date | None, moment: datetime) -> date:
+        """The day that a file counts for, given the date in its path and the time of its upload."""
+        if path_day:
+            # The cap keeps a date such as 9999-12-31 from overflowing when the lag is added.
+            return min(path_day, date.max - timedelta(400)) + timedelta(self.calendar.lag_days)
+        return max(day for day in self.due_days(moment, range(-8, 2)) if self.opens(day) <= moment)
+
+    def format(self, day: date) -> str:
+        return format_moment(self.on(day), self.zone)
+
+
+def format_moment(moment: datetime, zone: ZoneInfo) -> str:
+    return f"{moment.astimezone(zone):%H:%M on %a %Y-%m-%d} ({zone.key})"
+
+
+def record_day_arrived(services: Services, day: DueDay) -> None:
+    if not day.arrived_at:
+        day.arrived_at = services.now()
+        services.ledger.save(day)

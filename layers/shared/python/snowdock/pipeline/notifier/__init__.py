@@ -1,0 +1,1 @@
+"""The notifier: turns events into Slack messages."""
