@@ -16,7 +16,7 @@ from pathlib import Path
 from statistics import median
 
 DLT = ("dlt[sql_database,parquet]==1.31.0", "psycopg2-binary==2.9.13", "numpy==2.4.6")
-MOST_TIME, MOST_GROWTH = 0.5, 1.25
+MAX_TIME, MAX_GROWTH = 0.5, 1.25
 TABLE = """
     CREATE TABLE orders_{rows} AS SELECT
         id::bigint, (id % 99991)::int AS customer_id, 'customer' || id % 99991 || '@example.com' AS email,
@@ -122,8 +122,8 @@ def main():
     peak = {tool: max(run[tool][1] for run in runs) for tool in pythons}
     for tool in pythons:
         print(f"{tool:9} {seconds[tool]:6.2f} s {rows / seconds[tool]:10,.0f} rows/s {peak[tool]:6.0f} MB")
-    quick = at_most("time against dlt's", seconds["snowdock"] / seconds["dlt"], MOST_TIME)
-    flat = at_most("memory against a quarter of the rows", peak["snowdock"] / small_peak, MOST_GROWTH)
+    quick = at_most("time against dlt's", seconds["snowdock"] / seconds["dlt"], MAX_TIME)
+    flat = at_most("memory against a quarter of the rows", peak["snowdock"] / small_peak, MAX_GROWTH)
     return sys.exit(not (quick and flat))
 
 

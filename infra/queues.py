@@ -12,7 +12,7 @@ from aws_cdk import aws_sqs as sqs
 from constructs import Construct
 
 # Functions back off and postpone by hiding a message again, and each time spends a receive.
-MOST_RECEIVES = 12
+MAX_RECEIVES = 12
 
 
 def duration(time: timedelta) -> Duration:
@@ -36,7 +36,7 @@ class WorkQueue(Construct):
             "Live",
             queue_name=f"{name}{suffix}",
             visibility_timeout=duration(visibility),
-            dead_letter_queue=sqs.DeadLetterQueue(queue=self.dead, max_receive_count=MOST_RECEIVES),
+            dead_letter_queue=sqs.DeadLetterQueue(queue=self.dead, max_receive_count=MAX_RECEIVES),
             **shared,
         )
 

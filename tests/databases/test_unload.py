@@ -71,7 +71,7 @@ def test_a_file_that_a_feed_would_load_is_refused(steps, world, snowflake):
 
 
 def test_a_result_past_the_limit_writes_nothing(unload, world, monkeypatch):
-    monkeypatch.setattr("snowdock.jobs.steps.unload.MOST_BYTES", 20_000)
+    monkeypatch.setattr("snowdock.jobs.steps.unload.MAX_BYTES", 20_000)
     with pytest.raises(SnowdockError, match=r"nothing was written\. Split it"):
         unload("SELECT * FROM range(50000)")
     assert not world.bucket.objects

@@ -132,7 +132,7 @@ def test_one_failing_item_does_not_stop_the_rest_and_resume_repeats_only_it(job)
 def test_concurrency_bounds_the_items_under_way(job, concurrency):
     world = job(DBT, for_each=f"{{items: [1, 2, 3, 4, 5, 6, 7], concurrency: {concurrency}}}")
     world.dbt.seconds, take = 100, world.work[LAUNCHER]
-    world.work[LAUNCHER] = lambda services, message: take(replace(services, each=in_threads), message)
+    world.work[LAUNCHER] = lambda services, message: take(replace(services, parallel_map=in_threads), message)
     assert world.run_job().status == "succeeded"
     starts = [run.at for run in world.dbt.runs]
     assert len(starts) == 7
@@ -152,7 +152,7 @@ def test_five_thousand_loads_make_one_run_that_knows_each(deploy):
     world.work[LAUNCHER], take = lambda services, message: None, world.work[LAUNCHER]
     world.upload("t/first.csv", "id\n1\n")
     world.run()
-    [first] = world.ledger.all(JobInput, pending_job_inputs("j"))
+    [first] = pending_job_inputs(world.ledger, "j")
     keys = [f"t/{random.Random(n).randbytes(100).hex()}" for n in range(5000)]  # too much for one ledger item
     files = [first.file.model_copy(update={"key": key, "load_id": key}) for key in keys]
     world.ledger.apply(Change([JobInput(job="j", feed="t", id=f.key, at=first.at, file=f)]) for f in files)

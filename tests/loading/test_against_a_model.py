@@ -76,8 +76,8 @@ def check(dock, rules, seed):
         size = rng.randint(1, 4)
         batch = staged[:size] + rng.sample(done, min(len(done), rng.randint(0, 1)))
         outcomes = dict(zip((source for source, _ in batch), dock.statuses(*batch), strict=True))
-        done += [file for file in staged[:size] if outcomes[file[0]].final]
-        again = [file for file in staged[:size] if not outcomes[file[0]].final]
+        done += [file for file in staged[:size] if outcomes[file[0]].is_final]
+        again = [file for file in staged[:size] if not outcomes[file[0]].is_final]
         staged[:size] = [dock.read(file[0]) if outcomes[file[0]] is FileStatus.READ_AGAIN else file for file in again]
     rows = dock.rows("id, rev, v, _source_file") if dock.column_names() else []
     assert Counter((*row[:3], row[3].rpartition("/")[2]) for row in rows) == expected(files, **rules)

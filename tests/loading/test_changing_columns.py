@@ -148,7 +148,7 @@ def test_a_mode_that_needs_lineage_gives_the_alter_and_loads_once_it_is_run(dock
 def test_a_copy_that_the_user_put_in_the_tables_place_does_not_take_its_files_again(dock):
     dock.send("id\n1\n", "a.csv")
     dock.run("CREATE OR REPLACE TABLE {t} AS SELECT * FROM {t}")
-    assert dock.table_schema().contract
+    assert dock.table_schema().user_made
     assert dock.send("id\n1\n", "a.csv").status is FileStatus.UNCHANGED
 
 

@@ -6,7 +6,7 @@ import pytest
 import snowdock
 from snowdock.api import NotLoaded
 from snowdock.loading import local_files
-from snowdock.reading.alike import Joined
+from snowdock.reading.small_files import JoinedFiles
 
 HEADER = "shop,sold,price,due\n"
 
@@ -55,8 +55,8 @@ def test_one_odd_file_among_many(tmp_path, monkeypatch, odd, joined):
     for n, path in enumerate(paths):
         content = odd if n == 4 else usual(n)
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-    split, splits = Joined.split, []
-    monkeypatch.setattr(Joined, "split", lambda *given: splits.append(1) or split(*given))
+    split, splits = JoinedFiles.split, []
+    monkeypatch.setattr(JoinedFiles, "split", lambda *given: splits.append(1) or split(*given))
     together = outcome(paths, tmp_path / "together.duckdb")
     assert bool(splits) == joined
     monkeypatch.setattr(local_files, "FEWEST_ALIKE", len(paths) + 1)

@@ -15,7 +15,7 @@ from snowdock.columns import Column, Kind, TableSchema
 from snowdock.errors import Refused
 from snowdock.reading.options import ReadOptions
 from snowdock.reading.read import read
-from snowdock.reading.result import Reading
+from snowdock.reading.result import ReadResult
 from snowdock.reading.types.declarations import parse_declaration
 
 MANY = 30_000
@@ -24,7 +24,7 @@ MANY = 30_000
 
 @dataclass
 class Table:
-    reading: Reading
+    reading: ReadResult
     rows: list[tuple]
     """Each value as DuckDB casts it to text."""
     rejects: list[tuple]
@@ -84,9 +84,9 @@ def refusal(data, table_schema=None, **options):
     return caught.value
 
 
-def schema_of(*, contract=False, learned_hints=None, **types):
+def schema_of(*, user_made=False, learned_hints=None, **types):
     columns = tuple(Column(name, parse_declaration(name, text).type) for name, text in types.items())
-    return TableSchema(columns, contract, learned_hints or {})
+    return TableSchema(columns, user_made, learned_hints or {})
 
 
 def lines(*cells):

@@ -120,7 +120,7 @@ def test_a_known_column_keeps_its_kind_or_widens(known, cells, kind, values):
 
 
 @pytest.mark.parametrize(
-    ("known", "contract", "good", "bad"),
+    ("known", "user_made", "good", "bad"),
     [
         ("integer", False, "1", "1O"),
         ("integer", False, "007", "A7"),
@@ -141,8 +141,8 @@ def test_a_known_column_keeps_its_kind_or_widens(known, cells, kind, values):
         ("timestamp(0)", True, "2030-02-03 01:02:03.0", "2030-02-03 01:02:03.4"),
     ],
 )
-def test_a_value_that_neither_fits_nor_widens_its_column_is_a_bad_row(known, contract, good, bad):
-    table_schema = schema_of(n="integer", v=known, contract=contract)
+def test_a_value_that_neither_fits_nor_widens_its_column_is_a_bad_row(known, user_made, good, bad):
+    table_schema = schema_of(n="integer", v=known, user_made=user_made)
     error = refusal(lines(good, bad), table_schema)
     assert (error.line, error.column) == (3, "v")
     assert bad not in error.cause or len(bad) == 1
@@ -166,14 +166,14 @@ def test_the_table_remembers_date_order_and_decimal_mark():
 def test_columns_must_suit_the_table():
     assert "shares no column" in refusal("a,b\n1,2\n", schema_of(c="text")).cause
     assert '"b"' in refusal("a,b\n1,2\n", schema_of(a="text"), schema="frozen").cause
-    assert '"b"' in refusal("a,b\n1,2\n", schema_of(a="text", contract=True)).cause
-    assert table("Order ID,ZIPCODE,\n1,2,\n", schema_of(orderid="text", zip_code="text", contract=True)).names == [
+    assert '"b"' in refusal("a,b\n1,2\n", schema_of(a="text", user_made=True)).cause
+    assert table("Order ID,ZIPCODE,\n1,2,\n", schema_of(orderid="text", zip_code="text", user_made=True)).names == [
         "orderid",
         "zip_code",
     ]
     assert '"key"' in refusal("a,b\n1,2\n", required=["key"]).cause
     not_null = TableSchema(
-        (Column("v", ColumnType(Kind.TEXT), required=True), *schema_of(n="integer").columns), contract=True
+        (Column("v", ColumnType(Kind.TEXT), required=True), *schema_of(n="integer").columns), user_made=True
     )
     assert refusal(lines("a", " "), not_null).line == 3
 

@@ -9,7 +9,7 @@ from tests.world.faults import Faults, Killed
 from snowdock.errors import Transient
 from snowdock.runtime.services import INSPECTOR, LOADER
 
-MOST_INSPECTOR_FAULTS = 3  # a file that kills the inspector four times rightly ends as failed
+MAX_INSPECTOR_FAULTS = 3  # a file that kills the inspector four times rightly ends as failed
 
 
 class AtPoint(Faults):
@@ -63,7 +63,7 @@ class Chaos(Faults):
         return self.chance.random() < 0.1
 
     def _spend(self, process):
-        if not self.left or (process.function == INSPECTOR and self.faults[INSPECTOR] >= MOST_INSPECTOR_FAULTS):
+        if not self.left or (process.function == INSPECTOR and self.faults[INSPECTOR] >= MAX_INSPECTOR_FAULTS):
             return False
         self.left -= 1
         self.faults[process.function] += 1

@@ -12,7 +12,7 @@ from snowdock.ledger.store import MAX_WRITES, Conflict
 from snowdock.runtime.ports import ObjectGone
 from snowdock.s3_object import S3Object
 
-MOST_RECEIVES = 12
+MAX_RECEIVES = 12
 
 
 @dataclass
@@ -161,10 +161,10 @@ class MemoryQueues:
         """False if the letter has gone to the dead-letter queue instead."""
         letter.receives += 1
         letter.visible_at = self._now() + invisible_for
-        if letter.receives > MOST_RECEIVES:
+        if letter.receives > MAX_RECEIVES:
             self.letters.remove(letter)
             self.dead.append(letter)
-        return letter.receives <= MOST_RECEIVES
+        return letter.receives <= MAX_RECEIVES
 
 
 class MemoryBus:

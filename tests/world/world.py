@@ -31,7 +31,7 @@ from snowdock.runtime.wiring import KeptConnection
 
 MONDAY = datetime(2031, 1, 6, 1, 0, tzinfo=UTC)
 BASE = {"environment": "test", "snowflake": {"database": "RAW", "schema": "LND", "warehouse": "LOAD_XS"}}
-MOST_INVOCATIONS = 30_000
+MAX_INVOCATIONS = 30_000
 
 
 class World:
@@ -83,7 +83,7 @@ class World:
         self.run_until(self.now + timedelta(**duration or {"seconds": 30}))
 
     def run_until(self, end):
-        for _ in range(MOST_INVOCATIONS):
+        for _ in range(MAX_INVOCATIONS):
             if self.step():
                 continue
             moments = [letter.visible_at for letter in self.queues.unblocked()]

@@ -6,7 +6,7 @@ from tests.world.faults import Failing
 from tests.world.world import MONDAY, World
 
 from snowdock.cli.main import main
-from snowdock.ops.report.facts import MOST_LISTED, gather
+from snowdock.ops.report.facts import MAX_LISTED, gather
 
 ROWS, BROKEN = "id,n\n1,2\n3,4\n", "id,n\n1,2\n3,4,5\n6,7\n"
 
@@ -72,11 +72,11 @@ def test_an_unmended_refusal_is_never_crowded_out_by_mended_ones(tmp_path):
     world = world_of(tmp_path, "feeds: {a: {path: a/*}}")
     send(world, 0, 1, "a/old.csv", BROKEN)
     for body in (BROKEN, ROWS):
-        for number in range(MOST_LISTED + 1):
+        for number in range(MAX_LISTED + 1):
             world.upload(f"a/{number}.csv", body)
         world.run(minutes=5)
     [feed] = gather(world.services()).feeds
-    assert (feed.counts["refusals"], feed.counts["unmended"], len(feed.refusals)) == (MOST_LISTED + 2, 1, MOST_LISTED)
+    assert (feed.counts["refusals"], feed.counts["unmended"], len(feed.refusals)) == (MAX_LISTED + 2, 1, MAX_LISTED)
     assert [refusal.file.key for refusal in feed.refusals if not refusal.mended] == ["a/old.csv"]
 
 

@@ -27,7 +27,7 @@ class Kind(StrEnum):
     DATE = "date"
     TIME = "time"
     TIMESTAMP = "timestamp"
-    INSTANT = "timestamp_tz"
+    TIMESTAMP_TZ = "timestamp_tz"
     TEXT = "text"
     BINARY = "binary"
     VARIANT = "variant"  # staged as JSON text
@@ -64,6 +64,6 @@ class TableSchema:
 
     columns: tuple[Column, ...] = ()
     """Without the lineage columns."""
-    contract: bool = False
+    user_made: bool = False
     """The user created the table, so no column is added or widened, and names match ignoring case and underscores."""
     learned_hints: LearnedHints = field(default_factory=dict)

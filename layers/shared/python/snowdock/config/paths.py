@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 DATE_SPELLINGS = ("%Y-%m-%d", "%Y%m%d", "%Y_%m_%d")
 DATE_FIELDS = {"%Y": 4, "%y": 2, "%m": 2, "%d": 2}
-MOST_WILDCARDS = 6  # keeps matching quick on a hostile key
+MAX_WILDCARDS = 6  # keeps matching quick on a hostile key
 TOKEN = re.compile(r"\*\*/|\*\*|\{[^{}]*\}|.", re.DOTALL)
 ANY, IN_FOLDER, DIGIT = ".", "[^/]", "[0-9]"
 
@@ -79,8 +79,8 @@ def _check(text: str, tokens: list[str]) -> None:
         raise ValueError(f'"{text}" must be relative to the bucket, as in prices/*.csv')
     if "**" in tokens or re.search(r"[^/]\*\*/", text):
         raise ValueError("** stands for any number of whole folders. Write it as in prices/**/*.csv")
-    if sum(token in ("*", "**/", "{table}") or token.startswith("{date") for token in tokens) > MOST_WILDCARDS:
-        raise ValueError(f'"{text}" has more than {MOST_WILDCARDS} wildcards. Use fewer')
+    if sum(token in ("*", "**/", "{table}") or token.startswith("{date") for token in tokens) > MAX_WILDCARDS:
+        raise ValueError(f'"{text}" has more than {MAX_WILDCARDS} wildcards. Use fewer')
     for token in tokens:
         if token[0] in "{}" and not re.fullmatch(r"\{(table|date|date:.+)\}", token):
             raise ValueError(f'"{token}" is not a placeholder. Use {{date}}, {{date:%Y/%m/%d}} or {{table}}')

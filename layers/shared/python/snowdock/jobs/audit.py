@@ -33,7 +33,7 @@ AT_A_TIME = 1000
 _TEXT, _COUNT = ColumnType(Kind.TEXT), ColumnType(Kind.NUMBER, 18)
 _COLUMNS = {
     **dict.fromkeys(["row_id", "run_id", "job", "cause", "step", "kind", "item", "status"], _TEXT),
-    **dict.fromkeys(["started_at", "ended_at"], ColumnType(Kind.INSTANT)),
+    **dict.fromkeys(["started_at", "ended_at"], ColumnType(Kind.TIMESTAMP_TZ)),
     "duration_seconds": ColumnType(Kind.NUMBER, 18, 3),
     **dict.fromkeys(["result", "component", "link", "statement_text", "query_id"], _TEXT),
     **dict.fromkeys(["statement_number", "format_version"], _COUNT),

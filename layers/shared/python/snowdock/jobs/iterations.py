@@ -15,15 +15,15 @@ from snowdock.jobs.variables import as_text
 from snowdock.ledger.job_runs import Iteration, Run, iterations_of
 from snowdock.runtime.services import Services
 
-MOST_ITEMS = 50_000
-MOST_ROW_CHARACTERS = 60_000
+MAX_ITEMS = 50_000
+MAX_ROW_CHARACTERS = 60_000
 GROUPED_BY = {"tables": ("schema", "table"), "dates": ("date",)}
 
 
 def make_iterations(services: Services, run: Run, scope: Scope, group: StepGroup) -> list[Iteration]:
     items = _items(services, run, scope, group.for_each) if group.for_each else [{}]
-    if len(items) > MOST_ITEMS:
-        raise UsageError(f"for_each gives more than {MOST_ITEMS:,} items. Split them between jobs.")
+    if len(items) > MAX_ITEMS:
+        raise UsageError(f"for_each gives more than {MAX_ITEMS:,} items. Split them between jobs.")
     shared: dict[str, Any] = {"run": run.id, "group": run.group, "created_at": services.now(), "resumes": run.resumes}
     return [Iteration(number=number, **shared, **item) for number, item in enumerate(items)]
 
@@ -96,7 +96,7 @@ def _rows(services: Services, job: str, query: str) -> list[dict[str, str | None
     with job_session(services, job) as session:
         seconds, began = int(whole * 0.4), services.now()
         try:
-            return session.texts(query, most=MOST_ITEMS + 1, seconds=seconds)
+            return session.texts(query, most=MAX_ITEMS + 1, seconds=seconds)
         except Transient as error:
             if (services.now() - began).total_seconds() < seconds:
                 raise
@@ -109,6 +109,6 @@ def _rows(services: Services, job: str, query: str) -> list[dict[str, str | None
 def _with(variables: dict[str, Any]) -> dict[str, Any]:
     """An item is named by its first value."""
     texts = [as_text(value) for value in variables.values()]
-    if sum(map(len, texts)) > MOST_ROW_CHARACTERS:
-        raise UsageError(f"An item of for_each has more than {MOST_ROW_CHARACTERS:,} characters. Select fewer columns.")
+    if sum(map(len, texts)) > MAX_ROW_CHARACTERS:
+        raise UsageError(f"An item of for_each has more than {MAX_ROW_CHARACTERS:,} characters. Select fewer columns.")
     return {"item": next(iter(texts), "")[:200] or "(empty)", "variables": variables}

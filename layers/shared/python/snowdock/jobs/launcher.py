@@ -24,7 +24,7 @@ from snowdock.runtime.ports import Message
 from snowdock.runtime.services import LAUNCHER, Services
 
 LONGEST_DELAY = timedelta(minutes=15)
-MOST_POSTPONEMENTS = 5
+MAX_POSTPONEMENTS = 5
 
 
 class Request(BaseModel):
@@ -51,7 +51,7 @@ def handle_message(services: Services, message: Mapping[str, Any]) -> None:
         else:
             _take_turn(services, job, message.get("wake_at"))
     except Postponed:
-        if services.tries < MOST_POSTPONEMENTS:
+        if services.tries < MAX_POSTPONEMENTS:
             raise
         # One long step after another can hold the lease for hours, which would use up this message's receives.
         again = {name: value for name, value in message.items() if name != "scheduled"}

@@ -20,7 +20,7 @@ from snowdock.loading.warehouse import Row
 from snowdock.runtime.logins import with_current_secret
 from snowdock.runtime.services import Services
 
-MOST_HISTORY = 10_000  # Snowflake's own limit
+MAX_HISTORY = 10_000  # Snowflake's own limit
 NOT_KNOWN_YET = (QueryStatus.NO_DATA, QueryStatus.DISCONNECTED, QueryStatus.ABORTING, QueryStatus.RESTARTED)
 
 
@@ -54,7 +54,7 @@ class JobSession(SnowflakeWarehouse):
 
     def history(self, session_id: str) -> Sequence[Row]:
         """What a session has run, oldest first."""
-        source = f"QUERY_HISTORY_BY_SESSION(SESSION_ID => {int(session_id)}, RESULT_LIMIT => {MOST_HISTORY})"
+        source = f"QUERY_HISTORY_BY_SESSION(SESSION_ID => {int(session_id)}, RESULT_LIMIT => {MAX_HISTORY})"
         return self.execute(
             "SELECT query_id, query_type, LEFT(query_text, 5000) AS query_text, execution_status, error_message"
             f" FROM TABLE(INFORMATION_SCHEMA.{source}) ORDER BY start_time, query_id"

@@ -31,7 +31,7 @@ from snowdock.ledger.store import Conflict
 from snowdock.pipeline.messages import enqueue_launcher
 from snowdock.runtime.services import Services
 
-MOST_VARIABLE_BYTES = 100_000
+MAX_VARIABLE_BYTES = 100_000
 
 
 def start_run(services: Services, job: str, variables: Mapping[str, object], cause: Cause, request_id: str) -> Run:
@@ -153,8 +153,8 @@ def _nudge(services: Services, run: Run) -> None:
 
 
 def _parse_variables(job: Job, variables: Mapping[str, object]) -> dict[str, VariableValue]:
-    if len(json.dumps(variables)) > MOST_VARIABLE_BYTES:
-        raise UsageError(f"The variables take more than {MOST_VARIABLE_BYTES:,} bytes. Pass a file's key instead.")
+    if len(json.dumps(variables)) > MAX_VARIABLE_BYTES:
+        raise UsageError(f"The variables take more than {MAX_VARIABLE_BYTES:,} bytes. Pass a file's key instead.")
     known, parsed = [*job.variables, *BUILT_IN], dict[str, VariableValue]()
     for written, value in variables.items():
         if (name := written.lower()) not in known:

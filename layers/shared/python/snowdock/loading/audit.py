@@ -25,7 +25,7 @@ LONGEST_MESSAGE = 20_000
 
 _VERSION: dict[str, Value] = {"format_version": FORMAT_VERSION}
 _TEXT, _COUNT = ColumnType(Kind.TEXT), ColumnType(Kind.NUMBER, 18)
-_SECONDS, _INSTANT = ColumnType(Kind.NUMBER, 18, 3), ColumnType(Kind.INSTANT)
+_SECONDS, _INSTANT = ColumnType(Kind.NUMBER, 18, 3), ColumnType(Kind.TIMESTAMP_TZ)
 _COLUMNS = {
     ERRORS: {
         **dict.fromkeys(["error_id", "run_or_load_id", "feed_or_job", "component", "message"], _TEXT),

@@ -17,10 +17,10 @@ from snowdock.loading.model import Batch, BatchResult, FileStatus, Outcome, Reas
 from snowdock.loading.staging import put_part
 from snowdock.loading.table_schema import schema_digest
 from snowdock.loading.warehouse import Warehouse
-from snowdock.reading.result import Part, Reading
+from snowdock.reading.result import Part, ReadResult
 
 PutPart = Callable[[Part], None]
-Reader = Callable[[PutPart], Reading]
+Reader = Callable[[PutPart], ReadResult]
 """Turns a source into Parquet parts. It may return them, or pass each to the given function as soon as it is done."""
 
 

@@ -14,8 +14,8 @@ from snowdock.loading.table import NO_TYPE_YET, StoredColumn, Table
 
 Value = str | int | float | datetime | None
 
-MOST_ITEMS = 1000  # COPY's limit on FILES
-MOST_BYTES = 800_000  # leaves room for the rest of a statement under Snowflake's 1 MB
+MAX_ITEMS = 1000  # COPY's limit on FILES
+MAX_BYTES = 800_000  # leaves room for the rest of a statement under Snowflake's 1 MB
 
 
 def packed(items: Iterable[str]) -> Iterator[list[str]]:
@@ -24,7 +24,7 @@ def packed(items: Iterable[str]) -> Iterator[list[str]]:
     size = 0
     for item in items:
         length = len(item.encode()) + 2
-        if pack and (len(pack) == MOST_ITEMS or size + length > MOST_BYTES):
+        if pack and (len(pack) == MAX_ITEMS or size + length > MAX_BYTES):
             yield pack
             pack, size = [], 0
         pack.append(item)

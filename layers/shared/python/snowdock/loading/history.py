@@ -138,7 +138,7 @@ def read_history(warehouse: Warehouse, table: Table, state: TableState, sources:
 def _about(sql: Dialect, table: Table) -> str:
     """Picks this table's audit rows, and not those of a dropped table of its name."""
     same = f"table_id = {sql.text(table.id)}" if table.columns else "FALSE"
-    if table.contract and LOAD_ID in table.columns:
+    if table.user_made and LOAD_ID in table.columns:
         # A copy of snowdock's table that the user put in its place still holds the rows.
         column = sql.quote(table.columns[LOAD_ID].stored_name)
         same = f"({same} OR load_id IN (SELECT {column}::VARCHAR FROM {sql.table(table.name)}))"

@@ -20,7 +20,7 @@ from snowdock.loading.table import StoredColumn
 from snowdock.loading.warehouse import BadData, PartMissing, Warehouse
 from snowdock.loading.writing import RowWriter
 
-MOST_SEARCHES = 8
+MAX_SEARCHES = 8
 """Finding a bad file among a thousand takes ten trial loads. After this many, the rest are left to the next load."""
 
 
@@ -176,7 +176,7 @@ class _Load:
         if not decision.loads:
             raise SetupFault(f"The audit table turned down a row. {error}") from error
         self.searches += 1
-        if self.searches > MOST_SEARCHES:
+        if self.searches > MAX_SEARCHES:
             later = Outcome(
                 FileStatus.READ_AGAIN,
                 reason=ReasonCode.TOO_MANY_REJECTED_FILES,

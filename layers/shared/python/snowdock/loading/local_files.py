@@ -29,10 +29,10 @@ from snowdock.loading.table import Table
 from snowdock.loading.table_schema import describe_schema
 from snowdock.loading.warehouse import Warehouse
 from snowdock.reading.options import ReadOptions
-from snowdock.reading.result import Reading
+from snowdock.reading.result import ReadResult
 
-SMALL_BYTES, MOST_READERS = 1_000_000, 4
-FEWEST_ALIKE, MOST_ALIKE, MOST_ALIKE_BYTES = 8, 250, 16_000_000
+SMALL_BYTES, MAX_READERS = 1_000_000, 4
+FEWEST_ALIKE, MAX_ALIKE, MAX_ALIKE_BYTES = 8, 250, 16_000_000
 
 Progress = Callable[[int, int], None]
 """Is told how many files have been read, and of how many."""
@@ -150,7 +150,7 @@ class LocalLoad:
     def _read_all(self, files: Sequence[_LocalFile], table_schema: TableSchema) -> None:
         # A large file keeps every core busy by itself, and reading it in this thread lets Ctrl-C stop it.
         in_parallel = len(files) > 1 and all(file.size < SMALL_BYTES for file in files)
-        pool = ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_READERS))
+        pool = ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_READERS))
         try:
             done = 0
             self.progress(done, len(files))
@@ -167,7 +167,7 @@ class LocalLoad:
 
     def _read_alike(self, files: Sequence[_LocalFile], table_schema: TableSchema) -> int:
         """Reads the first file, and then in one pass all others that have its layout. Gives how many were read."""
-        from snowdock.reading.alike import join
+        from snowdock.reading.small_files import join
 
         self._read(files[0], table_schema)
         first = files[0].staged
@@ -189,7 +189,7 @@ class LocalLoad:
     def _read(self, file: _LocalFile, table_schema: TableSchema) -> None:
         with TemporaryDirectory(dir=self.scratch) as out:
 
-            def read(_put: PutPart) -> Reading:
+            def read(_put: PutPart) -> ReadResult:
                 reading = read_for_table(file.unhashed, file.path, Path(out), self.options, self.rules, table_schema)
                 if not file.is_as_hashed():
                     raise Refused("the file changed while it was read", fix="Load it again once it is complete.")
@@ -208,11 +208,11 @@ def _stops_its_delivery(file: _LocalFile) -> bool:
 
 
 def _groups(files: Sequence[_LocalFile]) -> Iterator[Sequence[_LocalFile]]:
-    size = min(MOST_ALIKE, MOST_ALIKE_BYTES // max(1, *(file.size for file in files)))
+    size = min(MAX_ALIKE, MAX_ALIKE_BYTES // max(1, *(file.size for file in files)))
     return (files[start : start + size] for start in range(0, len(files) - FEWEST_ALIKE + 1, size))
 
 
-def _how_read(read: Reading | Staged) -> object:
+def _how_read(read: ReadResult | Staged) -> object:
     return read.columns, read.decisions, read.notices, read.learned_hints
 
 

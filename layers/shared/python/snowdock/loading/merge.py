@@ -12,7 +12,7 @@ from snowdock.loading.model import StagedFile
 from snowdock.loading.rules import LoadRules
 from snowdock.loading.schema_plan import LINEAGE_TYPES
 from snowdock.loading.table import Table
-from snowdock.reading.names import find
+from snowdock.reading.names import find_column
 
 
 def incoming_columns(sql: Dialect, table: Table) -> Table:
@@ -53,14 +53,14 @@ def _loads(sql: Dialect, table: Table, load_number: int) -> str:
 def _merge(sql: Dialect, incoming: str, loads: str, table: Table, names: list[str], rules: LoadRules) -> str:
     quoted = {name: sql.quote(column.stored_name) for name, column in incoming_columns(sql, table).columns.items()}
     columns = [quoted[name] for name in (*names, *LINEAGE) if name in table.columns]
-    keys = [quoted[find(key, names) or key] for key in rules.key_columns]
+    keys = [quoted[find_column(key, names) or key] for key in rules.key_columns]
     load_id, row = quoted[LOAD_ID], quoted[SOURCE_ROW]
 
     confirmed = "CASE WHEN theirs.file = ours.file THEN theirs.confirmed END"
     wins = f"ours.file_order >= COALESCE({confirmed}, theirs.file_order, '')"
     ranking = f"ours.file_order DESC, ours.load_id DESC, fresh.{row} DESC"
     if rules.order_by:
-        by = quoted[find(rules.order_by, names) or rules.order_by]
+        by = quoted[find_column(rules.order_by, names) or rules.order_by]
         wins = (
             f"fresh.{by} > held.{by} OR (held.{by} IS NULL AND fresh.{by} IS NOT NULL)"
             f" OR (fresh.{by} IS NOT DISTINCT FROM held.{by} AND {wins})"

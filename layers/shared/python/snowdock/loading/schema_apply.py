@@ -11,9 +11,9 @@ from snowdock.loading.model import FileStatus, Outcome, ReasonCode
 from snowdock.loading.table import StoredColumn, Table
 from snowdock.loading.warehouse import BadData, ChangeBlocked, Warehouse
 
-MOST_NOTICES = 10
-MOST_CHECKED = 100  # columns in one query
-FAMILIES = ({Kind.NUMBER, Kind.FLOAT}, {Kind.DATE, Kind.TIMESTAMP, Kind.INSTANT})
+MAX_NOTICES = 10
+MAX_CHECKED = 100  # columns in one query
+FAMILIES = ({Kind.NUMBER, Kind.FLOAT}, {Kind.DATE, Kind.TIMESTAMP, Kind.TIMESTAMP_TZ})
 
 
 def alter(warehouse: Warehouse, table: Table, wanted: Table) -> dict[StoredColumn, Outcome]:
@@ -56,7 +56,7 @@ def _waiting(table: Table, obstacle: ChangeBlocked) -> dict[StoredColumn, Outcom
 
 def _lossy(warehouse: Warehouse, table: Table, columns: Sequence[StoredColumn]) -> list[StoredColumn]:
     """The columns with a value that the new type would round or cut, which both warehouses do silently."""
-    if not columns or (len(columns) <= MOST_CHECKED and not _would_lose_values(warehouse, table, columns)):
+    if not columns or (len(columns) <= MAX_CHECKED and not _would_lose_values(warehouse, table, columns)):
         return []
     if len(columns) == 1:
         return list(columns)
@@ -90,13 +90,13 @@ def _can_cast(old: StoredColumn, new: StoredColumn) -> bool:
 def change_notices(table: Table, before: dict[str, str]) -> dict[str, str]:
     """What a person should hear, by column, given the types at the last load."""
     notices = {}
-    for column in table.data_columns if before and not table.contract else ():
+    for column in table.data_columns if before and not table.user_made else ():
         was = before.get(column.name)
         if was is None:
             notices[column.name] = f'Column "{column.name}" was added to {table.name}.'
         elif was not in (str(column.type), Kind.UNTYPED):
             notices[column.name] = f'Column "{column.name}" of {table.name} changed from {was} to {column.type}.'
-    shown = dict(islice(notices.items(), MOST_NOTICES))
-    if rest := list(notices)[MOST_NOTICES:]:
+    shown = dict(islice(notices.items(), MAX_NOTICES))
+    if rest := list(notices)[MAX_NOTICES:]:
         shown[rest[0]] = f"{len(rest):,} more of the columns of {table.name} are new or changed."
     return shown

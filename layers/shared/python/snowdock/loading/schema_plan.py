@@ -12,14 +12,14 @@ from snowdock.loading.model import FileStatus, Outcome, ReasonCode, Source, Stag
 from snowdock.loading.rules import LoadRules
 from snowdock.loading.table import MADE_HERE, NO_TYPE_YET, StoredColumn, Table
 from snowdock.loading.table_schema import schema_digest, schema_of
-from snowdock.reading.names import find, loosely
+from snowdock.reading.names import find_column, loose_name
 
 USUAL_DIGITS = 18
 LINEAGE_TYPES = {
     SOURCE_FILE: ColumnType(Kind.TEXT),
     SOURCE_ROW: ColumnType(Kind.NUMBER, USUAL_DIGITS),
     LOAD_ID: ColumnType(Kind.TEXT),
-    LOADED_AT: ColumnType(Kind.INSTANT),
+    LOADED_AT: ColumnType(Kind.TIMESTAMP_TZ),
 }
 READ_AGAIN = Outcome(
     FileStatus.READ_AGAIN, reason=ReasonCode.TABLE_CHANGED, cause="the table has changed since the file was read"
@@ -70,7 +70,7 @@ def _first_blocked(changes: Sequence[StoredColumn], blocked: Mapping[StoredColum
 
 def _changes(sql: Dialect, table: Table, staged: Staged, told: Table | None) -> list[StoredColumn] | None:
     """The columns to add or change, or None if the file must be read again."""
-    if table.contract:
+    if table.user_made:
         return [] if told else None
     if table.columns and not staged.parts:
         return []
@@ -97,7 +97,7 @@ def _names_stand(table: Table, staged: Staged) -> bool:
     known, names = {column.name for column in table.data_columns}, {column.name for column in staged.columns}
     if not known or names <= known:
         return True
-    respelt = set(map(loosely, names - known)) & set(map(loosely, known - names))
+    respelt = set(map(loose_name, names - known)) & set(map(loose_name, known - names))
     return bool(names & known) and not staged.frozen and not respelt
 
 
@@ -129,7 +129,7 @@ def _wider_number(old: ColumnType, new: ColumnType) -> ColumnType:
 def _unmet_need(sql: Dialect, table: Table, source: Source, staged: Staged, rules: LoadRules) -> Outcome | None:
     """The columns that the mode works by must be in the file, and the lineage that it works by in the table."""
     for name in (*rules.key_columns, rules.order_by):
-        if name and staged.parts and not find(name, (column.name for column in staged.columns)):
+        if name and staged.parts and not find_column(name, (column.name for column in staged.columns)):
             columns = ", ".join(column.name for column in staged.columns[:20])
             cause = f'the file has no column "{name}" to merge by'
             return Outcome(
@@ -138,8 +138,8 @@ def _unmet_need(sql: Dialect, table: Table, source: Source, staged: Staged, rule
                 cause=cause,
                 fix=f"Correct key or order_by. Its columns are: {columns}.",
             )
-    ranked_by = find(rules.order_by, (column.name for column in staged.columns)) if rules.order_by else None
-    if not table.contract and any(
+    ranked_by = find_column(rules.order_by, (column.name for column in staged.columns)) if rules.order_by else None
+    if not table.user_made and any(
         c.name == ranked_by and c.type.kind is Kind.TEXT and not c.declared for c in staged.columns
     ):
         cause = f'"{ranked_by}" was read as text, where 9 comes after 10, so order_by cannot use it'

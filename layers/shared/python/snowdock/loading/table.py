@@ -51,7 +51,7 @@ class Table:
         return comment.removeprefix(MADE_HERE) if comment.startswith(MADE_HERE) else ""
 
     @property
-    def contract(self) -> bool:
+    def user_made(self) -> bool:
         return bool(self.columns) and not self.id
 
     @cached_property

@@ -16,10 +16,10 @@ def describe_schema(warehouse: Warehouse, table: TableName, learned_hints: Learn
 
 
 def schema_of(table: Table, learned_hints: LearnedHints) -> TableSchema:
-    return TableSchema(table.data_columns, table.contract, learned_hints if table.columns else {})
+    return TableSchema(table.data_columns, table.user_made, learned_hints if table.columns else {})
 
 
 def schema_digest(table_schema: TableSchema) -> str:
     """Changes whenever the table's columns do."""
     columns = [(c.name, c.type.kind.value, c.type.precision, c.type.scale, c.required) for c in table_schema.columns]
-    return hashlib.sha256(ascii((table_schema.contract, columns)).encode()).hexdigest()[:16]
+    return hashlib.sha256(ascii((table_schema.user_made, columns)).encode()).hexdigest()[:16]

@@ -10,7 +10,7 @@ from datetime import datetime
 from snowdock.columns import LOAD_ID, LOADED_AT, SOURCE_FILE, SOURCE_ROW
 from snowdock.errors import Transient
 from snowdock.loading.audit import FORMAT_VERSION, REJECTS, own_table
-from snowdock.loading.dialect import MOST_ITEMS, Value
+from snowdock.loading.dialect import MAX_ITEMS, Value
 from snowdock.loading.merge import create_incoming, incoming_columns, merges
 from snowdock.loading.model import Staged, StagedFile, StagedPart
 from snowdock.loading.modes import overwritten_names
@@ -98,8 +98,8 @@ class RowWriter:
         }
 
     def _copy(self, target: str, values: Mapping[str, str], parts: Sequence[StagedPart]) -> None:
-        for start in range(0, len(parts), MOST_ITEMS):
-            some = parts[start : start + MOST_ITEMS]
+        for start in range(0, len(parts), MAX_ITEMS):
+            some = parts[start : start + MAX_ITEMS]
             copied, staged = self.warehouse.copy(target, values, some), sum(part.rows for part in some)
             if copied != staged:
                 raise Transient(

@@ -20,7 +20,7 @@ from snowdock.pipeline.routing import Route, marker_owners, route
 from snowdock.runtime.services import Services
 from snowdock.s3_object import S3Object
 
-MOST_DAYS_LISTED_APART = 400
+MAX_DAYS_LISTED_APART = 400
 
 
 @dataclass
@@ -89,6 +89,6 @@ def backfill(services: Services, plan: Backfill, progress: Callable[[int], None]
 def _pages(services: Services, name: str, first: date, last: date) -> Iterator[list[S3Object]]:
     feed, count = services.config.feeds[name], (last - first).days + 1
     patterns = [pattern for pattern in (feed.pattern, feed.marker) if pattern]
-    days = [first + timedelta(offset) for offset in range(count)] if count <= MOST_DAYS_LISTED_APART else []
+    days = [first + timedelta(offset) for offset in range(count)] if count <= MAX_DAYS_LISTED_APART else []
     for prefix in prefixes_of(patterns, days):
         yield from services.bucket.pages(prefix)

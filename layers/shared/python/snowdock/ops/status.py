@@ -20,8 +20,8 @@ from snowdock.runtime.incidents import ongoing_incidents
 from snowdock.runtime.services import Services
 
 RECENT = timedelta(days=3)
-MOST_ARRIVALS = 20_000
-MOST_PAGES = 5
+MAX_ARRIVALS = 20_000
+MAX_PAGES = 5
 AUTO_SUSPEND = timedelta(seconds=60)
 
 
@@ -93,7 +93,7 @@ def _feed_status(services: Services, name: str) -> FeedStatus:
     since = services.now() - RECENT
     last_load, still_open = None, []
     latest: dict[str, FileEntry] = {}
-    for arrival in islice(recent(services, [name]), MOST_ARRIVALS):
+    for arrival in islice(recent(services, [name]), MAX_ARRIVALS):
         entry = describe(services, arrival)
         if entry.ended_at is None:
             still_open.append(entry)
@@ -124,7 +124,7 @@ def _feed_status(services: Services, name: str) -> FeedStatus:
 def _older_files(services: Services, name: str) -> tuple[int, bool]:
     live, count = active_since(services, name), 0
     for number, page in enumerate(services.bucket.pages(services.config.feeds[name].pattern.prefix)):
-        if number == MOST_PAGES:
+        if number == MAX_PAGES:
             return count, True
         old = [found for found in page if found.modified < live]
         ours = [found for found in old if (where := route(services.config, found.key)) and where.feed == name]

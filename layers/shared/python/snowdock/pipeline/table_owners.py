@@ -14,7 +14,7 @@ def claim_table(services: Services, writer: str, table: TableName, table_schema:
     record = services.ledger.stored_or(TableOwner(table=str(table), owner=writer))
     if not record.is_saved and not table_schema.columns:
         services.ledger.save(record)
-    return record.is_saved and record.owner == writer and not table_schema.contract
+    return record.is_saved and record.owner == writer and not table_schema.user_made
 
 
 def check_may_write(services: Services, feed: str, table: TableName, table_schema: TableSchema) -> None:

@@ -12,7 +12,7 @@ from snowdock.errors import UsageError
 from snowdock.reading import engine
 from snowdock.reading.options import ReadOptions
 from snowdock.reading.read import read
-from snowdock.reading.result import Part, Reading
+from snowdock.reading.result import Part, ReadResult
 
 SAMPLE_ROWS = 5
 _MAX_SHOWN_CHARS = 200
@@ -21,7 +21,7 @@ _MAX_SHOWN_CHARS = 200
 @dataclass(frozen=True)
 class Inspection:
     file: str
-    reading: Reading
+    reading: ReadResult
     sample: list[list[str | None]]
     """The first rows, as text."""
     parquet: tuple[Path, ...] = ()
@@ -75,7 +75,7 @@ def inspect(
         return replace(inspection, parquet=_keep_parts(reading, Path(parquet), path)) if parquet else inspection
 
 
-def _sample(reading: Reading) -> list[list[str | None]]:
+def _sample(reading: ReadResult) -> list[list[str | None]]:
     if not reading.parts:
         return []
     with engine.connect() as db:
@@ -84,7 +84,7 @@ def _sample(reading: Reading) -> list[list[str | None]]:
         return [list(row) for row in rows.fetchall()]
 
 
-def _keep_parts(reading: Reading, folder: Path, source: Path) -> tuple[Path, ...]:
+def _keep_parts(reading: ReadResult, folder: Path, source: Path) -> tuple[Path, ...]:
     """Names the parts after the file, so that inspecting it again replaces them."""
     named: list[tuple[Part, str]] = [(part, f"{number:05}") for number, part in enumerate(reading.parts)]
     if reading.rejects:

@@ -28,18 +28,18 @@ def column_name(header: str) -> str:
     return "_".join(kept.split())[:MAX_NAME_LENGTH]
 
 
-def loosely(name: str) -> str:
+def loose_name(name: str) -> str:
     """The name without case, underscores or punctuation, for comparing names loosely."""
     return column_name(name).replace("_", "")
 
 
-def find(name: str, among: Iterable[str]) -> str | None:
+def find_column(name: str, among: Iterable[str]) -> str | None:
     """The name in `among` that a user means by `name`: an exact match, or else the only loose match."""
     names = list(among)
     for wanted in (name, column_name(name)):
         if wanted in names:
             return wanted
-    matches = [other for other in names if loosely(other) == loosely(name)]
+    matches = [other for other in names if loose_name(other) == loose_name(name)]
     return matches[0] if len(matches) == 1 else None
 
 
@@ -52,7 +52,7 @@ def name_columns(headers: Sequence[str], table_schema: TableSchema) -> tuple[lis
     spelling_counts = Counter(name for name, _ in set(zip(plain, spellings, strict=True)))
     known = {column.name for column in table_schema.columns}
     # `OrderID` and `ORDERID` are the same column, although they give `order_id` and `orderid`.
-    absent = {loosely(name): name for name in known - set(plain)}
+    absent = {loose_name(name): name for name in known - set(plain)}
     remembered = table_schema.learned_hints
     units = {
         name: _unit_symbols(key)
@@ -69,7 +69,7 @@ def name_columns(headers: Sequence[str], table_schema: TableSchema) -> tuple[lis
             # The suffix comes from the header, not from its position, so that reordered columns keep their names.
             name = learned[spelling] = "_".join(filter(None, [name, _symbols_as_words(spelling)]))
         else:
-            name = name if name in known else absent.get(loosely(name), name)
+            name = name if name in known else absent.get(loose_name(name), name)
             if unit:
                 learned[spelling] = name
         names.append(f"file{name}" if name in LINEAGE else name)

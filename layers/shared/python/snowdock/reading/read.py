@@ -15,7 +15,7 @@ from snowdock.reading.formats.detect import read_member
 from snowdock.reading.grid import Grid
 from snowdock.reading.options import ReadOptions, option
 from snowdock.reading.output.writer import ParquetWriter
-from snowdock.reading.result import Part, Reading
+from snowdock.reading.result import Part, ReadResult
 from snowdock.reading.summary import summarise
 from snowdock.reading.types.matching import match_columns
 from snowdock.reading.unpack import naming_member, unpack
@@ -30,7 +30,7 @@ def read(
     name: str | None = None,
     constants: Mapping[str, str] = {},
     required: Sequence[str] = (),
-) -> Reading:
+) -> ReadResult:
     """Writes the file's rows as Parquet parts in the folder `out`. Raises Refused for any fault of the file.
 
     `table_schema` describes the table that the rows go to, and `name` is the sender's name for the file. Each row also

@@ -27,7 +27,7 @@ class TypeReason:
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadResult:
     columns: tuple[Column, ...]
     """The names and types of the columns in the parts. Every part has all of them."""
     parts: tuple[Part, ...]

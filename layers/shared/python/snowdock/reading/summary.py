@@ -8,7 +8,7 @@ from __future__ import annotations
 from snowdock.reading.context import ReadContext
 from snowdock.reading.engine import printable
 from snowdock.reading.grid import Grid
-from snowdock.reading.result import Part, Reading, TypeReason
+from snowdock.reading.result import Part, ReadResult, TypeReason
 from snowdock.reading.types.output_columns import OutputColumn
 
 _MAX_LISTED = 20
@@ -16,7 +16,7 @@ _MAX_LISTED = 20
 
 def summarise(
     grids: list[Grid], columns: list[OutputColumn], parts: list[Part], rejects: Part | None, context: ReadContext
-) -> Reading:
+) -> ReadResult:
     kept = [column for column in columns if not column.is_padding]
     column_notices = [notice for column in kept for notice in column.notices]
     column_hints = {key: value for column in kept for key, value in column.learned_hints.items()}
@@ -26,7 +26,7 @@ def summarise(
         if context.table_schema.learned_hints.get(key) != value
     }
     encodings = dict.fromkeys(str(grid.decisions["encoding"]) for grid in grids if "encoding" in grid.decisions)
-    return Reading(
+    return ReadResult(
         columns=tuple(column.as_column() for column in kept),
         parts=tuple(parts),
         rejects=rejects,

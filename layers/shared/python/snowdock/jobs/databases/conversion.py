@@ -16,14 +16,14 @@ TYPES = {
     Kind.DATE: "DATE",
     Kind.TIME: "TIME",
     Kind.TIMESTAMP: "TIMESTAMP",
-    Kind.INSTANT: "TIMESTAMP",
+    Kind.TIMESTAMP_TZ: "TIMESTAMP",
 }
 # DuckDB's casts take infinities, years BC and 24:00:00, none of which Snowflake has.
 _IN_CALENDAR = "{0} LIKE '____-__-__%' AND {0} >= '0001' AND NOT suffix({0}, 'BC')"
 GUARDS = {
     Kind.DATE: _IN_CALENDAR,
     Kind.TIMESTAMP: _IN_CALENDAR,
-    Kind.INSTANT: _IN_CALENDAR,
+    Kind.TIMESTAMP_TZ: _IN_CALENDAR,
     Kind.TIME: "{0} LIKE '__:__:__%' AND {0} >= '00' AND {0} < '24'",
 }
 STOPPED = re.compile(r"<(null|decimals|value) (\d+) ([^>]*)>")
@@ -83,7 +83,7 @@ def _checked(match: Match, n: int) -> str:
 
 def _typed(match: Match, text: str) -> str:
     """NULL for a value that the type cannot hold."""
-    wanted, in_utc = match.column.type, match.field.type.kind is Kind.INSTANT
+    wanted, in_utc = match.column.type, match.field.type.kind is Kind.TIMESTAMP_TZ
     if match.open_ended:
         plain = f"CASE WHEN contains({text}, '.') THEN regexp_replace({text}, '(\\.[0-9]+?)0*$', '\\1') ELSE {text} END"
         return f"CASE WHEN regexp_full_match({text}, '-?[0-9.]+') THEN {plain} END"

@@ -22,7 +22,7 @@ from snowdock.loading.duckdb.sql import DuckDBDialect
 from snowdock.reading.result import Part
 
 PIECE_BYTES = 32 * 2**20
-BATCH_BYTES, MOST_BATCH_ROWS = 2**20, 2000
+BATCH_BYTES, MAX_BATCH_ROWS = 2**20, 2000
 SQL = DuckDBDialect("")
 
 
@@ -63,7 +63,7 @@ def _pieces(database: Database, rows: Iterator[Any], folder: Path, piece_bytes: 
                 # Batches follow the size of the rows, so that a table of documents takes no more memory than any other.
                 total, batch_rows = (
                     total + len(batch),
-                    min(len(batch) * BATCH_BYTES // size + 1, 2 * batch_rows, MOST_BATCH_ROWS),
+                    min(len(batch) * BATCH_BYTES // size + 1, 2 * batch_rows, MAX_BATCH_ROWS),
                 )
         if not total:
             return

@@ -10,10 +10,10 @@ from snowdock.errors import Refused
 from snowdock.jobs.databases.database import ANY_NUMBER, Field
 from snowdock.loading.rules import LoadRules
 from snowdock.reading.limits import MAX_COLUMNS
-from snowdock.reading.names import find, name_columns
+from snowdock.reading.names import find_column, name_columns
 
 MICROSECONDS = 6
-TIMES = (Kind.TIME, Kind.TIMESTAMP, Kind.INSTANT)
+TIMES = (Kind.TIME, Kind.TIMESTAMP, Kind.TIMESTAMP_TZ)
 WIDENINGS = {(Kind.DATE, Kind.TIMESTAMP)}
 
 
@@ -64,7 +64,7 @@ def match(fields: Sequence[Field], table_schema: TableSchema, rules: LoadRules) 
 
 
 def _find(name: str, names: list[str]) -> str:
-    if found := find(name, names):
+    if found := find_column(name, names):
         return found
     fix = f"Correct key or order_by. Its columns are: {', '.join(names[:20])}."
     raise Refused(f'it has no column "{name}" to merge by', fix=fix)
@@ -76,17 +76,17 @@ def _match(field: Field, name: str, held: Column | None, table_schema: TableSche
     column = Column(
         name, new, is_key or bool(held and held.required), declared=new.kind is Kind.NUMBER and new.scale > 0
     )
-    if held is None and table_schema.contract:
+    if held is None and table_schema.user_made:
         fix = "Add it to the table, or leave it out with a query."
         raise Refused("the table, which snowdock did not make, has no such column", column=field.name, fix=fix)
     if held is None or (old := held.type).kind is Kind.UNTYPED:
         return Match(field, column)
     if old.kind is new.kind:
-        rounds = table_schema.contract and (new == ANY_NUMBER or new.scale > old.scale)
+        rounds = table_schema.user_made and (new == ANY_NUMBER or new.scale > old.scale)
         return Match(field, column, old.scale if rounds else None)
     if old.kind is Kind.TEXT and new.kind is not Kind.BINARY:
         return Match(field, replace(column, type=ColumnType(Kind.TEXT), declared=False))
-    if (new.kind, old.kind) in WIDENINGS or ((old.kind, new.kind) in WIDENINGS and not table_schema.contract):
+    if (new.kind, old.kind) in WIDENINGS or ((old.kind, new.kind) in WIDENINGS and not table_schema.user_made):
         return Match(field, column)
     raise Refused(
         f"the source has {new.kind.value} values, and the table's column is {old}",

@@ -51,7 +51,7 @@ FIELDS = {
     FIELD_TYPE.DATE: Field("", ColumnType(Kind.DATE)),
     FIELD_TYPE.TIME: Field("", ColumnType(Kind.TIME, scale=6)),
     FIELD_TYPE.DATETIME: Field("", ColumnType(Kind.TIMESTAMP, scale=6)),
-    FIELD_TYPE.TIMESTAMP: Field("", ColumnType(Kind.INSTANT, scale=6)),
+    FIELD_TYPE.TIMESTAMP: Field("", ColumnType(Kind.TIMESTAMP_TZ, scale=6)),
     FIELD_TYPE.JSON: Field("", ColumnType(Kind.VARIANT)),
     FIELD_TYPE.NULL: Field("", ColumnType(Kind.TEXT)),
 }

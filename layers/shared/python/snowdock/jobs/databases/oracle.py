@@ -140,7 +140,7 @@ def _field(column: Any) -> Field:
         return Field(column.name, number(column.precision, column.scale), "TO_CHAR({}, 'TM9')")
     if name in ("TIMESTAMP", "TIMESTAMP_TZ", "TIMESTAMP_LTZ"):
         digits = 9 if (column.scale or 0) > 6 else 6
-        kind, value = (Kind.TIMESTAMP, "{}") if name == "TIMESTAMP" else (Kind.INSTANT, "SYS_EXTRACT_UTC({})")
+        kind, value = (Kind.TIMESTAMP, "{}") if name == "TIMESTAMP" else (Kind.TIMESTAMP_TZ, "SYS_EXTRACT_UTC({})")
         return Field(
             column.name, ColumnType(kind, scale=digits), f"TO_CHAR({value}, '{SECONDS}.FF{digits}')", "ltrim({})"
         )

@@ -50,7 +50,7 @@ FIELDS = {
     "date": Field("", ColumnType(Kind.DATE)),
     "time": Field("", ColumnType(Kind.TIME, scale=6)),
     "timestamp": Field("", ColumnType(Kind.TIMESTAMP, scale=6)),
-    "timestamptz": Field("", ColumnType(Kind.INSTANT, scale=6), "{} AT TIME ZONE 'UTC'"),
+    "timestamptz": Field("", ColumnType(Kind.TIMESTAMP_TZ, scale=6), "{} AT TIME ZONE 'UTC'"),
     "bytea": Field("", ColumnType(Kind.BINARY), "encode({}, 'hex')", "unhex({})"),
     "json": Field("", ColumnType(Kind.VARIANT)),
     "jsonb": Field("", ColumnType(Kind.VARIANT)),

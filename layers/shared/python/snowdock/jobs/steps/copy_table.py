@@ -26,11 +26,11 @@ from snowdock.loading.table_schema import describe_schema
 from snowdock.loading.warehouse import Warehouse
 from snowdock.pipeline.fencing import fenced_session, load_fenced
 from snowdock.pipeline.stage_cleanup import note_orphaned_parts
-from snowdock.reading.result import Reading
+from snowdock.reading.result import ReadResult
 from snowdock.runtime.leases import holding
 from snowdock.runtime.scratch import scratch_folder
 
-MOST_DEATHS, MOST_READS = 2, 5
+MAX_DEATHS, MAX_READS = 2, 5
 TOO_LARGE = "it is too large or too slow for one run of the launcher, or for the step's timeout."
 SPLIT_IT = (
     "Nothing was loaded. Split the copy: set mode to replace-file, add a where such as"
@@ -84,10 +84,10 @@ class CopyTableAction(Action[CopyTable]):
             plan.check_may_write(table_schema)
             if copy.reads:
                 note_orphaned_parts(services)
-            if copy.unfinished_reads >= MOST_DEATHS:
-                raise self._failed(plan, f"the launcher was killed {MOST_DEATHS} times, for time or memory. {SPLIT_IT}")
-            if copy.reads >= MOST_READS:
-                raise self._failed(plan, f"it was read {MOST_READS} times, and was cut off or outdated each time.")
+            if copy.unfinished_reads >= MAX_DEATHS:
+                raise self._failed(plan, f"the launcher was killed {MAX_DEATHS} times, for time or memory. {SPLIT_IT}")
+            if copy.reads >= MAX_READS:
+                raise self._failed(plan, f"it was read {MAX_READS} times, and was cut off or outdated each time.")
             until = working_until(services, plan.attempt.deadline)
             try:
                 self._stage(plan, copy, warehouse, table_schema, until)
@@ -119,12 +119,12 @@ class CopyTableAction(Action[CopyTable]):
             checksum = digest(copy.load_id)
             copy.staged_from = Source(copy.load_id, JOB_OWNER + plan.attempt.job, file, checksum, order, now)
 
-            def read(put: PutPart) -> Reading:
+            def read(put: PutPart) -> ReadResult:
                 with database.explaining():
                     matches, learned_hints = match(database.describe(query), table_schema, plan.rules)
                 columns = extract(database, query, matches, folder, {SOURCE_FILE: file, LOAD_ID: copy.load_id}, put)
                 decisions: dict[str, object] = {"engine": database.login.engine, "run": plan.attempt.run}
-                return Reading(columns, parts=(), decisions=decisions, learned_hints=learned_hints)
+                return ReadResult(columns, parts=(), decisions=decisions, learned_hints=learned_hints)
 
             read_and_stage(copy, warehouse, table_schema, read)
 

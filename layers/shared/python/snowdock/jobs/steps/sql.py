@@ -18,7 +18,7 @@ from snowdock.runtime.ports import ObjectGone
 from snowdock.runtime.scratch import scratch_folder
 
 LONGEST_SCRIPT = 1_000_000  # Snowflake's limit on one request
-MOST_RESULTS = 200  # each costs a request; later statements are recorded with their status alone
+MAX_RESULTS = 200  # each costs a request; later statements are recorded with their status alone
 WRAPPING = re.compile(r"^.*?Uncaught (?=Execution of multiple)| in SYSTEM\$MULTISTMT .*", re.DOTALL)
 OPEN_TRANSACTION = "The script left a transaction open, so its changes were rolled back. End it with COMMIT."
 
@@ -109,7 +109,7 @@ def _statements(session: JobSession, session_id: str, request_id: str) -> list[S
     def statement(place: int, row: Row) -> Statement:
         failed = row["execution_status"].upper() != "SUCCESS"
         result = row["error_message"] or row["execution_status"].lower()
-        if not failed and place < MOST_RESULTS:
+        if not failed and place < MAX_RESULTS:
             with suppress(SnowdockError):  # a result lasts a day
                 result = session.result_of(row["query_id"])
         return Statement(row["query_text"], result, row["query_id"], failed)

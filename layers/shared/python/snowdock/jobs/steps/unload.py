@@ -20,8 +20,8 @@ from snowdock.jobs.sql_text import SNOWFLAKE, fill_sql
 from snowdock.loading.snowflake.warehouse import SnowflakeWarehouse
 from snowdock.runtime.scratch import scratch_folder
 
-MOST_BYTES = 5_000_000_000  # one request to S3
-MOST_DEATHS = 2
+MAX_BYTES = 5_000_000_000  # one request to S3
+MAX_DEATHS = 2
 TIME_TYPES = (6, 7, 8, 12)  # the connector's codes for the three timestamps and TIME
 GRAMMAR = Grammar(
     literal=SNOWFLAKE.literal, odd_quotes=rf"{SNOWFLAKE.other_quotes}|\$\$.*?\$\$", comment=SNOWFLAKE.comment
@@ -58,8 +58,8 @@ class UnloadAction(Action[Unload]):
     def find(self, attempt: Attempt) -> None:
         """Writing the file again does no harm, but one that keeps killing the launcher must stop."""
         attempt.notes["deaths"] = attempt.notes.get("deaths", 0) + 1
-        if attempt.notes["deaths"] >= MOST_DEATHS:
-            raise StepFailed(f"The launcher was killed {MOST_DEATHS} times while unloading. Split it with for_each.")
+        if attempt.notes["deaths"] >= MAX_DEATHS:
+            raise StepFailed(f"The launcher was killed {MAX_DEATHS} times while unloading. Split it with for_each.")
 
     def _write(self, warehouse: SnowflakeWarehouse, query: str, path: Path, compress: bool, until: datetime) -> int:
         lines, total = partial(csv_lines, delimiter=self.settings.delimiter), 0
@@ -71,7 +71,7 @@ class UnloadAction(Action[Unload]):
             for rows in batches:
                 file.write(lines(rows))
                 total += len(rows)
-                if self._seconds_to(until) <= 0 or path.stat().st_size > MOST_BYTES:
+                if self._seconds_to(until) <= 0 or path.stat().st_size > MAX_BYTES:
                     raise StepFailed(TOO_LARGE)
         return total
 

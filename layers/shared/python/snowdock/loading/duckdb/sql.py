@@ -29,8 +29,8 @@ TYPES = {
     "TIMESTAMP_NS": ColumnType(Kind.TIMESTAMP, scale=9),
     "TIMESTAMP_MS": ColumnType(Kind.TIMESTAMP, scale=3),
     "TIMESTAMP_S": ColumnType(Kind.TIMESTAMP),
-    "TIMESTAMP WITH TIME ZONE": ColumnType(Kind.INSTANT, scale=6),
-    "TIMESTAMPTZ_NS": ColumnType(Kind.INSTANT, scale=9),
+    "TIMESTAMP WITH TIME ZONE": ColumnType(Kind.TIMESTAMP_TZ, scale=6),
+    "TIMESTAMPTZ_NS": ColumnType(Kind.TIMESTAMP_TZ, scale=9),
     "BLOB": ColumnType(Kind.BINARY),
     "JSON": ColumnType(Kind.VARIANT),
     "VARIANT": ColumnType(Kind.VARIANT),
@@ -98,7 +98,7 @@ class DuckDBDialect(Dialect):
         others = [name for name in stored if name not in columns]
         # Users may have given the table rules that only MERGE respects: defaults, or a key that others refer to.
         if (
-            table.contract
+            table.user_made
             or any(stored[name].default or stored[name].computed for name in others)
             or any(c.is_key for c in stored.values())
         ):

@@ -118,7 +118,7 @@ class DuckDBWarehouse(Warehouse):
             for row in self.execute(self.sql.describe(table))
         )
         # BIGINT holds most numbers of 19 digits. snowdock's own column would widen for them; a user's must take them.
-        bigints = (column for column in found.columns.values() if found.contract and column.sql_type == "BIGINT")
+        bigints = (column for column in found.columns.values() if found.user_made and column.sql_type == "BIGINT")
         return found.with_columns(replace(column, type=ColumnType(Kind.NUMBER, 19)) for column in bigints)
 
     def retype(self, table: Table, columns: Sequence[StoredColumn]) -> None:

@@ -25,8 +25,8 @@ KINDS = {
     "DATE": Kind.DATE,
     "TIME": Kind.TIME,
     "TIMESTAMP_NTZ": Kind.TIMESTAMP,
-    "TIMESTAMP_TZ": Kind.INSTANT,
-    "TIMESTAMP_LTZ": Kind.INSTANT,
+    "TIMESTAMP_TZ": Kind.TIMESTAMP_TZ,
+    "TIMESTAMP_LTZ": Kind.TIMESTAMP_TZ,
     "BINARY": Kind.BINARY,
     "VARIANT": Kind.VARIANT,
     "OBJECT": Kind.VARIANT,
@@ -34,7 +34,7 @@ KINDS = {
     "MAP": Kind.VARIANT,
 }
 """Of the types of a kind, snowdock makes the first."""
-TIMES = (Kind.TIME, Kind.TIMESTAMP, Kind.INSTANT)
+TIMES = (Kind.TIME, Kind.TIMESTAMP, Kind.TIMESTAMP_TZ)
 
 # Without logical types, instants and local times are read as each other.
 PARQUET = "(TYPE = PARQUET USE_VECTORIZED_SCANNER = TRUE USE_LOGICAL_TYPE = TRUE BINARY_AS_TEXT = FALSE)"

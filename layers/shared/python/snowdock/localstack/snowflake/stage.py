@@ -15,7 +15,7 @@ from sqlglot import exp
 
 from snowdock.localstack.snowflake.account import ACCOUNT, Reply, Session, failure
 
-MOST_FILES = 1000
+MAX_FILES = 1000
 # Snowflake takes only listed functions in a COPY. These are the ones on its list that snowdock might use.
 COPY_FUNCTIONS = (exp.Cast, exp.GetExtract, exp.JSONExtract, exp.ParseJSON, exp.SplitPart, exp.If, exp.Nullif)
 
@@ -95,8 +95,8 @@ def copy_parquet(session: Session, copy: exp.Copy, to_duckdb: Callable[[exp.Expr
 
 
 def _check(select: exp.Select, names: list[str], file_format: str) -> None:
-    if len(names) > MOST_FILES:
-        raise failure(1003, f"SQL compilation error: FILES takes at most {MOST_FILES} names.")
+    if len(names) > MAX_FILES:
+        raise failure(1003, f"SQL compilation error: FILES takes at most {MAX_FILES} names.")
     clauses = [name for name, value in select.args.items() if value and name not in ("expressions", "from_")]
     calls = [call.sql_name() for call in select.find_all(exp.Func) if not isinstance(call, COPY_FUNCTIONS)]
     if clauses or calls:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from snowdock.config.feeds import OWN_FOLDER
-from snowdock.config.paths import DATE_SPELLINGS, MOST_WILDCARDS
+from snowdock.config.paths import DATE_SPELLINGS, MAX_WILDCARDS
 
 _EXTENSIONS = re.compile(r"(\.[A-Za-z][A-Za-z0-9]{0,6})?(\.(gz|bz2|xz|zst|zip))?$", re.IGNORECASE)
 _DATE = re.compile(r"(?<![0-9])([0-9]{4}([-_.])[0-9]{2}\2[0-9]{2}|[0-9]{2}([-_.])[0-9]{2}\3[0-9]{4}|[0-9]{8})")
@@ -37,7 +37,7 @@ def propose_naming(file_name: str) -> Naming:
     feed = _feed_name(_CHANGING.sub(" ", f"{before} {after}"))
     name = _generalised(before) + day + _generalised(after)
     may_repeat = name == stem
-    if may_repeat or name.count("*") >= MOST_WILDCARDS:
+    if may_repeat or name.count("*") >= MAX_WILDCARDS:
         # An exact name would need a mode, and one sample cannot show whether the next file adds to it or replaces it.
         name = re.split(r"[*{]", name)[0] + "*"
     return Naming(feed, f"{feed}/{name}{file_name[len(stem) :]}", may_repeat)

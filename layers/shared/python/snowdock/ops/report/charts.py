@@ -8,7 +8,7 @@ from math import log
 from snowdock.ops.report.facts import Loads
 
 DELAY_MARKS = (1, 10, 60, 600, 3600, 6 * 3600, 86400, 7 * 86400, 365 * 86400, 36500 * 86400)
-MOST_MARKS = 4
+MAX_MARKS = 4
 TIDY_TOPS = (10, 12, 16, 20, 24, 30, 40, 50, 60, 80)
 
 
@@ -38,7 +38,7 @@ def delay_chart(loads: Loads) -> Chart:
     def height(seconds: float) -> float:
         return 100 * log(max(seconds, 1)) / log(marks[-1])
 
-    labelled = marks[:: -(1 + (len(marks) - 1) // MOST_MARKS)]
+    labelled = marks[:: -(1 + (len(marks) - 1) // MAX_MARKS)]
     return Chart(
         [(duration(mark), height(mark)) for mark in labelled],
         spans="".join(f"M{place}.5 {100 - height(usual):.1f}V{100 - height(most):.1f}" for place, usual, most in days),

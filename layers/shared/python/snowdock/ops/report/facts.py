@@ -14,7 +14,7 @@ from snowdock.ops.report.days import CalendarDay, FeedCalendar, State
 from snowdock.runtime.incidents import ongoing_incidents
 from snowdock.runtime.services import Services
 
-MOST_LISTED = 50
+MAX_LISTED = 50
 RUNS_LISTED = 28
 FAILURES_LISTED = 3
 
@@ -158,7 +158,7 @@ def _feed_facts(services: Services, name: str, span: list[date], start: datetime
         since = last_status.setdefault(file.key, file.status)
         if file.status in STOPPED:
             counts.update(refusals=1, unmended=is_last)
-            if is_last or counts["refusals"] <= MOST_LISTED:
+            if is_last or counts["refusals"] <= MAX_LISTED:
                 refusals = _most_pressing([*refusals, Refusal(file, mended=since in ("loaded", "unchanged"))])
         elif file.status == "loaded" and file.ended_at:
             last_loaded_at = max(file.ended_at, last_loaded_at or file.ended_at)
@@ -166,7 +166,7 @@ def _feed_facts(services: Services, name: str, span: list[date], start: datetime
             tally.delays[file.arrived_at.date()].append(max(0, (file.ended_at - file.sent_at).total_seconds()))
             found = [ColumnChange(file.ended_at, name, file.key, text) for text in file.column_changes]
             counts["changes"] += len(found)
-            changes += found[: MOST_LISTED - len(changes)]
+            changes += found[: MAX_LISTED - len(changes)]
     missed = missed_deadlines(services.ledger, name, start)
     counts["misses"] = len(missed)
     facts = FeedFacts(
@@ -177,14 +177,14 @@ def _feed_facts(services: Services, name: str, span: list[date], start: datetime
         last_loaded_at=last_loaded_at,
         refusals=refusals,
         changes=changes,
-        misses=missed[:MOST_LISTED],
+        misses=missed[:MAX_LISTED],
         counts=counts,
     )
     return facts, tally
 
 
 def _most_pressing(refusals: list[Refusal]) -> list[Refusal]:
-    return sorted(refusals, key=lambda refusal: refusal.mended)[:MOST_LISTED]
+    return sorted(refusals, key=lambda refusal: refusal.mended)[:MAX_LISTED]
 
 
 def _job_facts(services: Services, job: str, start: datetime) -> JobFacts:

@@ -22,7 +22,7 @@ from snowdock.pipeline.routing import route
 from snowdock.pipeline.stage_cleanup import note_orphaned_parts
 from snowdock.pipeline.table_owners import check_may_write
 from snowdock.reading.limits import MAX_FILE_BYTES
-from snowdock.reading.result import Reading
+from snowdock.reading.result import ReadResult
 from snowdock.runtime.leases import postpone_while_held
 from snowdock.runtime.ports import ObjectGone
 from snowdock.runtime.retries import safe_message
@@ -91,7 +91,7 @@ def _read(services: Services, warehouse: Warehouse, arrival: Arrival, table_sche
     feed = services.config.feeds[arrival.feed]
     with scratch_folder() as folder:
 
-        def read(_put: PutPart) -> Reading:
+        def read(_put: PutPart) -> ReadResult:
             if (where := route(services.config, arrival.key)) and where.problem:
                 raise Refused(where.problem, fix="Send it under another name.")
             path = download(services, arrival.content, folder)

@@ -31,8 +31,8 @@ _TYPES = {
     r"TIME_NS": ColumnType(Kind.TIME, scale=9),
     r"TIMESTAMP(_S|_MS)?": ColumnType(Kind.TIMESTAMP, scale=6),
     r"TIMESTAMP_NS": ColumnType(Kind.TIMESTAMP, scale=9),
-    r"TIMESTAMP WITH TIME ZONE": ColumnType(Kind.INSTANT, scale=6),
-    r"TIMESTAMPTZ_NS": ColumnType(Kind.INSTANT, scale=9),
+    r"TIMESTAMP WITH TIME ZONE": ColumnType(Kind.TIMESTAMP_TZ, scale=6),
+    r"TIMESTAMPTZ_NS": ColumnType(Kind.TIMESTAMP_TZ, scale=9),
     r"BLOB": ColumnType(Kind.BINARY),
     r'"?NULL"?': ColumnType(Kind.UNTYPED),
 }

@@ -12,7 +12,7 @@ from snowdock.reading.layout.cell_types import RULED_LINE, WORD, guess_column_ty
 from snowdock.reading.layout.rows import TextRow, commonest_width
 from snowdock.reading.layout.titles import count_titles, skip_one_cell_title
 from snowdock.reading.layout.top_rows import UNIT, YEAR, TopRows
-from snowdock.reading.names import loosely
+from snowdock.reading.names import loose_name
 from snowdock.reading.options import option
 
 _SENTENCE = re.compile(r"\w: \w+ \w|( \S+){2}[.!]$|( \S+){7}")
@@ -125,8 +125,10 @@ def _unclear_header(top: TopRows, row: TextRow, why: str, choices: str) -> Refus
 def _header_cells(top: TopRows, rows: list[TextRow]) -> list[str]:
     """Joins the header's rows, unless one row alone has the names that the table knows."""
     joined = _join_rows(rows)
-    if len(rows) > 1 and not all(loosely(cell) in top.known_names for cell in joined):
-        return next((row.cells for row in rows if all(loosely(cell) in top.known_names for cell in row.cells)), joined)
+    if len(rows) > 1 and not all(loose_name(cell) in top.known_names for cell in joined):
+        return next(
+            (row.cells for row in rows if all(loose_name(cell) in top.known_names for cell in row.cells)), joined
+        )
     return joined
 
 

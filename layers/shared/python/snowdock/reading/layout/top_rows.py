@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from snowdock.reading.context import ReadContext
 from snowdock.reading.layout.cell_types import ColumnCellTypes, guess_column_types, match_types
 from snowdock.reading.layout.rows import TextRow
-from snowdock.reading.names import loosely
+from snowdock.reading.names import loose_name
 
 SAMPLE_ROWS = 20
 YEAR = re.compile(r"(19|20)\d\d")
@@ -30,7 +30,7 @@ class TopRows:
             *self.options.columns,
             *self.options.names,
         ]
-        self.known_names = {loosely(name) for name in known_names}
+        self.known_names = {loose_name(name) for name in known_names}
 
     def rows_below(self, index: int) -> list[TextRow]:
         """A sample of the rows under this one. It stops at a blank row, because another table may follow that."""
@@ -44,7 +44,7 @@ class TopRows:
 
     def has_known_names(self, cells: list[str]) -> bool:
         """Whether most of these cells name columns that the table has, or that the options mention."""
-        names = [loosely(cell) for cell in cells if cell] if self.known_names else []
+        names = [loose_name(cell) for cell in cells if cell] if self.known_names else []
         return sum(name in self.known_names for name in names) * 2 > len(names)
 
     def match_types_below(self, index: int, cell_types: ColumnCellTypes | None = None) -> tuple[int, int]:

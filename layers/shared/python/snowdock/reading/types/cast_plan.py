@@ -24,7 +24,7 @@ _SQL_TYPES = {
     Kind.DATE: "DATE",
     Kind.TIME: "TIME",
     Kind.TIMESTAMP: "TIMESTAMP",
-    Kind.INSTANT: "TIMESTAMPTZ",
+    Kind.TIMESTAMP_TZ: "TIMESTAMPTZ",
     Kind.BINARY: "BLOB",
 }
 

@@ -86,7 +86,7 @@ def _detect_format(text: str, *, known: bool) -> _DateFormat | None:
         joiner, seconds, fraction, am_pm, zone = clock.groups("")
         time = joiner + ("%I:%M" if am_pm else "%H:%M") + (":%S" if seconds else "") + (".%f" if fraction else "")
         time += re.sub(r"\w+", "%p", am_pm) + re.sub(r"[-+].*", "%z", zone)
-        kind = Kind.INSTANT if zone else Kind.TIMESTAMP
+        kind = Kind.TIMESTAMP_TZ if zone else Kind.TIMESTAMP
         if not day:
             # 05:30 is as likely to be minutes and seconds.
             return _DateFormat(time, Kind.TIME) if not (zone or joiner) and (seconds or am_pm or known) else None

@@ -12,7 +12,7 @@ _KINDS = {kind.value: kind for kind in Kind if kind not in (Kind.UNTYPED, Kind.B
     **dict.fromkeys(["string", "varchar"], Kind.TEXT),
     **dict.fromkeys(["integer", "int", "bigint", "decimal", "numeric"], Kind.NUMBER),
     **dict.fromkeys(["datetime", "timestamp_ntz"], Kind.TIMESTAMP),
-    **{"timestamp_ltz": Kind.INSTANT, "double": Kind.FLOAT, "bool": Kind.BOOLEAN, "json": Kind.VARIANT},
+    **{"timestamp_ltz": Kind.TIMESTAMP_TZ, "double": Kind.FLOAT, "bool": Kind.BOOLEAN, "json": Kind.VARIANT},
 }
 _DECLARATION = re.compile(r"\s*(\w+)\s*(?:\(\s*(\d{1,9})\s*(?:,\s*(\d{1,9})\s*)?\))?(?:\s+(\S.*?))?\s*")
 # Snowflake's format elements, longest first, with their strptime codes.
@@ -22,7 +22,7 @@ _ELEMENTS = {
     "PM": "%p", "%": "%%",
 }  # fmt: skip
 _ELEMENT = re.compile("|".join(_ELEMENTS), re.IGNORECASE)
-TEMPORAL = (Kind.DATE, Kind.TIME, Kind.TIMESTAMP, Kind.INSTANT)
+TEMPORAL = (Kind.DATE, Kind.TIME, Kind.TIMESTAMP, Kind.TIMESTAMP_TZ)
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,9 @@ def _strptime_format(column: str, kind: Kind, written: str | None) -> str | None
     needed = ["%[HI]"] if kind is Kind.TIME else ["%[Yy]", "%[mbB]"]
     codes = re.findall("%.", pattern)
     once = len(set(codes)) == len(codes) and "%%" not in codes
-    if not (once and all(re.search(code, pattern) for code in needed)) or ("%z" in pattern) != (kind is Kind.INSTANT):
+    if not (once and all(re.search(code, pattern) for code in needed)) or ("%z" in pattern) != (
+        kind is Kind.TIMESTAMP_TZ
+    ):
         raise UsageError(
             f"columns: {written!r} is not a format for the {kind} {column}. Write it as Snowflake does, such as "
             "DD/MM/YYYY HH24:MI:SS; TZH:TZM is required for timestamp_tz, and not allowed for other types."

@@ -11,7 +11,7 @@ from snowdock.errors import Refused
 from snowdock.reading import hint_keys
 from snowdock.reading.context import ReadContext
 from snowdock.reading.grid import Grid, check_width
-from snowdock.reading.names import find, loosely, name_columns
+from snowdock.reading.names import find_column, loose_name, name_columns
 from snowdock.reading.options import option
 from snowdock.reading.types import dates, numbers
 from snowdock.reading.types.cast_plan import TEXT, ColumnHints
@@ -74,7 +74,7 @@ def _set_hints(column: OutputColumn, known: Column | None, context: ReadContext)
     learned_mark = learned.get(hint_keys.decimal_mark(name)) if same_separator else None
     column.hints = ColumnHints(
         type=known_type,
-        type_is_fixed=table_schema.contract and known_type is not None,
+        type_is_fixed=table_schema.user_made and known_type is not None,
         date_order=options.date_order or learned.get(hint_keys.date_order(name)),
         date_separators=None if options.date_order else learned.get(hint_keys.date_separators(name)),
         decimal_mark=options.decimal_mark or learned_mark,
@@ -98,13 +98,13 @@ def _warn_of_late_option(column: OutputColumn, context: ReadContext) -> None:
 
 def _apply_declarations(columns: dict[str, OutputColumn], context: ReadContext) -> None:
     for given_name, declared in context.options.declared.items():
-        if name := find(given_name, columns):
+        if name := find_column(given_name, columns):
             column = columns[name]
             column.hints = replace(
                 column.hints, type=declared.type, type_is_fixed=True, date_format=declared.date_format
             )
             column.declared = True
-        elif columns and not find(given_name, (column.name for column in context.table_schema.columns)):
+        elif columns and not find_column(given_name, (column.name for column in context.table_schema.columns)):
             context.notices.append(
                 f"The column {given_name!r} is declared in {option('columns')}, but the file lacks it."
             )
@@ -112,7 +112,7 @@ def _apply_declarations(columns: dict[str, OutputColumn], context: ReadContext) 
 
 def _mark_required(columns: dict[str, OutputColumn], required: Sequence[str], context: ReadContext) -> None:
     for given_name in (*required, *(column.name for column in context.table_schema.columns if column.required)):
-        name = find(given_name, columns)
+        name = find_column(given_name, columns)
         if name and len(columns[name].indexes) == max(len(column.indexes) for column in columns.values()):
             columns[name].required = True
         elif columns:
@@ -145,11 +145,11 @@ def check_against_table(columns: Sequence[OutputColumn], context: ReadContext) -
             f"the file shares no column with its table, which has {_listed(known)}",
             fix=f"Load it into another table. If it has no header, name its columns with {option('names')}.",
         )
-    if context.table_schema.contract or context.options.schema == "frozen":
-        similar = [name for name in known if name not in names and loosely(name)[:3] == loosely(unknown[0])[:3]]
+    if context.table_schema.user_made or context.options.schema == "frozen":
+        similar = [name for name in known if name not in names and loose_name(name)[:3] == loose_name(unknown[0])[:3]]
         fix = (
             "Add it to the table, then load the file again."
-            if context.table_schema.contract
+            if context.table_schema.user_made
             else f"Remove {option('schema', 'frozen')} to add it."
         )
         suggestion = f' The table has "{similar[0]}".' if similar else ""

@@ -19,7 +19,7 @@ from snowdock.jobs.steps.matillion import launches
 TOKEN_URL = "https://id.core.matillion.com/oauth/dpc/token"
 AUDIENCE = "https://api.matillion.com"
 ALL_EXECUTIONS = "/v1/pipeline-executions"
-PAGE, MOST_STEP_PAGES = 100, 20
+PAGE, MAX_STEP_PAGES = 100, 20
 
 
 class RunPipeline(Action[Matillion]):
@@ -87,7 +87,7 @@ class RunPipeline(Action[Matillion]):
     def _failed_steps(self, attempt: Attempt) -> dict[str, str]:
         failed = {}
         with suppress(SnowdockError):  # the failure stands without its details
-            for number in range(MOST_STEP_PAGES):
+            for number in range(MAX_STEP_PAGES):
                 page = self._api.get(f"{_execution(attempt)}/steps", page=number, size=PAGE)
                 for step in page["results"]:
                     if (result := step.get("result") or {}).get("status") == "FAILED":

@@ -18,7 +18,7 @@ from snowdock.reading.formats.json.fast_path import fast_grid
 from snowdock.reading.formats.json.parser import read_records
 from snowdock.reading.formats.lines import SMALL_FILE_BYTES
 from snowdock.reading.grid import Grid, GridField, ValueKind, check_width
-from snowdock.reading.names import exact_header_key, loosely
+from snowdock.reading.names import exact_header_key, loose_name
 from snowdock.reading.options import option
 from snowdock.reading.spool import SpooledGrid
 
@@ -64,10 +64,10 @@ class _JsonGrid(SpooledGrid):
         self._indexes: dict[str, int] = {}
         self._kinds: dict[str, set[type]] = defaultdict(set)
         self._variants = {
-            loosely(column.name) for column in context.table_schema.columns if column.type.kind is Kind.VARIANT
+            loose_name(column.name) for column in context.table_schema.columns if column.type.kind is Kind.VARIANT
         }
         self._variants |= {
-            loosely(name) for name, kind in context.options.declared.items() if kind.type.kind is Kind.VARIANT
+            loose_name(name) for name, kind in context.options.declared.items() if kind.type.kind is Kind.VARIANT
         }
         self._read(text)
         for field in self.fields:
@@ -135,7 +135,7 @@ class _JsonGrid(SpooledGrid):
         self._indexes[key] = len(self.fields)
         self.fields.append(GridField(key))
         check_width(len(self.fields), self.lines[-1])
-        if self._variants and loosely(key) in self._variants:
+        if self._variants and loose_name(key) in self._variants:
             self.nested.add(key)
         self.record_paths += _paths_to_records(key[:100], first)
 

@@ -25,12 +25,12 @@ from snowdock.reading.layout.totals import SUBTOTAL_LABEL, as_total_with_unknown
 from snowdock.reading.options import ReadOptions
 from snowdock.reading.output.parquet_copy import PARQUET_OPTIONS
 from snowdock.reading.read import read
-from snowdock.reading.result import Part, Reading
+from snowdock.reading.result import Part, ReadResult
 
 
 @dataclass(frozen=True)
-class Joined:
-    reading: Reading
+class JoinedFiles:
+    reading: ReadResult
     """The result for the first file and those that were joined to it."""
     rows: dict[Path, int]
     """The row count of each of those files, in order."""
@@ -54,7 +54,7 @@ class Joined:
 
 def join(
     paths: Sequence[Path], out: Path, options: ReadOptions, table_schema: TableSchema, required: Sequence[str]
-) -> Joined | None:
+) -> JoinedFiles | None:
     """Reads the files as one, leaving out any that differ from the first. Returns None if they cannot be joined.
 
     The first file must be UTF-8 delimited text with its header on line 1.
@@ -73,7 +73,7 @@ def join(
     except Refused:
         return None
     lines = {path: count_lines(text) for path, text in texts.items()}
-    return Joined(reading, lines) if reading.rows == sum(lines.values()) and len(reading.parts) == 1 else None
+    return JoinedFiles(reading, lines) if reading.rows == sum(lines.values()) and len(reading.parts) == 1 else None
 
 
 def _joinable_rows(data: bytes, header: bytes, body: CsvBody) -> bytes:
