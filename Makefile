@@ -5,12 +5,18 @@ LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-hea
 
 export CDK_DISABLE_CLI_TELEMETRY := true
 
-.PHONY: setup test lint format demo simulate bench lock
+.PHONY: setup test test-slow test-all lint format demo simulate bench lock
 
 setup: .venv/.installed node_modules/.package-lock.json
 
 test: setup
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -m "not slow" --numprocesses auto --maxprocesses 8 --dist worksteal $(ARGS)
+
+# One at a time, because most of them share one deployment, and some wait for real timeouts.
+test-slow: setup
+	$(BIN)/pytest -m slow $(ARGS)
+
+test-all: test test-slow
 
 lint: .venv/.installed
 	$(BIN)/ruff check

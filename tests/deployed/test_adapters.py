@@ -12,6 +12,8 @@ from snowdock.runtime.aws.clients import Aws
 from snowdock.runtime.aws.store import DynamoStore
 from snowdock.runtime.ports import ObjectGone
 
+pytestmark = pytest.mark.slow
+
 MEGABYTE = 2**20
 
 
@@ -60,7 +62,7 @@ def test_a_download_is_of_exactly_the_content_that_was_seen(bucket, tmp_path):
     assert (tmp_path / "file").read_bytes() == b"first" and bucket.head("absent") is None
 
 
-def test_a_move_overwrites_nothing_and_spares_a_later_upload(bucket):
+def test_a_move_overwrites_nothing_and_keeps_a_later_upload(bucket):
     bucket.put("a", b"first")
     bucket.put("taken", b"other")
     seen = bucket.head("a")

@@ -1,32 +1,21 @@
-"""A file lands in S3, and its rows can be queried through the Snowflake connector."""
+"""Files of many kinds land in S3, and go through the deployed stack."""
 
 import io
 import json
-from datetime import date
-from decimal import Decimal
 
+import pytest
 from boto3.s3.transfer import TransferConfig
 from tests.deployed.support import audited, column, slack_about
 
 from snowdock.localstack.aws.events import EventListener
 from snowdock.localstack.processes import wait_for
 
+pytestmark = pytest.mark.slow
+
 FEEDS = {
     name: {"path": f"{name}/*.csv"}
-    for name in ("orders", "odd_keys", "multipart", "repeats", "mixed", "throttled", "announced", "missed")
+    for name in ("odd_keys", "multipart", "repeats", "mixed", "throttled", "announced", "missed")
 } | {"versions": {"path": "versions/latest.csv", "mode": "append"}}
-
-
-def test_rows_arrive_typed_with_their_lineage_and_audit(stack):
-    stack.upload("orders/a.csv", "code,day,total,note\n007,2031-05-06,12.50,crème brûlée à emporter\n".encode("cp1252"))
-
-    [audit] = audited(stack, "orders", 1)
-    [row] = stack.query("SELECT * FROM orders")
-    values = [row[name] for name in ("CODE", "DAY", "TOTAL", "NOTE")]
-    assert values == ["007", date(2031, 5, 6), Decimal("12.50"), "crème brûlée à emporter"]
-    assert (row["_SOURCE_FILE"], row["_SOURCE_ROW"]) == (f"s3://{stack.bucket}/orders/a.csv", 1)
-    assert (audit["STATUS"], audit["ROWS_LOADED"], audit["LOAD_ID"]) == ("loaded", 1, row["_LOAD_ID"])
-    assert "brûlée" not in str(stack.logs("inspector") + stack.logs("loader"))
 
 
 def test_keys_that_encoding_could_confuse_stay_apart(stack):

@@ -2,10 +2,13 @@
 
 from decimal import Decimal
 
+import pytest
 from tests.databases.conftest import start  # noqa: F401
 from tests.databases.servers import Postgres
 
 from snowdock.localstack.processes import wait_for
+
+pytestmark = pytest.mark.slow
 
 JOBS = {
     "round-trip": {

@@ -2,9 +2,12 @@
 
 from datetime import UTC, datetime
 
+import pytest
 from tests.deployed.support import audited, column, slack_about
 
 from snowdock.localstack.processes import wait_for
+
+pytestmark = pytest.mark.slow
 
 FEEDS = {
     "held": {"path": "held/{date}/*.csv", "wait_for": {"trigger": "held/{date}/_SUCCESS", "grace": "1s"}},

@@ -3,9 +3,12 @@
 import time
 from collections import Counter
 
+import pytest
 from tests.deployed.support import audited, column, slack_about
 
 from snowdock.localstack.processes import wait_for
+
+pytestmark = pytest.mark.slow
 
 TABLES = ("storm_a", "storm_b")
 FEEDS = {name: {"path": f"{name}/*.csv"} for name in (*TABLES, "locked_out")}
@@ -46,7 +49,7 @@ def test_500_files_arrive_while_workers_are_killed_and_snowflake_is_unreachable(
     assert Counter(row["STATUS"] for table in TABLES for row in stack.audit(table)) == {"loaded": FILES}
 
 
-def test_a_refused_login_reaches_slack_and_the_file_loads_once_it_is_mended(stack):
+def test_a_refused_login_reaches_slack_and_the_file_loads_once_it_is_fixed(stack):
     stack.snowflake.refuse_logins()
     try:
         stack.upload("locked_out/a.csv", b"id,name\n1,patient\n")

@@ -15,6 +15,8 @@ import pyarrow.parquet as pq
 import pytest
 from tests.deployed.support import audited
 
+pytestmark = pytest.mark.slow
+
 if sys.version_info >= (3, 14):
     from compression import zstd
 else:

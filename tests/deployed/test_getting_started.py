@@ -11,6 +11,8 @@ from tests.deployed.installing import ROOT, build_wheel, install, make_repositor
 
 from snowdock.localstack.processes import wait_for
 
+pytestmark = pytest.mark.slow
+
 GUIDE = (ROOT / "docs/getting-started.md").read_text()
 
 

@@ -16,6 +16,8 @@ from snowdock.localstack.services.dbt import FakeDbt
 from snowdock.localstack.services.matillion import FakeMatillion
 from snowdock.localstack.services.web import Lost
 
+pytestmark = pytest.mark.slow
+
 EXAMPLE = Path(__file__).parents[2] / "examples/staging-to-landing"
 ETL = {"group": "Data", "project": "Calls", "job": "Enrich", "environment": "dev"}
 FEEDS = {"staged_calls": {"path": "staged_calls/{date}/*.csv", "table": "stg.calls", "then": "land_calls"}}

@@ -11,6 +11,8 @@ from tests.deployed.support import audited, column, write_config
 
 from snowdock.localstack.processes import wait_for
 
+pytestmark = pytest.mark.slow
+
 FEEDS = {"mended": {"path": "mended/*.csv"}, "raced": {"path": "raced/*.csv"}}
 
 

@@ -6,6 +6,8 @@ from tests.deployed.support import audited, column, write_config
 from snowdock.localstack.processes import wait_for
 from snowdock.localstack.stack import LocalStack
 
+pytestmark = pytest.mark.slow
+
 BUCKET = "partner-drops"
 KEPT = {"kept": {"path": "kept/*.csv"}}
 

@@ -9,6 +9,8 @@ from tests.deployed.installing import ROOT, build_wheel, install
 
 from snowdock.localstack.processes import wait_for
 
+pytestmark = pytest.mark.slow
+
 PRICES = "sku,price\nA1,2.50\nB2,0.99\n"
 
 

@@ -19,7 +19,7 @@ def missed(world):
     return [event.subject for event in world.events(EventType.DEADLINE_MISSED)]
 
 
-def test_a_day_with_nothing_is_told_once_and_only_on_the_given_days(deploy):
+def test_a_day_with_nothing_is_reported_once_and_only_on_the_given_days(deploy):
     world = deploy(EXPECT % ("t/*", "days: [Monday, wed]"), start=SUNDAY)
     world.run_until(at(6, 5, 59))
     assert world.told == []
@@ -29,7 +29,7 @@ def test_a_day_with_nothing_is_told_once_and_only_on_the_given_days(deploy):
     assert missed(world) == ["2031-01-06"] and len(world.query("FROM snowdock.errors")) == 1
 
 
-def test_a_late_file_loads_is_told_and_does_not_stand_for_the_next_day(deploy):
+def test_a_late_file_loads_is_reported_and_does_not_stand_for_the_next_day(deploy):
     world = deploy(EXPECT % ("t/*", ""), start=SUNDAY)
     world.run_until(at(6, 9))
     world.upload("t/a", "id\n1\n")
@@ -85,7 +85,7 @@ def test_clocks_change_twice_a_year(deploy, by, start, due):
 
 
 @pytest.mark.parametrize(("sent", "lacking"), [([], "a.csv, b.csv."), (["a.csv"], "b.csv.")])
-def test_a_delivery_that_misses_its_time_of_day_is_told_once(deploy, sent, lacking):
+def test_a_delivery_that_misses_its_time_of_day_is_reported_once(deploy, sent, lacking):
     world = deploy("feeds: {t: {path: 't/{date}/*', wait_for: {files: [a.csv, b.csv], by: 06:00}}}", start=SUNDAY)
     world.run_until(at(6, 1))
     for name in sent:
@@ -101,7 +101,7 @@ def test_a_delivery_that_misses_its_time_of_day_is_told_once(deploy, sent, lacki
     assert [event.kind for event in world.told] == [EventType.DEADLINE_MISSED, EventType.DELIVERY_LATE]
 
 
-def test_a_delivery_on_time_tells_nobody(deploy):
+def test_a_delivery_on_time_alerts_nobody(deploy):
     world = deploy("feeds: {t: {path: t/*, wait_for: {trigger: go, by: 06:00}}}", start=SUNDAY)
     world.run_until(at(6, 1))
     world.upload("t/a", "id\n1\n")

@@ -1,6 +1,10 @@
 import json
 
+import pytest
+
 from snowdock.events import EventType
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_delivery_of_5000_files_loads_in_one_transaction(deploy):

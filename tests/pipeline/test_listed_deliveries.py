@@ -138,7 +138,7 @@ def test_a_file_that_disagrees_with_its_manifest_waits_for_a_corrected_one(deplo
     assert world.rows("t") == [1, 2]
 
 
-def test_a_broken_manifest_is_told_and_a_corrected_one_releases(deploy):
+def test_a_broken_manifest_is_reported_and_a_corrected_one_releases(deploy):
     world = deploy(MANIFEST)
     world.upload(f"{MON}a.csv", one(1))
     world.upload(f"{MON}manifest", '{"files": [')
@@ -149,7 +149,7 @@ def test_a_broken_manifest_is_told_and_a_corrected_one_releases(deploy):
     assert world.rows("t") == [1]
 
 
-def test_a_file_that_no_manifest_lists_is_held_and_told(deploy):
+def test_a_file_that_no_manifest_lists_is_held_and_reported(deploy):
     world = deploy(MANIFEST)
     for name, body in [("a.csv", one(1)), ("b.csv", one(2)), ("manifest", "a.csv")]:
         world.upload(MON + name, body)

@@ -53,7 +53,7 @@ def test_an_idle_stack_never_logs_in(deploy):
     assert world.account.logins == logins
 
 
-def test_a_refused_file_is_told_audited_and_left_and_the_others_load(deploy):
+def test_a_refused_file_is_reported_audited_and_left_and_the_others_load(deploy):
     world = deploy(FEED)
     world.upload("calls/a.csv", "id,n\n1,2\n3,4,5\n6,7\n")
     world.upload("calls/b.csv", "id,n\n9,9\n")
@@ -136,7 +136,7 @@ def test_files_that_were_read_before_their_table_changed_are_read_again(deploy):
     assert world.rows("calls", "id, v") == [(1, "beta"), (2, "1.10")]
 
 
-def test_a_burst_gathers(deploy):
+def test_the_files_of_a_burst_are_gathered_into_few_loads(deploy):
     world = deploy(FEED)
     for number in range(20):
         world.upload(f"calls/{number}.csv", f"id\n{number}\n")
@@ -156,7 +156,7 @@ def test_load_every_loads_all_tables_on_the_clock(deploy):
     assert (world.rows("a"), world.rows("b")) == ([1, 2], [1])
 
 
-def test_a_passing_fault_is_retried_within_seconds_and_tells_nobody(deploy):
+def test_a_transient_fault_is_retried_within_seconds_and_alerts_nobody(deploy):
     world = deploy(FEED)
     world.faults = Failing("after warehouse.COMMIT", times=1)
     world.upload("calls/a.csv", "id\n1\n")

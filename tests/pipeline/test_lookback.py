@@ -107,7 +107,8 @@ def test_requests_grow_with_the_pages_and_not_with_the_keys(deploy):
 def test_it_carries_on_in_a_new_invocation_when_time_runs_short(deploy):
     class Slow(Faults):
         def at(self, process, point):
-            world.now += timedelta(minutes=4) * (point == "after bucket.page")
+            if point == "after bucket.page":
+                world.now += timedelta(minutes=4)
 
     world = deploy("feeds: {t: {path: t/*}}")
     keys = {f"t/{number}" for number in range(2500)}

@@ -35,7 +35,8 @@ def bot():
         def do_POST(self):
             message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             known = message["channel"] in ("#money", "#data")
-            received.extend([(self.headers["Authorization"], message["channel"])] * known)
+            if known:
+                received.append((self.headers["Authorization"], message["channel"]))
             self.send_response(200)
             self.end_headers()
             self.wfile.write(json.dumps({"ok": True} if known else {"ok": False, "error": "not_in_channel"}).encode())

@@ -229,7 +229,7 @@ def test_a_file_that_lands_while_its_delivery_loads_follows_it(deploy):
     assert world.rows("calls") == [1, 2] and loaded(world) == [1, 1]
 
 
-def test_a_missed_trigger_is_told_once_and_a_person_can_release_the_files(deploy):
+def test_a_missed_trigger_is_reported_once_and_a_person_can_release_the_files(deploy):
     world = deploy(FOLDER % "")
     started = world.now
     world.upload(f"{MON}a", one(1))

@@ -47,7 +47,9 @@ class Upload:
         if self.marker is not None:
             return self.marker
         lines = [",".join(map(str, row)) for row in self.rows]
-        return "\n".join(["id,rev,amount", *lines, *(["1,2,3,4", "5,6,7"] * self.broken)]) + "\n"
+        if self.broken:
+            lines += ["1,2,3,4", "5,6,7"]
+        return "\n".join(["id,rev,amount", *lines]) + "\n"
 
 
 @dataclass
@@ -117,7 +119,10 @@ def random_scenario(seed):
         if chance.random() < 0.3:
             upload(f"in/{day}/a.csv", rows=chance.choice(pool), broken=True)
         steps = chance.sample(["a.csv", "b.csv", "done"], 3) if handshake != "trigger" else ["a.csv", "b.csv"]
-        for name in steps + chance.choice([[], [], ["b.csv"], ["c.csv"]]) * (handshake != "trigger"):
+        late = chance.choice([[], [], ["b.csv"], ["c.csv"]])
+        if handshake != "trigger":
+            steps += late
+        for name in steps:
             if name == "done" and handshake in ("folder", "manifest"):
                 upload(f"in/{day}/done", marker="a.csv\nb.csv")
             elif name != "done" and (name, handshake) != ("c.csv", "manifest"):
@@ -140,8 +145,10 @@ def small_scenario(mode, handshake="none", **options):
     else:
         marker = Upload("go" if handshake == "trigger" else f"{folder}done", marker="a.csv\nb.csv", pause=60)
         uploads = [Upload(f"{folder}a.csv", first, event_lost=True), Upload(f"{folder}b.csv", second)]
-        uploads += [marker] * (handshake != "tables")
-        uploads += [Upload(f"{folder}c.csv", ((4, 1, 40),))] * (handshake == "folder")
+        if handshake != "tables":
+            uploads.append(marker)
+        if handshake == "folder":
+            uploads.append(Upload(f"{folder}c.csv", ((4, 1, 40),)))
     return Scenario(mode, handshake, uploads=uploads, **options)
 
 

@@ -14,8 +14,16 @@ import tarfile
 import tempfile
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[2]
 RELEASES = Path(__file__).with_name("releases")
+
+
+def needs_commit(commit):
+    """Skips the test in a shallow clone, or in a copy of the source without its history."""
+    if subprocess.run(["git", "cat-file", "-e", commit], cwd=ROOT, capture_output=True).returncode:
+        pytest.skip(f"This checkout does not have commit {commit}.")
 
 
 def check_out(commit, folder):

@@ -59,8 +59,11 @@ class World:
     def clock(self):
         return self.now
 
-    def deploy(self, config):
+    def configure(self, config):
         self.config = parse_config(BASE | yaml.load(config, PlainLoader))
+
+    def deploy(self, config):
+        self.configure(config)
         self.schedules[LOOKBACK] = [
             self.now + self.config.tuning.lookback_every,
             self.config.tuning.lookback_every,

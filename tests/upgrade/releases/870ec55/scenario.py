@@ -17,16 +17,16 @@ from pathlib import Path
 
 import duckdb
 import oracledb
+from snowdock.localstack.slack import FakeSlack
+from snowdock.localstack.web import Lost
+from snowdock.operating.release import release
+from snowdock.services import HANDSHAKE, INSPECTOR, LAUNCHER, LOADER, NOTIFIER
 from tests.databases.fake_oracle import FakeOracle, column
 from tests.jobs.job_world import JobWorld
 from tests.world.faults import Failing, Faults, Killed
 
 import snowdock
 from snowdock.errors import SetupFault
-from snowdock.localstack.slack import FakeSlack
-from snowdock.localstack.web import Lost
-from snowdock.operating.release import release
-from snowdock.services import HANDSHAKE, INSPECTOR, LAUNCHER, LOADER, NOTIFIER
 
 DAY = "2031-01-07"
 BROKEN = 'id,name\n1,a\n2,"never closed'
@@ -50,6 +50,8 @@ def finished_work(world):
     world.upload("prices/broken.csv", BROKEN)
     world.upload("customers/2031-01-06.csv", "id,name\n1,newer\n2,only\n")
     world.upload("exports/regions.csv", ids(1, 2))
+    for number in range(4):
+        world.upload(f"unread/broken_{number}.csv", BROKEN)  # enough for a digest in Slack
     world.upload("overwritten/a.csv", ids(1))
     world.upload("overwritten/a.csv", ids(2))
     for name, number in (("a", 1), ("b", 9)):
@@ -57,6 +59,7 @@ def finished_work(world):
     world.upload(f"discarded/{DAY}/a.csv", ids(1))
     world.upload("abandoned/a_monday.csv", ids(1))
     world.run()
+    world.upload("customers/2031-01-07.csv", "id,name,town\n2,only,Leeds\n")
     world.upload("abandoned/a_tuesday.csv", ids(2))
     world.upload("abandoned/b_tuesday.csv", ids(3))
     world.upload(f"withdrawn/{DAY}/b.csv", ids(2))

@@ -60,7 +60,7 @@ def test_a_file_sent_again_fills_the_feeds_new_table(deploy):
 
 
 @pytest.mark.parametrize("versioned", [True, False])
-def test_a_folder_that_is_written_anew_replaces_its_deleted_parts(deploy, versioned):
+def test_a_folder_that_is_written_again_replaces_its_deleted_parts(deploy, versioned):
     world = deploy(FOLDER % "mode: replace,", versioned=versioned)
     send(world, (D + "part-aaa.csv", 1), (D + "_SUCCESS", ""), minutes=5)
     world.bucket.objects.clear()
@@ -75,7 +75,7 @@ def test_a_file_that_the_corrected_manifest_drops_is_not_loaded_again(deploy):
     assert world.rows("t") == [2]
 
 
-def test_a_corrected_part_of_a_dated_folder_behind_a_fixed_trigger_keeps_its_mates(deploy):
+def test_a_corrected_part_of_a_dated_folder_behind_a_fixed_trigger_keeps_its_siblings(deploy):
     world = deploy("feeds: {t: {path: 't/{date}/*.csv', mode: replace, wait_for: {trigger: go.txt}}}")
     send(world, (D + "a.csv", 1), (D + "b.csv", 2), ("go.txt", ""), minutes=5)
     send(world, (D + "b.csv", 3), ("go.txt", ""), hours=1)
