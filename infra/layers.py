@@ -1,6 +1,6 @@
 """The two Lambda layers, built without Docker: the locked dependencies, and the snowdock library.
 
-They are apart so that a change to the library rebuilds and uploads only the small one.
+They are separate so that a change to the library rebuilds and uploads only the small one.
 """
 
 from __future__ import annotations
@@ -25,10 +25,12 @@ RUNTIME = lambda_.Runtime.PYTHON_3_13
 _PYTHON_VERSION = RUNTIME.name.removeprefix("python")
 _LAMBDA_WHEELS = ("--python-version", _PYTHON_VERSION, "--python-platform", "x86_64-manylinux_2_34")
 _LOCK = Path(__file__).with_name("layer-requirements.txt")
+# These top-level packages of the library run on a person's machine. No function imports them.
+_OPERATOR_PACKAGES = ("ops", "cli", "localstack")
 
 
 class Layers(Construct):
-    """With `local`, the layers suit the running interpreter, which is what the local stack runs functions on."""
+    """With `local`, the layers are built for the running interpreter, because the local stack runs functions on it."""
 
     def __init__(self, scope: Construct, construct_id: str, *, local: bool) -> None:
         super().__init__(scope, construct_id)
@@ -36,7 +38,7 @@ class Layers(Construct):
         if not compiler:
             Annotations.of(self).add_info(
                 f"Python {_PYTHON_VERSION} was not found, so the layers are not precompiled and cold starts are "
-                f"slower. To mend that, run: uv python install {_PYTHON_VERSION}"
+                f"slower. To fix that, run: uv python install {_PYTHON_VERSION}"
             )
         contents = {
             "Dependencies": _dependencies(() if local else _LAMBDA_WHEELS, compiler),
@@ -63,18 +65,18 @@ def _find_lambda_python() -> str | None:
 
 
 def _dependencies(platform: tuple[str, ...], compiler: str | None) -> Path:
-    """A finished zip, which spares each deploy from hashing and compressing thousands of files."""
+    """Builds and caches a zip, so that a deploy need not hash and compress thousands of files."""
 
     def build(folder: Path) -> None:
         packages = folder / "python"
         options = ("--no-deps", "--only-binary", ":all:", "--python", sys.executable, *platform)
         uv("pip", "install", *options, "--requirements", _LOCK, "--target", packages)
-        # Scripts name this machine's interpreter, and no function runs them.
+        # Installed scripts contain the path of this machine's interpreter, and no function runs them.
         shutil.rmtree(packages / "bin")
         _precompile(packages, compiler)
         with zipfile.ZipFile(folder / "layer.zip", "w") as archive:
             for file in sorted(filter(Path.is_file, packages.rglob("*"))):
-                # A fixed date and mode: the same packages give the same zip, readable whatever the umask.
+                # With a fixed date and mode, the same packages give the same zip, and the umask has no effect.
                 entry = zipfile.ZipInfo(file.relative_to(folder).as_posix())
                 entry.external_attr = 0o100755 << 16
                 archive.writestr(entry, file.read_bytes(), zipfile.ZIP_DEFLATED, compresslevel=1)
@@ -85,14 +87,23 @@ def _dependencies(platform: tuple[str, ...], compiler: str | None) -> Path:
 
 
 def _library(folder: Path, compiler: str | None) -> Path:
-    unused = shutil.ignore_patterns("__pycache__", "cli", "localstack")
-    shutil.copytree(Path(snowdock.__file__).parent, folder / "python" / "snowdock", ignore=unused)
+    source = Path(snowdock.__file__).parent
+
+    def excluded(directory: str, _names: list[str]) -> list[str]:
+        if Path(directory) == source:
+            return ["__pycache__", *_OPERATOR_PACKAGES]
+        return ["__pycache__"]
+
+    shutil.copytree(source, folder / "python" / "snowdock", ignore=excluded)
     _precompile(folder / "python", compiler)
     return folder
 
 
 def _precompile(packages: Path, compiler: str | None) -> None:
-    """/opt is read-only, so without this every cold start compiles all that it imports. Zips keep no file times."""
+    """Lambda's /opt is read-only, so without this every cold start would compile all that it imports.
+
+    The bytecode is marked as unchecked, because the usual check compares file times, which the zip does not keep.
+    """
     if compiler:
         options = ["-q", "-j0", "--invalidation-mode", "unchecked-hash", "-s", str(packages), "-p", "/opt/python"]
         subprocess.run([compiler, "-I", "-W", "ignore", "-m", "compileall", *options, packages], check=True)
