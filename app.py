@@ -1,4 +1,4 @@
-"""The CDK app. `cdk deploy --all -c config=prod.yaml` deploys another file than snowdock.yaml."""
+"""The CDK app. `cdk deploy --all -c config=prod.yaml` deploys prod.yaml in place of snowdock.yaml."""
 
 from aws_cdk import App
 from snowdock_infra import Snowdock

@@ -1,4 +1,4 @@
-"""What a function may be allowed to do, each as the fewest actions on the fewest resources."""
+"""The IAM grants that a function can be given, each with the fewest actions on the fewest resources."""
 
 from __future__ import annotations
 
@@ -13,9 +13,9 @@ from snowdock.config.model import Config
 from snowdock.config.step_settings import PLACEHOLDER, split_location
 
 from .function import Function
-from .names import bucket_name, ledger_name, name_of
+from .nag import acknowledge_finding
+from .names import bucket_name, ledger_name, physical_name
 from .prefixes import fit_prefixes
-from .reasons import explain
 from .state import HISTORY_INDEX
 
 _READ = ["s3:GetObject", "s3:GetObjectVersion"]
@@ -47,12 +47,15 @@ class Access:
             function.allow(["secretsmanager:GetSecretValue"], [arn])
 
     def log_in_to_snowflake(self, *functions: Function) -> iam.Role:
-        """By the secret's key, or by workload identity as the returned role: a Snowflake user trusts only one."""
+        """Allows both kinds of login: with the private key in the secret, and by workload identity.
+
+        For workload identity, the functions all assume the returned role, because a Snowflake user trusts only one.
+        """
         self.read_secret("snowflake", *functions)
         identity = iam.Role(
             self._stack,
             "SnowflakeIdentity",
-            role_name=name_of(self._config, f"snowflake-{Aws.REGION}"),
+            role_name=physical_name(self._config, f"snowflake-{Aws.REGION}"),
             description="Proves to Snowflake who is calling, and may do nothing in AWS",
             assumed_by=iam.CompositePrincipal(*(iam.ArnPrincipal(function.role.role_arn) for function in functions)),
         )
@@ -79,19 +82,21 @@ class Access:
         self._allow_on_key(function, ["kms:Decrypt", "kms:GenerateDataKey"])
 
     def use_locations(self, function: Function, *, reads: set[str], writes: set[str]) -> None:
-        """Exactly these objects, in any bucket. Each `${name}` in a key stands for anything."""
+        """Grants exactly these objects, in any bucket. Each `${name}` in a key becomes a wildcard."""
         put = ["s3:PutObject", "s3:AbortMultipartUpload"]
-        for locations, actions, on_key in ((reads, _READ, []), (writes, put, ["kms:GenerateDataKey"])):
+        for locations, actions, key_actions in ((reads, _READ, []), (writes, put, ["kms:GenerateDataKey"])):
             objects = sorted(set(map(self._object_arn, locations)))
-            # The CDK moves whole statements to further policies when one is full, so each is kept small.
-            for some in chunks(objects, 20):
-                function.allow(actions, some)
+            # When a policy is full, the CDK moves statements to another but cannot split one, so each is kept small.
+            for chunk in chunks(objects, 20):
+                function.allow(actions, chunk)
             if objects:
-                self._allow_on_key(function, ["kms:Decrypt", *on_key])
+                self._allow_on_key(function, ["kms:Decrypt", *key_actions])
             for wildcard in (arn for arn in objects if "*" in arn):
-                explain(function.role, f"IAM5[Resource::{wildcard}]", "A run's variables complete the key.")
-        if reads:  # or else a missing object would look like a missing grant
-            function.allow(["s3:ListBucket"], sorted({self._object_arn(place).partition("/")[0] for place in reads}))
+                acknowledge_finding(function.role, f"IAM5[Resource::{wildcard}]", "A run's variables complete the key.")
+        if reads:  # without s3:ListBucket, S3 answers 403 for a missing object, as if a grant were missing
+            function.allow(
+                ["s3:ListBucket"], sorted({self._object_arn(location).partition("/")[0] for location in reads})
+            )
 
     def _object_arn(self, location: str) -> str:
         bucket, key = split_location(location)
@@ -99,11 +104,11 @@ class Access:
         return f"{bucket_arn}/{PLACEHOLDER.sub('*', key)}"
 
     def _allow_on_objects(self, function: Function, actions: list[str], prefixes: Iterable[str], reason: str) -> None:
-        # A role's policies hold 10,240 characters in all, and each prefix comes after the bucket's ARN.
-        objects = [f"{self._bucket}/{prefix}*" for prefix in fit_prefixes(prefixes, room=6000, overhead=85)]
+        # A role's policies hold 10,240 characters in all, and each prefix repeats the bucket's ARN.
+        objects = [f"{self._bucket}/{prefix}*" for prefix in fit_prefixes(prefixes, max_characters=6000, overhead=85)]
         function.allow(actions, objects)
         for wildcard in objects:
-            explain(function.role, f"IAM5[Resource::{wildcard}]", reason)
+            acknowledge_finding(function.role, f"IAM5[Resource::{wildcard}]", reason)
 
     def _allow_on_key(self, function: Function, actions: list[str]) -> None:
         if self._config.kms_key:

@@ -1,4 +1,4 @@
-"""Where an asset is put together before the CDK hashes and stages it."""
+"""The folders in which code assets are assembled before the CDK hashes and stages them."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from constructs import Construct
 
 
 def asset_folder(owner: Construct) -> Path:
-    """An empty folder of the construct's own, inside cdk.out."""
+    """Makes an empty folder inside cdk.out that only this construct uses."""
     stage = Stage.of(owner)
     assert stage, "every construct is inside an app"
     folder = Path(stage.outdir, "snowdock-sources", owner.node.addr).resolve()
@@ -21,7 +21,8 @@ def asset_folder(owner: Construct) -> Path:
 
 
 def code_from(content: Path) -> lambda_.Code:
-    """A folder or a finished zip. The CDK keeps each file's mode, and Lambda cannot read what only its owner may."""
+    """`content` is a folder or a zip."""
+    # The CDK keeps each file's mode, and Lambda cannot read a file that only its owner may read.
     for file in filter(Path.is_file, content.rglob("*")):
         file.chmod(0o644)
     return lambda_.Code.from_asset(str(content))

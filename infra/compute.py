@@ -1,4 +1,4 @@
-"""The functions, what each may do, and what starts it. Nothing here holds state, so it can be destroyed and remade."""
+"""The functions, their permissions and their triggers. This stack holds no state, so it can be destroyed and remade."""
 
 from __future__ import annotations
 
@@ -16,11 +16,11 @@ from snowdock.digest import digest
 from snowdock.ledger.migrations import FORMAT_VERSION
 
 from .access import Access
-from .function import Common, Function
+from .function import CommonSettings, Function
 from .launcher import Launcher
 from .layers import Layers
 from .monitoring import Monitoring
-from .names import bucket_name, ledger_name, name_of
+from .names import bucket_name, ledger_name, physical_name
 from .network import place_in_vpc
 from .prefixes import fit_prefixes
 
@@ -29,15 +29,15 @@ class ComputeStack(Stack):
     def __init__(
         self, scope: Construct, construct_id: str, *, config: Config, env: Environment | None, local: bool
     ) -> None:
-        name = name_of(config, "compute")
+        name = physical_name(config, "compute")
         super().__init__(scope, construct_id, stack_name=name, env=env, description="snowdock's functions and queues")
-        self.bus = events.EventBus(self, "Bus", event_bus_name=name_of(config, "events"))
+        self.bus = events.EventBus(self, "Bus", event_bus_name=physical_name(config, "events"))
         queues = f"https://sqs.{Aws.REGION}.{Aws.URL_SUFFIX}/{Aws.ACCOUNT_ID}/"
         variables = {
             "SNOWDOCK_BUCKET": bucket_name(config),
             "SNOWDOCK_LEDGER": ledger_name(config),
             "SNOWDOCK_BUS": self.bus.event_bus_name,
-            "SNOWDOCK_QUEUE_PREFIX": queues + name_of(config, ""),
+            "SNOWDOCK_QUEUE_PREFIX": queues + physical_name(config, ""),
         }
         # The command line reads the same values from here.
         parameter = f"/snowdock/{config.environment}"
@@ -46,9 +46,9 @@ class ComputeStack(Stack):
         ssm.StringParameter(self, "Variables", parameter_name=parameter, string_value=published)
 
         layers = Layers(self, "Layers", local=local).versions
-        self._add_functions(Common(config=config, layers=layers, variables=variables))
-        self._grant(config)
-        self._start(config)
+        self._add_functions(CommonSettings(config=config, layers=layers, variables=variables))
+        self._grant_access(config)
+        self._add_triggers(config)
         self.alarm_topic = Monitoring(self, "Monitoring", config=config, functions=self.functions).topic
 
         CfnOutput(self, "Bucket", value=bucket_name(config))
@@ -59,7 +59,7 @@ class ComputeStack(Stack):
     def functions(self) -> list[Function]:
         return [child for child in self.node.children if isinstance(child, Function)]
 
-    def _add_functions(self, common: Common) -> None:
+    def _add_functions(self, common: CommonSettings) -> None:
         tuning = common.config.tuning
         self.inspector = Function(
             self,
@@ -72,19 +72,22 @@ class ComputeStack(Stack):
         self.loader = Function(self, "loader", common=common, timeout=tuning.loader_timeout, fifo=True)
         self.handshake = Function(self, "handshake", common=common, batch_size=10)
         self.lookback = Function(self, "lookback", common=common)
-        # Slack takes about one message a second, so more notifiers would only be told to wait.
+        # Slack takes about one message a second, so more notifiers would only be rate-limited.
         self.notifier = Function(self, "notifier", common=common, batch_size=10, memory_mb=512, concurrency=2)
         self.launcher = Launcher(self, common=common, bus=self.bus) if common.config.jobs else None
         for function in self.functions:
             if (vpc := common.config.vpc) and (vpc.all_functions or function is self.launcher):
                 place_in_vpc(function, vpc)
 
-    def _grant(self, config: Config) -> None:
+    def _grant_access(self, config: Config) -> None:
         inspector, loader, handshake, lookback = self.inspector, self.loader, self.handshake, self.lookback
         access = Access(self, config=config, bus=self.bus)
         access.use_ledger(*self.functions)
         access.publish_events(*self.functions)
-        self.snowflake_role = access.log_in_to_snowflake(inspector, loader, lookback, *filter(None, [self.launcher]))
+        snowflake_users = [inspector, loader, lookback]
+        if self.launcher:
+            snowflake_users.append(self.launcher)
+        self.snowflake_role = access.log_in_to_snowflake(*snowflake_users)
         access.read_secret("slack_url", self.notifier)
 
         access.list_bucket(inspector, handshake, lookback)
@@ -110,16 +113,16 @@ class ComputeStack(Stack):
             [function.queue.dead.queue_arn for function in self.functions],
         )
 
-    def _start(self, config: Config) -> None:
+    def _add_triggers(self, config: Config) -> None:
         self.notifier.queue.subscribe({"source": ["snowdock"], "detail": {"notify": [True]}}, bus=self.bus)
         if config.watched_prefixes():
-            arrivals = self.inspector.queue.subscribe(_arrivals(config))
-            # A new feed's first file must not meet a function that still has the old configuration.
-            arrivals.node.add_dependency(*(function.handler.node.default_child for function in self.functions))
+            rule = self.inspector.queue.subscribe(_object_created_pattern(config))
+            # A new feed's first file must not reach a function that still has the old configuration.
+            rule.node.add_dependency(*(function.handler.node.default_child for function in self.functions))
         if any(feed.wait_for or feed.expect for feed in config.feeds.values()):
             self.handshake.run_every(timedelta(minutes=1))
         self.lookback.run_every(config.tuning.lookback_every)
-        # The first sweep after a change of configuration records when each new feed went live.
+        # The first sweep after a change of configuration records each new feed's activation time.
         triggers.Trigger(
             self,
             "FirstSweep",
@@ -132,11 +135,11 @@ class ComputeStack(Stack):
         )
 
 
-def _arrivals(config: Config) -> dict[str, Any]:
+def _object_created_pattern(config: Config) -> dict[str, Any]:
     """One rule for all feeds, so that a deploy changes it in one step. The inspector matches the exact paths."""
     detail: dict[str, Any] = {"bucket": {"name": [bucket_name(config)]}}
-    # A pattern holds 2,048 characters, of which the rest of this one takes up to 200.
-    prefixes = fit_prefixes(config.watched_prefixes(), room=1800, overhead=len('{"prefix": }, '))
+    # An event pattern may have 2,048 characters. All but the prefixes takes up to 200 of them.
+    prefixes = fit_prefixes(config.watched_prefixes(), max_characters=1800, overhead=len('{"prefix": }, '))
     if prefixes != [""]:
         detail["object"] = {"key": [{"prefix": prefix} for prefix in prefixes]}
     return {"source": ["aws.s3"], "detail-type": ["Object Created"], "detail": detail}

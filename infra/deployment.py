@@ -18,7 +18,7 @@ from .state import StateStack
 class Snowdock(Construct):
     """Adds the stacks `snowdock-{environment}-state` and `snowdock-{environment}-compute`.
 
-    `config` is a snowdock.yaml or its model. A mistake in the file ends synth with its message and no traceback.
+    `config` is a snowdock.yaml or its model. A mistake in the file stops synth with a message, not a traceback.
     `local` builds the layers for the running interpreter, as the local stack needs.
     """
 

@@ -20,14 +20,14 @@ from snowdock.config.model import Config
 
 from .assets import asset_folder, code_from
 from .layers import RUNTIME
-from .names import name_of
+from .nag import acknowledge_finding
+from .names import physical_name
 from .queues import WorkQueue, duration
-from .reasons import explain
 
 
 @dataclass(frozen=True, kw_only=True)
-class Common:
-    """What every function is given."""
+class CommonSettings:
+    """The configuration, layers and environment variables that every function gets."""
 
     config: Config
     layers: Sequence[lambda_.ILayerVersion]
@@ -35,14 +35,14 @@ class Common:
 
 
 class Function(Construct):
-    """Runs functions/{name}/handler.py on the queue of the same name. It may do nothing else until it is allowed to."""
+    """Runs functions/{name}/handler.py on the queue of the same name. Any other access needs a grant."""
 
     def __init__(
         self,
         scope: Construct,
         name: str,
         *,
-        common: Common,
+        common: CommonSettings,
         timeout: timedelta | None = None,
         memory_mb: int = 1024,
         disk_mb: int = 512,
@@ -52,12 +52,12 @@ class Function(Construct):
     ) -> None:
         super().__init__(scope, name.title())
         self.name = name
-        tuning, full_name = common.config.tuning, name_of(common.config, name)
+        tuning, full_name = common.config.tuning, physical_name(common.config, name)
         timeout = timeout or tuning.timeout
 
-        # A killed invocation's message comes back just as its lease ends.
+        # If an invocation is killed, its message becomes visible again just as its lease expires.
         self.queue = WorkQueue(self, "Queue", name=full_name, fifo=fifo, visibility=timeout + tuning.lease_margin)
-        # A fixed name, so that a bucket's or a key's own policy can admit it.
+        # The role has a fixed name, so that a bucket policy or a KMS key policy can refer to it.
         self.role = iam.Role(
             self, "Role", role_name=f"{full_name}-{Aws.REGION}", assumed_by=iam.ServicePrincipal("lambda.amazonaws.com")
         )
@@ -92,13 +92,14 @@ class Function(Construct):
             memory_size=memory_mb,
             ephemeral_storage_size=Size.mebibytes(disk_mb),
         )
-        explain(self.handler, "L1", "The layer's wheels are built for this version of Python.")
+        acknowledge_finding(self.handler, "L1", "The layer's wheels are built for this version of Python.")
         self.handler.add_event_source_mapping(
             "Messages",
             event_source_arn=self.queue.live.queue_arn,
             batch_size=batch_size,
             report_batch_item_failures=True,
-            # Unlike reserved concurrency, this deploys in a new account and never throttles a message to its death.
+            # Reserved concurrency cannot be deployed in a new account, and its throttling can use up a message's
+            # receives and so send it to the dead-letter queue. This limit has neither problem.
             max_concurrency=concurrency or tuning.concurrency,
         )
 
@@ -110,7 +111,7 @@ class Function(Construct):
     def sends_to(self, *receivers: Function) -> None:
         self.allow(["sqs:SendMessage"], [receiver.queue.live.queue_arn for receiver in receivers])
         if self in receivers:
-            # Lambda would otherwise stop it at the 16th message in a chain, in the middle of a long backlog.
+            # Lambda's loop detection would otherwise stop it at the 16th message in a chain, during a long backlog.
             cast(lambda_.CfnFunction, self.handler.node.default_child).recursive_loop = "Allow"
 
     def run_every(self, period: timedelta) -> None:

@@ -1,4 +1,4 @@
-"""The launcher: what starts it, and what the steps in the configuration let it reach."""
+"""The launcher function: its triggers, and the permissions that the configured steps need."""
 
 from __future__ import annotations
 
@@ -11,14 +11,14 @@ from aws_cdk import aws_scheduler as scheduler
 from constructs import Construct
 
 from .access import Access
-from .function import Common, Function
+from .function import CommonSettings, Function
 
 START_JOB = "Start Job"
 """The detail-type by which anyone who may publish on snowdock's bus starts a job."""
 
 
 class Launcher(Function):
-    def __init__(self, scope: Construct, *, common: Common, bus: events.IEventBus) -> None:
+    def __init__(self, scope: Construct, *, common: CommonSettings, bus: events.IEventBus) -> None:
         tuning, steps = common.config.tuning, [step for job in common.config.jobs.values() for step in job.all_steps]
         moves_rows = any(step.copy_table or step.unload for step in steps)
         super().__init__(
@@ -40,8 +40,8 @@ class Launcher(Function):
             access.read_secret(name, self)
         access.use_locations(
             self,
-            reads={place for step in settings for place in step.reads()},
-            writes={place for step in settings for place in step.writes()},
+            reads={location for step in settings for location in step.reads()},
+            writes={location for step in settings for location in step.writes()},
         )
         if functions := {step.lambda_.function for step in self._steps if step.lambda_}:
             self.allow(["lambda:InvokeFunction"], self._arns("lambda", "function:", functions))
@@ -49,8 +49,8 @@ class Launcher(Function):
             self.allow(["sqs:GetQueueUrl", "sqs:SendMessage"], self._arns("sqs", "", queues))
 
     def _arns(self, service: str, kind: str, names: set[str]) -> list[str]:
-        own = f"arn:{Aws.PARTITION}:{service}:{Aws.REGION}:{Aws.ACCOUNT_ID}:{kind}"
-        return [name if name.startswith("arn:") else own + name for name in sorted(names)]
+        prefix = f"arn:{Aws.PARTITION}:{service}:{Aws.REGION}:{Aws.ACCOUNT_ID}:{kind}"
+        return [name if name.startswith("arn:") else prefix + name for name in sorted(names)]
 
     def _add_schedules(self) -> None:
         schedules = {name: job.schedule for name, job in self._config.jobs.items() if job.schedule}
@@ -61,7 +61,7 @@ class Launcher(Function):
         role = iam.Role(self, "Scheduler", assumed_by=principal)
         role.add_to_policy(iam.PolicyStatement(actions=["sqs:SendMessage"], resources=[self.queue.live.queue_arn]))
         for name, schedule in schedules.items():
-            made = scheduler.CfnSchedule(
+            resource = scheduler.CfnSchedule(
                 self,
                 f"Schedule-{name}",
                 description=f"Starts the job {name} in {self._config.environment}",
@@ -71,8 +71,8 @@ class Launcher(Function):
                 target=scheduler.CfnSchedule.TargetProperty(
                     arn=self.queue.live.queue_arn,
                     role_arn=role.role_arn,
-                    # The time names the run, so a schedule that fires twice starts one.
+                    # The scheduled time identifies the run, so a schedule that fires twice starts only one run.
                     input=json.dumps({"job": name, "scheduled": "<aws.scheduler.scheduled-time>"}),
                 ),
             )
-            made.node.add_dependency(role, self.handler)
+            resource.node.add_dependency(role, self.handler)

@@ -1,4 +1,4 @@
-"""Alarms and a dashboard. Alarms go to an SNS topic, for when Slack or the notifier is what is broken."""
+"""Alarms and a dashboard. Alarms go to an SNS topic, so they arrive even if Slack or the notifier is broken."""
 
 from __future__ import annotations
 
@@ -15,17 +15,17 @@ from constructs import Construct
 from snowdock.config.model import Config
 
 from .function import Function
-from .names import name_of
+from .names import physical_name
 
-_LONGEST_WAIT = timedelta(hours=1)
+MAX_QUEUE_AGE = timedelta(hours=1)
 
 
 class Monitoring(Construct):
     def __init__(self, scope: Construct, construct_id: str, *, config: Config, functions: Sequence[Function]) -> None:
         super().__init__(scope, construct_id)
         self._config = config
-        self.topic = sns.Topic(self, "Topic", topic_name=name_of(config, "alarms"), enforce_ssl=True)
-        # Asking for TLS replaces the topic's default policy, which is what let CloudWatch publish.
+        self.topic = sns.Topic(self, "Topic", topic_name=physical_name(config, "alarms"), enforce_ssl=True)
+        # `enforce_ssl` replaces the topic's default policy, so CloudWatch must be allowed to publish explicitly.
         self.topic.add_to_resource_policy(
             iam.PolicyStatement(
                 principals=[iam.ServicePrincipal("cloudwatch.amazonaws.com")],
@@ -34,15 +34,19 @@ class Monitoring(Construct):
                 conditions={"StringEquals": {"aws:SourceAccount": Aws.ACCOUNT_ID}},
             )
         )
-        alarms = [alarm for function in functions for alarm in self._queue_alarms(function)] + [self._silence_alarm()]
+        alarms = [alarm for function in functions for alarm in self._queue_alarms(function)] + [
+            self._missed_sweeps_alarm()
+        ]
         for alarm in alarms:
             alarm.add_alarm_action(actions.SnsAction(self.topic))
         self._dashboard(functions, alarms)
 
     def _queue_alarms(self, function: Function) -> list[cloudwatch.Alarm]:
-        # The loader's messages wait on purpose until a feed's next load.
-        gathering = [feed.load_every for feed in self._config.feeds.values() if feed.load_every]
-        patience = _LONGEST_WAIT + (max(gathering) if gathering and function.name == "loader" else timedelta())
+        max_age = MAX_QUEUE_AGE
+        if function.name == "loader":
+            # With `load_every`, the loader's messages wait on purpose until the feed's next load.
+            periods = [feed.load_every for feed in self._config.feeds.values() if feed.load_every]
+            max_age += max(periods, default=timedelta())
         return [
             self._alarm_above(
                 f"{function.name}-dead-letters",
@@ -53,8 +57,8 @@ class Monitoring(Construct):
             self._alarm_above(
                 f"{function.name}-queue-age",
                 function.queue.live.metric_approximate_age_of_oldest_message(),
-                patience.total_seconds(),
-                f"Work has waited over {patience} for the {function.name}. Check the dashboard's errors and throttles.",
+                max_age.total_seconds(),
+                f"Work has waited over {max_age} for the {function.name}. Check the dashboard's errors and throttles.",
             ),
         ]
 
@@ -62,7 +66,7 @@ class Monitoring(Construct):
         return metric.create_alarm(
             self,
             name,
-            alarm_name=name_of(self._config, name),
+            alarm_name=physical_name(self._config, name),
             alarm_description=description,
             threshold=limit,
             comparison_operator=cloudwatch.ComparisonOperator.GREATER_THAN_THRESHOLD,
@@ -70,7 +74,7 @@ class Monitoring(Construct):
             treat_missing_data=cloudwatch.TreatMissingData.NOT_BREACHING,
         )
 
-    def _silence_alarm(self) -> cloudwatch.Alarm:
+    def _missed_sweeps_alarm(self) -> cloudwatch.Alarm:
         minutes = self._config.tuning.lookback_every // timedelta(minutes=1)
         return (
             self._count("Sweeps", "lookback")
@@ -78,7 +82,7 @@ class Monitoring(Construct):
             .create_alarm(
                 self,
                 "lookback-silent",
-                alarm_name=name_of(self._config, "lookback-silent"),
+                alarm_name=physical_name(self._config, "lookback-silent"),
                 alarm_description="The lookback has missed three sweeps, so stuck work stays stuck. Read its logs.",
                 threshold=1,
                 comparison_operator=cloudwatch.ComparisonOperator.LESS_THAN_THRESHOLD,
@@ -92,7 +96,7 @@ class Monitoring(Construct):
         return cloudwatch.Metric(namespace="snowdock", metric_name=name, dimensions_map=dimensions, statistic="Sum")
 
     def _total(self, name: str) -> cloudwatch.IMetric:
-        """One of snowdock's own counts, from whichever functions report it."""
+        """One of snowdock's own metrics, summed over all the functions that report it."""
         search = f'{{snowdock,environment,service}} MetricName="{name}" environment="{self._config.environment}"'
         return cloudwatch.MathExpression(expression=f"SUM(SEARCH('{search}', 'Sum'))", label=name)
 
@@ -115,6 +119,6 @@ class Monitoring(Construct):
         cloudwatch.Dashboard(
             self,
             "Dashboard",
-            dashboard_name=name_of(self._config, Aws.REGION),
+            dashboard_name=physical_name(self._config, Aws.REGION),
             widgets=[[cloudwatch.AlarmStatusWidget(alarms=alarms, width=24)], widgets],
         )

@@ -7,13 +7,13 @@ from aws_cdk import Aws
 from snowdock.config.model import Config
 
 
-def name_of(config: Config, part: str) -> str:
+def physical_name(config: Config, part: str) -> str:
     return f"snowdock-{config.environment}-{part}"
 
 
 def ledger_name(config: Config) -> str:
-    return name_of(config, "ledger")
+    return physical_name(config, "ledger")
 
 
 def bucket_name(config: Config) -> str:
-    return config.bucket or name_of(config, f"{Aws.ACCOUNT_ID}-{Aws.REGION}")
+    return config.bucket or physical_name(config, f"{Aws.ACCOUNT_ID}-{Aws.REGION}")

@@ -10,7 +10,7 @@ from aws_cdk import aws_lambda as lambda_
 from snowdock.config.model import Vpc
 
 from .function import Function
-from .reasons import explain
+from .nag import acknowledge_finding
 
 _INTERFACE_ACTIONS = [
     "ec2:AssignPrivateIpAddresses",
@@ -26,7 +26,8 @@ def place_in_vpc(function: Function, vpc: Vpc) -> None:
     cast(lambda_.CfnFunction, function.handler.node.default_child).vpc_config = lambda_.CfnFunction.VpcConfigProperty(
         subnet_ids=list(vpc.subnets), security_group_ids=list(vpc.security_groups)
     )
-    # Only the function's own code carries this condition key, so the grant is left to Lambda itself.
+    # Lambda needs these actions, but the function's code must not have them. Only calls from the code carry the
+    # condition key lambda:SourceFunctionArn, so the denial does not affect Lambda itself.
     function.allow(_INTERFACE_ACTIONS, ["*"])
     function.role.add_to_principal_policy(
         iam.PolicyStatement(
@@ -36,4 +37,6 @@ def place_in_vpc(function: Function, vpc: Vpc) -> None:
             conditions={"Null": {"lambda:SourceFunctionArn": "false"}},
         )
     )
-    explain(function.role, "IAM5[Resource::*]", "Lambda makes the function's network interfaces, and requires this.")
+    acknowledge_finding(
+        function.role, "IAM5[Resource::*]", "Lambda makes the function's network interfaces, and requires this."
+    )

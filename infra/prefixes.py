@@ -8,13 +8,14 @@ from collections.abc import Iterable
 from snowdock.config.model import outermost
 
 
-def fit_prefixes(prefixes: Iterable[str], *, room: int, overhead: int) -> list[str]:
-    """Prefixes that cover all the given ones in `room` characters, where each costs `overhead` more than itself.
+def fit_prefixes(prefixes: Iterable[str], *, max_characters: int, overhead: int) -> list[str]:
+    """Shortens the prefixes, only as far as needed, until they fit in `max_characters`.
 
-    They are shortened only as far as they must be. `[""]` covers the whole bucket.
+    Each prefix counts as its length in JSON plus `overhead`. The result covers every key that the given prefixes
+    cover. `[""]` covers the whole bucket.
     """
     fitted = outermost(prefixes)
-    while sum(len(json.dumps(prefix)) + overhead for prefix in fitted) > room:
+    while sum(len(json.dumps(prefix)) + overhead for prefix in fitted) > max_characters:
         longest = max(map(len, fitted))
         fitted = outermost(prefix[: longest - 1] for prefix in fitted)
     return fitted

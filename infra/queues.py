@@ -1,4 +1,4 @@
-"""A function's queue, its dead letters, and the rule that feeds it."""
+"""A function's queue, its dead-letter queue, and the EventBridge rule that sends to it."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from aws_cdk import aws_iam as iam
 from aws_cdk import aws_sqs as sqs
 from constructs import Construct
 
-# Functions back off and postpone by hiding a message again, and each time spends a receive.
+# A function retries or postpones a message by changing its visibility timeout. Each time uses up one receive.
 MAX_RECEIVES = 12
 
 
@@ -41,7 +41,7 @@ class WorkQueue(Construct):
         )
 
     def subscribe(self, pattern: dict[str, Any], *, bus: events.IEventBus | None = None) -> events.CfnRule:
-        """Receive the matching events of a bus, by default the account's own."""
+        """Sends the events that match `pattern` to this queue. Without `bus`, they come from the default bus."""
         rule = events.CfnRule(
             self,
             "Rule",
@@ -57,7 +57,8 @@ class WorkQueue(Construct):
                 )
             ],
         )
-        # EventBridge drops what it may not deliver, so the policies must exist first, and name the rule ahead of time.
+        # EventBridge drops an event that it is not allowed to deliver, so the queue policies must exist before the
+        # rule. They cannot then refer to the rule, so its ARN is built from its name.
         path = f"{bus.event_bus_name}/{self._name}" if bus else self._name
         rule_arn = Stack.of(self).format_arn(service="events", resource="rule", resource_name=path)
         for queue in (self.live, self.dead):

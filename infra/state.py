@@ -1,6 +1,6 @@
 """What must outlive any deploy or destroy: the ledger, and the bucket if snowdock makes it.
 
-Changing a construct id here would replace the resource, so tests hold the logical ids fixed.
+Changing a construct id here would replace the resource, so tests pin the logical ids.
 """
 
 from __future__ import annotations
@@ -15,18 +15,19 @@ from constructs import Construct
 
 from snowdock.config.model import Config
 
-from .names import bucket_name, ledger_name, name_of
-from .reasons import explain
+from .nag import acknowledge_finding
+from .names import bucket_name, ledger_name, physical_name
 
 HISTORY_INDEX = "history"
 
-# A first deploy that fails removes its empty resources, which would otherwise hold their names against the next try.
-_KEEP = RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE
+# Resources are retained, except when the deploy that creates them fails. They are empty then, and if they stayed,
+# the next deploy would fail because their names are taken.
+_RETAIN = RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE
 
 
 class StateStack(Stack):
     def __init__(self, scope: Construct, construct_id: str, *, config: Config, env: Environment | None) -> None:
-        name = name_of(config, "state")
+        name = physical_name(config, "state")
         super().__init__(scope, construct_id, stack_name=name, env=env, description="snowdock's ledger and bucket")
         self.ledger = self._ledger(config)
         self.bucket = self._existing_bucket(config.bucket) if config.bucket else self._new_bucket(config)
@@ -46,7 +47,7 @@ class StateStack(Stack):
             point_in_time_recovery_specification=dynamodb.PointInTimeRecoverySpecification(
                 point_in_time_recovery_enabled=True
             ),
-            removal_policy=_KEEP,
+            removal_policy=_RETAIN,
         )
         table.add_global_secondary_index(
             index_name=HISTORY_INDEX, partition_key=text("history_pk"), sort_key=text("history_sk")
@@ -55,10 +56,12 @@ class StateStack(Stack):
 
     def _existing_bucket(self, name: str) -> s3.IBucket:
         bucket = s3.Bucket.from_bucket_name(self, "ExistingBucket", name)
-        # The CDK's helper function keeps the bucket's other notifications, and leaves this one on at deletion.
+        # The CDK's helper function keeps the bucket's other notifications, and leaves this one on after a destroy.
         bucket.enable_event_bridge_notification()
         logging = f"arn:{Aws.PARTITION}:iam::aws:policy/service-role/AWSLambdaBasicExecutionRole"
-        explain(self, f"IAM4[Policy::{logging}]", "The CDK's helper function writes its logs with this policy.")
+        acknowledge_finding(
+            self, f"IAM4[Policy::{logging}]", "The CDK's helper function writes its logs with this policy."
+        )
         return bucket
 
     def _new_bucket(self, config: Config) -> s3.IBucket:
@@ -75,11 +78,13 @@ class StateStack(Stack):
             # With versions, a file that is overwritten before it is read still loads.
             versioned=True,
             lifecycle_rules=[s3.LifecycleRule(abort_incomplete_multipart_upload_after=Duration.days(7))],
-            removal_policy=_KEEP,
+            removal_policy=_RETAIN,
         )
         # Set directly: `event_bridge_enabled` would add a helper function to do the same.
         cast(s3.CfnBucket, bucket.node.default_child).add_property_override(
             "NotificationConfiguration.EventBridgeConfiguration.EventBridgeEnabled", True
         )
-        explain(bucket, "S1", "The ledger and the audit table record each arrival; access logs are the owner's choice.")
+        acknowledge_finding(
+            bucket, "S1", "The ledger and the audit table record each arrival; access logs are the owner's choice."
+        )
         return bucket

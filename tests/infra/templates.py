@@ -95,7 +95,7 @@ class Deployment:
             for statement in self.statements_of(function)
         )
 
-    def arrivals_pattern(self):
+    def object_created_pattern(self):
         patterns = [rule.get("EventPattern", {}) for rule in self.all("AWS::Events::Rule")]
         [pattern] = [pattern for pattern in patterns if pattern.get("source") == ["aws.s3"]]
         return pattern

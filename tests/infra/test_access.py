@@ -1,21 +1,21 @@
-"""What must be refused. The deployed tests show that what is granted is enough."""
+"""What the IAM policies must not allow. The deployed tests show that they allow enough."""
 
 import pytest
 from tests.infra.templates import ACCOUNT, KEY, REGION, as_list
 
 FUNCTIONS = ("inspector", "loader", "handshake", "lookback", "notifier")
-DROPS = "arn:aws:s3:::partner-drops"
+BUCKET = "arn:aws:s3:::partner-drops"
 SECRETS = f"arn:aws:secretsmanager:{REGION}:{ACCOUNT}:secret"
 
 
 @pytest.mark.parametrize(
     ("action", "resource", "allowed"),
     [
-        ("s3:DeleteObject", f"{DROPS}/calls/2031-05-06/a.csv", {"loader"}),
-        ("s3:DeleteObject", f"{DROPS}/prices/a.csv", set()),
-        ("s3:PutObject", f"{DROPS}/prices/a.csv", set()),
-        ("s3:PutObject", f"{DROPS}/snowdock/answer.json", {"inspector"}),
-        ("s3:GetObject", f"{DROPS}/payroll/a.csv", {"inspector"}),
+        ("s3:DeleteObject", f"{BUCKET}/calls/2031-05-06/a.csv", {"loader"}),
+        ("s3:DeleteObject", f"{BUCKET}/prices/a.csv", set()),
+        ("s3:PutObject", f"{BUCKET}/prices/a.csv", set()),
+        ("s3:PutObject", f"{BUCKET}/snowdock/answer.json", {"inspector"}),
+        ("s3:GetObject", f"{BUCKET}/payroll/a.csv", {"inspector"}),
         ("s3:GetObject", "arn:aws:s3:::partner-drops-2/prices/a.csv", set()),
         ("kms:Decrypt", KEY, {"inspector", "loader", "handshake"}),
         ("secretsmanager:GetSecretValue", f"{SECRETS}:prod/snowflake-a1B2c3", {"inspector", "loader", "lookback"}),
@@ -27,7 +27,7 @@ SECRETS = f"arn:aws:secretsmanager:{REGION}:{ACCOUNT}:secret"
         ("sqs:ReceiveMessage", "snowdock-prod-loader-dead.fifo", {"lookback"}),
     ],
 )
-def test_who_may(full, action, resource, allowed):
+def test_only_the_listed_functions_are_allowed_each_action(full, action, resource, allowed):
     assert {function for function in FUNCTIONS if full.allows(function, action, resource)} == allowed
 
 
@@ -58,7 +58,7 @@ def test_each_queue_is_encrypted_and_refuses_plain_http(deployment):
         assert denials == [{"Bool": {"aws:SecureTransport": "false"}}]
 
 
-def test_queues_admit_exactly_the_rules_that_target_them(deployment):
+def test_queue_policies_allow_exactly_the_rules_that_target_them(deployment):
     needed = {
         (queue, "/".join(filter(None, ["rule", rule.get("EventBusName"), rule["Name"]])))
         for rule in deployment.all("AWS::Events::Rule")
@@ -66,18 +66,18 @@ def test_queues_admit_exactly_the_rules_that_target_them(deployment):
         for target in rule["Targets"]
         for queue in (target["Arn"], target["DeadLetterConfig"]["Arn"])
     }
-    admitted = set()
+    allowed = set()
     for queue, statements in queue_statements(deployment).items():
         for statement in (found for found in statements if found["Effect"] == "Allow"):
             assert statement["Principal"] == {"Service": "events.amazonaws.com"}
             assert (statement["Action"], statement["Resource"]) == ("sqs:SendMessage", queue)
             rule = statement["Condition"]["ArnEquals"]["aws:SourceArn"]
-            admitted.add((queue, rule.removeprefix(f"arn:aws:events:{REGION}:{ACCOUNT}:")))
+            allowed.add((queue, rule.removeprefix(f"arn:aws:events:{REGION}:{ACCOUNT}:")))
     assert needed
-    assert admitted == needed
+    assert allowed == needed
 
 
-def test_the_arrivals_rule_waits_for_its_queue_policies_and_the_functions(plain):
+def test_the_s3_event_rule_is_created_after_its_queue_policies_and_the_functions(plain):
     [rule] = [found for found in plain.resources.values() if "aws.s3" in str(found["Properties"].get("EventPattern"))]
     kinds = [plain.resources[name]["Type"] for name in rule["DependsOn"]]
     assert kinds.count("AWS::SQS::QueuePolicy") == 2

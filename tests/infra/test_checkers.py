@@ -12,7 +12,7 @@ def test_cfn_lint_finds_nothing(deployment):
         assert lint_file(template, settings) == []
 
 
-def test_cdk_nag_stops_a_wildcard_without_a_reason(tmp_path, monkeypatch):
-    monkeypatch.setattr("snowdock_infra.access.explain", lambda *_: None)
+def test_cdk_nag_rejects_a_wildcard_without_a_reason(tmp_path, monkeypatch):
+    monkeypatch.setattr("snowdock_infra.access.acknowledge_finding", lambda *_: None)
     with pytest.raises(RuntimeError, match="AwsSolutions-IAM5"):
         synthesize(tmp_path)

@@ -10,21 +10,21 @@ def test_every_queue_has_an_alarm(deployment):
     assert set(alarms_on(deployment, "ApproximateAgeOfOldestMessage")) == queues - dead
 
 
-def test_waiting_for_load_every_is_no_alarm(full):
+def test_the_loaders_queue_age_alarm_allows_for_load_every(full):
     ages = alarms_on(full, "ApproximateAgeOfOldestMessage")
     assert ages["snowdock-prod-loader.fifo"]["Threshold"] == 7 * 3600
     assert ages["snowdock-prod-inspector"]["Threshold"] == 3600
 
 
-def test_a_lookback_that_reports_nothing_is_an_alarm(plain):
+def test_a_lookback_that_reports_nothing_raises_an_alarm(plain):
     [alarm] = alarms_on(plain, "Sweeps").values()
     assert (alarm["TreatMissingData"], alarm["Period"] * alarm["EvaluationPeriods"]) == ("breaching", 45 * 60)
 
 
-def test_every_alarm_reaches_a_topic_that_admits_cloudwatch(plain):
+def test_every_alarm_reaches_a_topic_that_cloudwatch_may_publish_to(plain):
     [policy] = plain.all("AWS::SNS::TopicPolicy")
-    admitted = [found["Principal"] for found in policy["PolicyDocument"]["Statement"] if found["Effect"] == "Allow"]
-    assert admitted == [{"Service": "cloudwatch.amazonaws.com"}]
+    allowed = [found["Principal"] for found in policy["PolicyDocument"]["Statement"] if found["Effect"] == "Allow"]
+    assert allowed == [{"Service": "cloudwatch.amazonaws.com"}]
     assert {tuple(alarm["AlarmActions"]) for alarm in plain.all("AWS::CloudWatch::Alarm")} == {tuple(policy["Topics"])}
 
 

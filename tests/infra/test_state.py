@@ -13,6 +13,7 @@ QUEUES = {
     "NotifierQueueDeadB67F14DA",
     "NotifierQueueLiveBAF9F961",
 }
+LAUNCHER_QUEUES = {"LauncherQueueDeadAE146922", "LauncherQueueLive2D9AFCE3"}
 
 
 def logical_ids(deployment, kinds):
@@ -25,8 +26,13 @@ def test_logical_ids_of_state_never_change(plain, full):
 
 
 def test_logical_ids_of_queues_never_change(deployment):
-    # A queue under a new id would clash with its own name, and fail the deploy.
+    # A queue under a new id would have the same name as the old queue, which fails the deploy.
     assert logical_ids(deployment, {"AWS::SQS::Queue"}) >= QUEUES
+
+
+def test_logical_ids_of_the_launchers_queues_never_change(tmp_path):
+    with_jobs = synthesize(tmp_path, jobs={"nightly": {"steps": [{"sql": "scripts/nightly.sql"}]}})
+    assert logical_ids(with_jobs, {"AWS::SQS::Queue"}) >= QUEUES | LAUNCHER_QUEUES
 
 
 def test_destroy_keeps_state_and_compute_has_none(plain):
@@ -36,7 +42,7 @@ def test_destroy_keeps_state_and_compute_has_none(plain):
 
 
 def test_stacks_share_no_exports(deployment):
-    # An export in use cannot change, which would block a move from a made bucket to an existing one.
+    # An export in use cannot change, which would block a move from snowdock's own bucket to an existing one.
     assert "Fn::ImportValue" not in deployment.compute_file.read_text()
 
 
@@ -45,7 +51,7 @@ def test_ledger_can_be_restored_to_any_moment(plain):
     assert ledger["PointInTimeRecoverySpecification"]["PointInTimeRecoveryEnabled"]
 
 
-def test_a_made_bucket_is_private_versioned_and_never_expires_files(plain):
+def test_a_new_bucket_is_private_versioned_and_never_expires_files(plain):
     [bucket] = plain.all("AWS::S3::Bucket")
     assert bucket["BucketName"] == f"snowdock-dev-{ACCOUNT}-{REGION}"
     assert all(bucket["PublicAccessBlockConfiguration"].values())
@@ -55,7 +61,7 @@ def test_a_made_bucket_is_private_versioned_and_never_expires_files(plain):
     ]
 
 
-def test_a_made_bucket_uses_the_given_key(tmp_path):
+def test_a_new_bucket_uses_the_given_key(tmp_path):
     [bucket] = synthesize(tmp_path, kms_key=KEY).all("AWS::S3::Bucket")
     [rule] = bucket["BucketEncryption"]["ServerSideEncryptionConfiguration"]
     assert rule["ServerSideEncryptionByDefault"] == {"SSEAlgorithm": "aws:kms", "KMSMasterKeyID": KEY}

@@ -1,18 +1,18 @@
-"""Written reasons for what a security review would question. cdk-nag reads them, in this app or a user's."""
+"""Records why a cdk-nag finding is acceptable. cdk-nag reads these reasons, in this app or in a user's own."""
 
 from __future__ import annotations
 
 from aws_cdk import Acknowledgment, Aws, Validations
 from constructs import IConstruct
 
-_AS_CDK_NAG_WRITES = {
+_CDK_NAG_PLACEHOLDERS = {
     Aws.PARTITION: "<AWS::Partition>",
     Aws.ACCOUNT_ID: "<AWS::AccountId>",
     Aws.REGION: "<AWS::Region>",
 }
 
 
-def explain(construct: IConstruct, rule: str, reason: str) -> None:
-    for token, spelling in _AS_CDK_NAG_WRITES.items():
-        rule = rule.replace(token, spelling)
+def acknowledge_finding(construct: IConstruct, rule: str, reason: str) -> None:
+    for token, placeholder in _CDK_NAG_PLACEHOLDERS.items():
+        rule = rule.replace(token, placeholder)
     Validations.of(construct).acknowledge(Acknowledgment(id=f"AwsSolutions::AwsSolutions-{rule}", reason=reason))
