@@ -21,12 +21,12 @@ TODAY = datetime.now(UTC).date()
 
 
 def untidy_files(stack):
-    console.rule("Five files land: four encodings, and one that broke off")
+    console.rule("Five files land: four encodings, and one that was cut short")
     for key, (encoding, text) in CALLS.items():
         upload(stack, key, text.encode(encoding), note=encoding)
-    audit = wait("the files to load", lambda: len(rows := stack.audit("calls")) == len(CALLS) and rows)
+    wait("the files to load", lambda: len(stack.audit("calls")) == len(CALLS))
     show("LND.CALLS", stack.query("SELECT call_id, started, topic, minutes FROM calls ORDER BY call_id"))
-    show_audit(audit)
+    show_audit(stack.audit("calls"))
     show_slack(stack, about="leeds.csv")
 
 
@@ -40,7 +40,7 @@ def held_delivery(stack):
 
 
 def missed_deadline(stack):
-    console.rule("Half of a delivery comes, and its deadline passes")
+    console.rule("Half of a delivery arrives, and its deadline passes")
     upload(stack, f"billing/invoices_{TODAY}.csv", INVOICES)
     show_slack(stack, about="payments_")
 
@@ -49,7 +49,7 @@ def lost_event(stack):
     console.rule("A file's event is lost, and the lookback finds it")
     with stack.losing_s3_events():
         upload(stack, "calls/cardiff.csv", LOST_CALLS)
-    stack.invoke("lookback", {})  # its schedule would, within 15 minutes
+    stack.invoke("lookback", {})  # its schedule would invoke it within 15 minutes
     show_audit(wait("the lookback", lambda: [row for row in stack.audit("calls") if "cardiff" in row["FILE"]]))
 
 
@@ -67,8 +67,9 @@ def job_after_a_load(stack):
 
 def job_steps(stack):
     columns = "step, statement_number AS statement, status, result"
-    made = stack.query("SHOW TABLES LIKE 'JOB_STEPS' IN SCHEMA raw.snowdock")
-    return made and stack.query(f"SELECT {columns} FROM snowdock.job_steps ORDER BY step, statement_number")
+    if not stack.query("SHOW TABLES LIKE 'JOB_STEPS' IN SCHEMA raw.snowdock"):
+        return []
+    return stack.query(f"SELECT {columns} FROM snowdock.job_steps ORDER BY step, statement_number")
 
 
 def upload(stack, key, content, note=""):

@@ -1,4 +1,4 @@
-"""What four call centres send, each saved the way its own system saves it, and one export that broke off."""
+"""What four call centres send, each saved the way its own system saves it, and one export that was cut short."""
 
 CALLS = {
     "calls/lisbon.csv": (

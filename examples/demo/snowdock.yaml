@@ -24,4 +24,4 @@ jobs:
       - slack: Hours for ${date} are in ${target}.
 
 tuning:
-  gather: 1s  # nobody wants to watch a demo wait
+  gather: 1s  # the least time between two loads of a table, shortened to keep the demo quick

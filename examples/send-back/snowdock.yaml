@@ -15,4 +15,4 @@ jobs:
           arguments:
             p_bucket: ${bucket}
             p_key: exports/invoices/${date}.csv
-            p_run_id: ${run_id}   # a procedure that records this can tell whether it has run
+            p_run_id: ${run_id}   # a procedure that records this can detect a repeated call

@@ -20,7 +20,7 @@ def test_it_records_what_a_person_would_read(slack):
 
 
 @pytest.mark.parametrize(
-    ("message", "word"),
+    ("message", "error_code"),
     [
         ([], "invalid_payload"),
         ({}, "no_text"),
@@ -32,9 +32,9 @@ def test_it_records_what_a_person_would_read(slack):
         ({"blocks": [section("x" * 3000)] * 5}, "msg_blocks_too_long"),
     ],
 )
-def test_it_refuses_what_slack_refuses(slack, message, word):
+def test_it_refuses_what_slack_refuses(slack, message, error_code):
     reply = requests.post(slack.url, json=message)
-    assert (reply.status_code, reply.text, slack.messages) == (400, word, [])
+    assert (reply.status_code, reply.text, slack.messages) == (400, error_code, [])
 
 
 def test_it_throttles_on_demand(slack):

@@ -3,12 +3,12 @@ from snowdock.localstack.folder import WatchedFolder
 
 def test_a_file_is_reported_once_it_stops_growing_and_again_when_it_changes(tmp_path):
     watched, file = WatchedFolder(tmp_path), tmp_path / "a.csv"
-    looks = []
+    scans = []
     for content in ("1", "12", None, None, "123", None):
         if content:
             file.write_text(content)
-        looks.append(watched.finished_files())
-    assert looks == [[], [], [file], [], [], [file]]
+        scans.append(watched.finished_files())
+    assert scans == [[], [], [file], [], [], [file]]
 
 
 def test_hidden_and_lock_files_are_left_alone(tmp_path):

@@ -1,4 +1,4 @@
-"""Keeps the local stack running: uploads what is saved in a folder, and tells what becomes of it."""
+"""Keeps the local stack running: uploads what is saved in a folder, and prints what happens to each file."""
 
 from __future__ import annotations
 
@@ -22,14 +22,14 @@ def develop(config_file: Path, folder: Path, *, show: Callable[[str], object]) -
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise UsageError(f"The folder {folder} cannot be made: {error.strerror}. Choose another.") from error
-    watch = _Watch(stack, config_file, folder)
+    watcher = _Watcher(stack, config_file, folder)
     with stack:
-        for line in watch.run():
-            # File names and causes come from other people, and must not steer the terminal.
+        for line in watcher.run():
+            # File names and error messages come from other people, so control characters in them are escaped.
             show("".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in line))
 
 
-class _Watch:
+class _Watcher:
     def __init__(self, stack: LocalStack, config_file: Path, folder: Path) -> None:
         self._stack, self._config_file, self._folder = stack, config_file, folder
         self._config_bytes = config_file.read_bytes()
@@ -90,5 +90,7 @@ class _Watch:
                 yield f"Could not upload {key}: {error}"
                 continue
             patterns = [found for feed in self._stack.config.feeds.values() for found in (feed.pattern, feed.marker)]
-            wanted = any(pattern and pattern.match(key) for pattern in patterns)
-            yield f"Uploaded {key}" + ("" if wanted else ", which matches no feed's path")
+            if any(pattern and pattern.match(key) for pattern in patterns):
+                yield f"Uploaded {key}"
+            else:
+                yield f"Uploaded {key}, which matches no feed's path"

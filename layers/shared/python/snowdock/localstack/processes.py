@@ -21,8 +21,9 @@ T = TypeVar("T")
 
 LOOPBACK = "127.0.0.1"
 
-# Leads the group and waits on a pipe from us. The kernel closes that pipe however we end, SIGKILL included.
-_GUARDIAN = 'trap "" TERM HUP; read -r _; kill -TERM 0; sleep 1; rm -rf "$1"; kill -KILL 0'
+# This shell leads the process group and waits on a pipe from this process. The kernel closes the pipe however this
+# process ends, even by SIGKILL. The shell then stops the whole group and removes the scratch folder.
+_WATCHDOG = 'trap "" TERM HUP; read -r _; kill -TERM 0; sleep 1; rm -rf "$1"; kill -KILL 0'
 
 
 def free_port() -> int:
@@ -32,11 +33,11 @@ def free_port() -> int:
 
 
 def wait_for(check: Callable[[], T | None], what: str, *, timeout: float = 120) -> T:
-    """The first result of `check` that is not empty."""
+    """Calls `check` until it returns a true value, and returns that. Raises SnowdockError after `timeout` seconds."""
     deadline = time.monotonic() + timeout
     while not (result := check()):
         if time.monotonic() > deadline:
-            raise SnowdockError(f"Waited {timeout:g} s in vain for {what}.")
+            raise SnowdockError(f"Timed out after {timeout:g} s while waiting for {what}.")
         time.sleep(0.2)
     return result
 
@@ -48,7 +49,7 @@ class Child:
     log: Path
 
     def finish(self) -> str:
-        """Wait for a command's end and return what it printed."""
+        """Wait for the command to exit, and return what it printed."""
         if self.process.wait():
             raise self._failure()
         return self.log.read_text()
@@ -68,23 +69,26 @@ class Child:
 
 
 class ProcessGroup:
-    """Processes with a scratch folder. They, their own children and the folder all go when this closes or we die."""
+    """Child processes and a scratch folder.
+
+    When the group is closed or its owner dies, the processes and their own children are killed, and the folder removed.
+    """
 
     def __enter__(self) -> Self:
         self.folder = Path(tempfile.mkdtemp(prefix="snowdock-"))
-        self._guardian = subprocess.Popen(
-            ["sh", "-c", _GUARDIAN, "guardian", self.folder],
+        self._watchdog = subprocess.Popen(
+            ["sh", "-c", _WATCHDOG, "watchdog", self.folder],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             process_group=0,
         )
-        self._processes = [self._guardian]
+        self._processes = [self._watchdog]
         return self
 
     def __exit__(self, *_: object) -> None:
         with suppress(ProcessLookupError):
-            os.killpg(self._guardian.pid, signal.SIGKILL)
+            os.killpg(self._watchdog.pid, signal.SIGKILL)
         for process in self._processes:
             process.communicate()
         shutil.rmtree(self.folder, ignore_errors=True)
@@ -100,7 +104,7 @@ class ProcessGroup:
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=subprocess.STDOUT,
-                process_group=self._guardian.pid,
+                process_group=self._watchdog.pid,
             )
         self._processes.append(process)
         return Child(name, process, log)

@@ -74,7 +74,7 @@ class LocalStack:
         self._config_file = Path(config_file or self._config_file)
         config = read_config(self._config_file)
         if config.environment != self.config.environment:
-            raise UsageError("environment: a local stack runs one environment. Start it again to change that.")
+            raise UsageError("environment: a local stack runs one environment. Restart it to change the environment.")
         self.config = config
         self._progress("Building the layers and templates")
         start_synth(self._processes, self._config_file).finish()
@@ -89,7 +89,7 @@ class LocalStack:
         self.bucket = self.variables["SNOWDOCK_BUCKET"]
 
     def _prepare_accounts(self) -> None:
-        """What a user does once, before a first deploy."""
+        """Creates the secrets, the bucket and the Snowflake objects that a user sets up before a first deploy."""
         role = account_name(self.config.environment)
         self.put_secret("snowflake", {**self._snowflake_login, "role": role, "private_key": key_pem(new_key())})
         self.put_secret("slack_url", {"url": self.slack.url})
@@ -116,7 +116,7 @@ class LocalStack:
         events.disable_rule(Name=rule)
         try:
             yield
-            time.sleep(0.5)  # an event follows its upload by a moment
+            time.sleep(0.5)  # S3 sends an event shortly after the upload, so keep the rule off until then
         finally:
             events.enable_rule(Name=rule)
 
@@ -141,7 +141,7 @@ class LocalStack:
             return list(connection.cursor(snowflake.connector.DictCursor).execute(sql, parameters or None) or [])
 
     def audit(self, feed: str) -> list[dict[str, Any]]:
-        """A feed's audit rows, by file and then by time. None until the first load has made the table."""
+        """A feed's audit rows, by file and then by time. Empty until the first load has made the table."""
         if not self.query(f"SHOW TABLES LIKE 'AUDIT' IN SCHEMA {self.config.snowflake.database}.{OWN_SCHEMA}"):
             return []
         return self.query(f"SELECT * FROM {AUDIT} WHERE feed = %s ORDER BY file, ended_at", feed)
@@ -175,5 +175,5 @@ class LocalStack:
 
     def settle(self, *, timeout: float = 120) -> None:
         """Wait until the functions have nothing left to do."""
-        # Work can slip between two queues while they are counted, so one empty look proves nothing.
+        # A message can move from one queue to another while they are being counted, so count several times.
         wait_for(lambda: not any(self.backlog() for _ in range(5)), "the queues to empty", timeout=timeout)

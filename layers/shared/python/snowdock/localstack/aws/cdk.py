@@ -1,4 +1,4 @@
-"""The real CDK command line, aimed at the local AWS."""
+"""The real CDK command line, pointed at the local AWS server."""
 
 from __future__ import annotations
 

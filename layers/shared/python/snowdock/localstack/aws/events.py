@@ -1,4 +1,4 @@
-"""A listener on snowdock's bus, as a user's own rule would be."""
+"""Receives the events on snowdock's bus through a rule and a queue, as a user's own consumer would."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ _NAME = "local-listener"
 
 
 class EventListener:
-    """Hears the events that are published after it is made."""
+    """Receives the events that are published after it is created."""
 
     def __init__(self, aws: LocalAws, bus: str) -> None:
         self._sqs, events = aws.client("sqs"), aws.client("events")
@@ -21,9 +21,9 @@ class EventListener:
         events.put_targets(Rule=_NAME, EventBusName=bus, Targets=[{"Id": _NAME, "Arn": arn}])
 
     def new_events(self) -> list[dict[str, Any]]:
-        heard = []
+        events = []
         while messages := self._sqs.receive_message(QueueUrl=self._url, MaxNumberOfMessages=10).get("Messages"):
             for message in messages:
-                heard.append(json.loads(message["Body"]))
+                events.append(json.loads(message["Body"]))
                 self._sqs.delete_message(QueueUrl=self._url, ReceiptHandle=message["ReceiptHandle"])
-        return heard
+        return events

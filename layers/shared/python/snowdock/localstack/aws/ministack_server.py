@@ -1,6 +1,6 @@
-"""Runs ministack, patched where it bends the real services or is needlessly slow.
+"""Runs ministack, patched where it differs from the real services or is needlessly slow.
 
-A script for ministack's own environment, so it imports nothing from snowdock. It reaches into ministack's private
+A script for ministack's own environment, so it imports nothing from snowdock. It uses ministack's private
 names, which is safe only because the version is pinned.
 """
 
@@ -65,7 +65,7 @@ def encode_keys_in_version_lists() -> None:
 
 
 def keep_tags_of_multipart_uploads() -> None:
-    """The tags that start a multipart upload end up on its object."""
+    """S3 puts the tags that were given at the start of a multipart upload on the finished object."""
     create, complete = s3._create_multipart_upload, s3._complete_multipart_upload
     tags: dict[tuple[str, str], dict[str, str]] = {}
 
@@ -93,13 +93,13 @@ def authorize_sqs_batches_as_single_calls() -> None:
     iam_actions.extract_iam_action = extract_single
 
 
-def run_fifo_groups_side_by_side() -> None:
+def run_fifo_groups_concurrently() -> None:
     """Lambda takes one batch at a time from each FIFO group, not from each queue. The queue keeps a group's order."""
     # Each invocation is a process, and a laptop has few cores to run them on.
-    most = max(2, os.cpu_count() or 1)
+    max_workers = max(2, os.cpu_count() or 1)
     concurrency = lambda_svc._sqs_esm_concurrency
     lambda_svc._sqs_esm_concurrency = lambda mapping, function, config, _queue: min(
-        most, concurrency(mapping, function, config, None)
+        max_workers, concurrency(mapping, function, config, None)
     )
 
 
@@ -144,11 +144,11 @@ def share_layers_between_workers() -> None:
     lambda_runtime.Worker._spawn = spawn_with_shared_layers
 
 
-def answer_when_stacks_have_settled() -> None:
-    """The CDK sleeps 5 s whenever it sees a stack in progress, so hold its question for the moment that one takes."""
+def delay_describe_stacks_while_in_progress() -> None:
+    """The CDK sleeps 5 s whenever it sees a stack in progress, so delay the reply until the stack is done."""
     handle = cloudformation.handle_request
 
-    async def handle_once_settled(method: str, path: str, headers: Any, body: bytes, query: Any) -> Any:
+    async def handle_after_waiting(method: str, path: str, headers: Any, body: bytes, query: Any) -> Any:
         deadline = time.monotonic() + 5
         while b"Action=DescribeStacks" in body and time.monotonic() < deadline:
             if not any(stack["StackStatus"].endswith("_IN_PROGRESS") for stack in cloudformation._stacks.values()):
@@ -156,7 +156,7 @@ def answer_when_stacks_have_settled() -> None:
             await asyncio.sleep(0.05)
         return await handle(method, path, headers, body, query)
 
-    cloudformation.handle_request = handle_once_settled
+    cloudformation.handle_request = handle_after_waiting
 
 
 def kill_busy_workers(function: str) -> int:
@@ -182,10 +182,10 @@ def main() -> None:
     encode_keys_in_version_lists()
     keep_tags_of_multipart_uploads()
     authorize_sqs_batches_as_single_calls()
-    run_fifo_groups_side_by_side()
+    run_fifo_groups_concurrently()
     poll_promptly()
     share_layers_between_workers()
-    answer_when_stacks_have_settled()
+    delay_describe_stacks_while_in_progress()
 
     # ministack's own entry point would also listen on port 443, and takes half a minute to stop.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)

@@ -39,7 +39,7 @@ class LocalAws:
             "AWS_DEFAULT_REGION": REGION,
             "AWS_EC2_METADATA_DISABLED": "true",
         }
-        """What points the AWS command line, or any SDK, at this server."""
+        """The environment variables that point the AWS command line, or any SDK, at this server."""
 
         server_settings = {
             "BIND_HOST": LOOPBACK,
@@ -91,7 +91,7 @@ class LocalAws:
 
 
 def _server_python() -> str:
-    """The interpreter at hand, in an environment of ministack's own, because ministack pins botocore."""
+    """The Python of a separate virtual environment for ministack, which pins its own version of botocore."""
     lock = _HERE / "ministack-requirements.txt"
 
     def install(folder: Path) -> None:

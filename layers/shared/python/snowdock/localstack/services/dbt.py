@@ -41,31 +41,33 @@ class FakeDbt(FakeRunner):
             return self._job(request, job)
         if not 0 < len(request.json.get("cause", "")) <= 255:
             return _error(400, "The cause is missing or too long.")
-        return _data(self._show(self.begin(job, request.json), request))
+        return _data(self._run_json(self.begin(job, request.json), request))
 
     def _list(self, request: Request) -> Reply:
         query, now = request.query, self.now()
         runs = [run for run in self.runs if (now - run.at).total_seconds() >= self.listed_after]
         runs = [run for run in runs if run.name == query.get("job_definition_id", run.name)]
-        page = runs[:: -1 if query.get("order_by") == "-id" else 1][int(query.get("offset", 0)) :]
-        return _data([self._show(run, request) for run in page[: min(int(query.get("limit", 100)), 100)]])
+        if query.get("order_by") == "-id":
+            runs.reverse()
+        page = runs[int(query.get("offset", 0)) :]
+        return _data([self._run_json(run, request) for run in page[: min(int(query.get("limit", 100)), 100)]])
 
     def _status(self, request: Request, run: str) -> Reply:
-        return _data(self._show(self.runs[int(run) - 1], request))
+        return _data(self._run_json(self.runs[int(run) - 1], request))
 
     def _cancel(self, request: Request, run: str) -> Reply:
         self.runs[int(run) - 1].cancelled = True
         return self._status(request, run)
 
     def _results(self, request: Request, run: str) -> object:
-        # The default is the last step's file, which is that of the docs.
+        # Without `step`, dbt Cloud returns the results of the last step. That step generates docs and has no failures.
         failures = self.runs[int(run) - 1].failures if request.query.get("step") == str(_BUILD_STEP) else {}
         failed = [
             {"unique_id": f"model.shop.{name}", "status": "error", "message": why} for name, why in failures.items()
         ]
         return {"results": [{"unique_id": "model.shop.dates", "status": "success", "message": None}, *failed]}
 
-    def _show(self, run: RemoteRun, request: Request) -> dict[str, Any]:
+    def _run_json(self, run: RemoteRun, request: Request) -> dict[str, Any]:
         related, status = request.query.get("include_related", ""), _STATUSES[self.state(run)]
         steps = [
             {"index": _BUILD_STEP, "name": "Invoke dbt with `dbt build`", "status": status},

@@ -62,8 +62,10 @@ class FakeMatillion(FakeRunner):
         return {"success": True, "msg": "Cancelled", "id": int(task)}
 
     def _task(self, run: RemoteRun) -> dict[str, Any]:
-        parts = [{"componentName": "Start", "state": "SUCCESS", "message": None}]
+        components = [{"componentName": "Start", "state": "SUCCESS", "message": None}]
         if self.state(run) == "FAILED":
-            parts += [{"componentName": name, "state": "FAILED", "message": why} for name, why in run.failures.items()]
+            components += [
+                {"componentName": name, "state": "FAILED", "message": why} for name, why in run.failures.items()
+            ]
         about = {"id": run.id, "type": "RUN_ORCHESTRATION", "jobName": run.name, "message": None, **run.where}
-        return about | {"state": self.state(run), "enqueuedTime": int(run.at.timestamp() * 1000), "tasks": parts}
+        return about | {"state": self.state(run), "enqueuedTime": int(run.at.timestamp() * 1000), "tasks": components}

@@ -13,7 +13,7 @@ from snowdock.localstack.processes import LOOPBACK
 _PATH = "/services/T000/B000/"
 
 
-class Reply(NamedTuple):
+class WebhookReply(NamedTuple):
     status: int
     body: str
     retry_after: int | None = None
@@ -24,8 +24,8 @@ class FakeSlack:
 
     def __init__(self) -> None:
         self.messages: list[dict[str, Any]] = []
-        self.refused: list[Reply] = []
-        self._faults: deque[Reply] = deque()
+        self.refused: list[WebhookReply] = []
+        self._faults: deque[WebhookReply] = deque()
 
     def __enter__(self) -> Self:
         answer = self._answer
@@ -57,18 +57,18 @@ class FakeSlack:
 
     def fail_next(self, status: int, body: str, *, times: int = 1, retry_after: int | None = None) -> None:
         """Answer the next posts with an error, such as `(500, "rollup_error")`."""
-        self._faults.extend([Reply(status, body, retry_after)] * times)
+        self._faults.extend([WebhookReply(status, body, retry_after)] * times)
 
     def rate_limit_next(self, *, times: int = 1, retry_after: int = 1) -> None:
         self.fail_next(429, "rate_limited", times=times, retry_after=retry_after)
 
-    def _answer(self, path: str, body: bytes) -> Reply:
+    def _answer(self, path: str, body: bytes) -> WebhookReply:
         refusal = self._faults.popleft() if self._faults else _refusal(path, body)
         if refusal:
             self.refused.append(refusal)
             return refusal
         self.messages.append(json.loads(body))
-        return Reply(200, "ok")
+        return WebhookReply(200, "ok")
 
 
 def shown_text(message: dict[str, Any]) -> str:
@@ -77,28 +77,28 @@ def shown_text(message: dict[str, Any]) -> str:
     return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
 
 
-def _refusal(path: str, body: bytes) -> Reply | None:
+def _refusal(path: str, body: bytes) -> WebhookReply | None:
     if not path.startswith(_PATH):
-        return Reply(404, "no_service")
+        return WebhookReply(404, "no_service")
     try:
         message = json.loads(body.decode())
         text, blocks = message.get("text", ""), message.get("blocks", [])
     except (ValueError, AttributeError):
-        return Reply(400, "invalid_payload")
+        return WebhookReply(400, "invalid_payload")
     if not text and not blocks:
-        return Reply(400, "no_text")
+        return WebhookReply(400, "no_text")
     if len(text) > 40_000:
-        return Reply(400, "msg_too_long")
+        return WebhookReply(400, "msg_too_long")
     if len(blocks) > 50 or not all(map(_is_valid, blocks)):
-        return Reply(400, "invalid_blocks")
+        return WebhookReply(400, "invalid_blocks")
     if sum(len(part) for block in blocks for part in _texts(block)) > 13_000:
-        return Reply(400, "msg_blocks_too_long")
+        return WebhookReply(400, "msg_blocks_too_long")
     return None
 
 
 def _is_valid(block: dict[str, Any]) -> bool:
-    def fit(texts: list[dict[str, Any]], longest: int, types: tuple[str, ...] = ("plain_text", "mrkdwn")) -> bool:
-        return all(text.get("type") in types and 0 < len(text.get("text", "")) <= longest for text in texts)
+    def fit(texts: list[dict[str, Any]], max_length: int, types: tuple[str, ...] = ("plain_text", "mrkdwn")) -> bool:
+        return all(text.get("type") in types and 0 < len(text.get("text", "")) <= max_length for text in texts)
 
     if len(block.get("block_id", "")) > 255:
         return False

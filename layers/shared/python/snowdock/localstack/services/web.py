@@ -39,11 +39,13 @@ class Request:
 class Reply:
     status: int
     body: object = ""
-    """Sent as JSON, unless it is a text."""
+    """Sent as JSON, unless it is a string."""
     headers: Mapping[str, str] = field(default_factory=dict)
 
 
 class Lost(Enum):
+    """The ways in which a request can get no reply."""
+
     REQUEST = "the connection drops before the server acts"
     REPLY = "the server acts, and then the connection drops"
     IN_SILENCE = "the server acts, and never answers"
@@ -62,11 +64,11 @@ class FakeService:
         self._closing = Event()
 
     def fail_next(self, pattern: str, fault: Reply | Lost, *, times: int = 1) -> None:
-        """For the next requests in whose "METHOD path" the pattern is found."""
+        """Apply the fault to the next `times` requests whose "METHOD path" contains a match for the pattern."""
         self._faults += [(pattern, fault)] * times
 
     def refusal(self, request: Request) -> Reply | None:
-        """The answer to a request whose login is wrong."""
+        """The reply to a request with wrong credentials, or None if they are right."""
         return None
 
     def __enter__(self) -> Self:
@@ -76,7 +78,7 @@ class FakeService:
             def do_GET(self) -> None:
                 path, _, query = self.path.partition("?")
                 body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-                if reply := service._take(Request(self.command, path, dict(parse_qsl(query)), self.headers, body)):
+                if reply := service._handle(Request(self.command, path, dict(parse_qsl(query)), self.headers, body)):
                     content = (reply.body if isinstance(reply.body, str) else json.dumps(reply.body)).encode()
                     self.send_response_only(reply.status)
                     date = format_datetime(service.now(), usegmt=True)
@@ -88,9 +90,11 @@ class FakeService:
             do_POST = do_PUT = do_PATCH = do_DELETE = do_GET
 
         self._server = ThreadingHTTPServer((LOOPBACK, 0), Handler)
+        scheme = "http"
         if self._tls:
-            self._server.socket = self._new_identity().wrap_socket(self._server.socket, server_side=True)
-        self.url = f"http{'s' * self._tls}://{LOOPBACK}:{self._server.server_port}"
+            scheme = "https"
+            self._server.socket = self._new_tls_context().wrap_socket(self._server.socket, server_side=True)
+        self.url = f"{scheme}://{LOOPBACK}:{self._server.server_port}"
         Thread(target=self._server.serve_forever, args=[0.005], daemon=True).start()
         return self
 
@@ -99,7 +103,7 @@ class FakeService:
         self._server.shutdown()
         self._server.server_close()
 
-    def _new_identity(self) -> ssl.SSLContext:
+    def _new_tls_context(self) -> ssl.SSLContext:
         key, context = new_key(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         self.certificate = loopback_certificate_pem(key)
         with tempfile.TemporaryDirectory() as folder:
@@ -107,10 +111,10 @@ class FakeService:
             context.load_cert_chain(path)
         return context
 
-    def _take(self, request: Request) -> Reply | None:
+    def _handle(self, request: Request) -> Reply | None:
         self.requests.append(request)
         line, fault = f"{request.method} {request.path}", self.loses(request)
-        for planned in [planned for planned in self._faults if re.search(planned[0], line)][:1]:
+        if planned := next((entry for entry in self._faults if re.search(entry[0], line)), None):
             self._faults.remove(planned)
             if isinstance(planned[1], Reply):
                 return planned[1]
@@ -132,7 +136,7 @@ class FakeService:
 
 @dataclass
 class RemoteRun:
-    """A run ends by itself after `seconds`, well unless it has `failures`: a message for each part that fails."""
+    """A run ends after `seconds`. It succeeds unless it has `failures`, which maps each failed part to its message."""
 
     id: int
     name: str
@@ -145,7 +149,7 @@ class RemoteRun:
 
 
 class FakeRunner(FakeService):
-    """A service that runs things. `seconds` and `failures` apply to the runs that start from then on."""
+    """A service that runs jobs. A change to `seconds` or `failures` applies to the runs that start after it."""
 
     def __init__(self, now: Callable[[], datetime] = lambda: datetime.now(UTC), *, tls: bool = False) -> None:
         super().__init__(now, tls=tls)

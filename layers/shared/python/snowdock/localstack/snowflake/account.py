@@ -1,4 +1,4 @@
-"""The stand-in's sessions, transactions and locks, and what it knows of tables beyond their rows."""
+"""The stand-in's sessions, transactions and locks, and the table metadata that DuckDB does not keep."""
 
 from __future__ import annotations
 
@@ -20,12 +20,12 @@ LOCK_TIMEOUT_SECONDS = 5
 _ids = count(186_000_000_000_001)
 
 
-def failure(errno: int, message: str) -> ProgrammingError:
+def snowflake_error(errno: int, message: str) -> ProgrammingError:
     return ProgrammingError(msg=message, errno=errno, sqlstate="42000", done_format_msg=True, send_telemetry=False)
 
 
 @dataclass(frozen=True)
-class Reply:
+class ResultSet:
     columns: Sequence[str] = ("status",)
     rows: Sequence[Sequence[str | int | None]] = (("Statement executed successfully.",),)
 
@@ -39,13 +39,13 @@ class Fault:
 
 
 @dataclass
-class TableFacts:
+class TableMetadata:
     kind: str = "TABLE"
     comment: str = ""
     retention: int = 1
     change_tracking: bool = False
     types: dict[str, str] = field(default_factory=dict)
-    """As declared, where DuckDB keeps less: a text's length, a time's digits."""
+    """Column types as declared, where DuckDB loses a detail: the length of a VARCHAR or the precision of a time."""
     clauses: list[str] = field(default_factory=list)
     """Policies, tags and keys, which show in GET_DDL and do nothing else."""
     grants: list[tuple[str, str]] = field(default_factory=list)
@@ -65,9 +65,9 @@ class Session:
         self.role = "PUBLIC"
 
     def key(self, table: exp.Table) -> TableKey:
-        *place, name = (part.name if part.args.get("quoted") else part.name.upper() for part in table.parts)
+        *qualifiers, name = (part.name if part.args.get("quoted") else part.name.upper() for part in table.parts)
         defaults = [self.connection.database or "", self.connection.schema or ""]
-        database, schema = defaults[: 2 - len(place)] + place
+        database, schema = defaults[: 2 - len(qualifiers)] + qualifiers
         return database, schema, name
 
     def begin(self) -> None:
@@ -79,10 +79,11 @@ class Session:
         if self.transaction is None:
             return
         self.transaction, self.locks = None, set()
-        ACCOUNT.turn.notify_all()
+        ACCOUNT.statement_lock.notify_all()
         try:
             if commit:
-                # Snowflake would keep the statements that worked. DuckDB cannot, and must not seem to have.
+                # After a failed statement, Snowflake commits the ones that worked. DuckDB cannot, so the SELECT is
+                # there to raise an error, rather than let the COMMIT seem to succeed.
                 self.duck.execute("SELECT 1; COMMIT").fetchall()
         finally:
             with suppress(duckdb.TransactionException):
@@ -94,8 +95,8 @@ class Session:
         def free() -> bool:
             return not any(table in other.locks for other in ACCOUNT.sessions.values() if other is not self)
 
-        if not ACCOUNT.turn.wait_for(free, LOCK_TIMEOUT_SECONDS) or self.transaction is None:
-            raise failure(625, f"Statement has waited too long for a lock on table {table[2]}.")
+        if not ACCOUNT.statement_lock.wait_for(free, LOCK_TIMEOUT_SECONDS) or self.transaction is None:
+            raise snowflake_error(625, f"Statement has waited too long for a lock on table {table[2]}.")
         self.locks.add(table)
 
     def end(self) -> None:
@@ -107,10 +108,10 @@ class Session:
 
 class Account:
     def __init__(self) -> None:
-        self.turn = threading.Condition()
+        self.statement_lock = threading.Condition()
         """Held for each statement. Transactions interleave, but a statement is atomic, however it is carried out."""
         self.sessions: dict[FakeSnowflakeConnection, Session] = {}
-        self.tables: dict[TableKey, TableFacts] = defaultdict(TableFacts)
+        self.tables: dict[TableKey, TableMetadata] = defaultdict(TableMetadata)
         self.statements: list[tuple[str, bool]] = []
         self.faults: list[Fault] = []
         self.logins = 0
@@ -118,44 +119,44 @@ class Account:
         self.offline_until = 0.0
 
     def open_session(self, connection: FakeSnowflakeConnection) -> Session:
-        with self.turn:
+        with self.statement_lock:
             self.logins += 1
             self.sessions[connection] = Session(connection)
             return self.sessions[connection]
 
     def close_session(self, connection: FakeSnowflakeConnection) -> None:
-        with self.turn:
+        with self.statement_lock:
             if session := self.sessions.pop(connection, None):
                 session.end()
                 connection.close()
 
-    def strike(self, statement: str, *, after_running: bool) -> None:
+    def raise_injected_fault(self, statement: str, *, after_running: bool) -> None:
         for fault in self.faults:
             if fault.times and fault.after_running == after_running and re.search(fault.pattern, statement):
                 fault.times -= 1
-                raise failure(fault.errno, "The stand-in was told to fail this statement.")
+                raise snowflake_error(fault.errno, "The stand-in was told to fail this statement.")
 
 
 ACCOUNT = Account()
 
 
-def show_transactions(_session: Session) -> Reply:
+def show_transactions(_session: Session) -> ResultSet:
     running = [(s.transaction, s.id, "running") for s in ACCOUNT.sessions.values() if s.transaction]
-    return Reply(("id", "session", "state"), running)
+    return ResultSet(("id", "session", "state"), running)
 
 
-def abort(_session: Session, what: str, number: str) -> Reply:
+def abort(_session: Session, what: str, number: str) -> ResultSet:
     for session in ACCOUNT.sessions.values():
         if what.upper() == "SESSION" and session.id == int(number) and not session.ended:
             session.end()
-            return Reply()
+            return ResultSet()
         if what.upper() == "TRANSACTION" and session.transaction == int(number):
             session.finish(commit=False)
-            return Reply()
-    raise failure(2003, f"{what.title()} {number} does not exist or not authorized.")
+            return ResultSet()
+    raise snowflake_error(2003, f"{what.title()} {number} does not exist or not authorized.")
 
 
-def set_autocommit(session: Session, value: str) -> Reply:
+def set_autocommit(session: Session, value: str) -> ResultSet:
     session.finish(commit=True)
     session.autocommit = value.upper() == "TRUE"
-    return Reply()
+    return ResultSet()

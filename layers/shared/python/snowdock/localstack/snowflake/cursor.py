@@ -1,4 +1,4 @@
-"""Runs the stand-in's statements: those that fakesnow lacks or bends are taken here, and the rest passed on.
+"""Runs the stand-in's statements. Those that fakesnow lacks or gets wrong are handled here, and it runs the rest.
 
 As in Snowflake, DDL commits, a dead client's transaction stays open, NUMBER holds 38 digits, and MERGE fails on two
 rows for one key. Unlike Snowflake, a transaction reads a snapshot and cannot commit after a failed statement, times
@@ -24,13 +24,13 @@ from snowflake.connector.errors import ProgrammingError
 from sqlglot import exp
 
 from snowdock.localstack.snowflake import account, roles, stage, tables
-from snowdock.localstack.snowflake.account import ACCOUNT, Reply, Session, failure
+from snowdock.localstack.snowflake.account import ACCOUNT, ResultSet, Session, snowflake_error
 
-LONGEST_STATEMENT = 1_000_000
+MAX_STATEMENT_BYTES = 1_000_000
 _TEXT = r"'(?:[^'\\]|\\.|'')*'"
 _NAME = r'((?:"[^"]*"|[\w$.])+)'
 _FILES = rf"('@[^']*'|@\S+)(?: PATTERN ?= ?({_TEXT}))?"
-COMMANDS: dict[str, Callable[..., Reply]] = {
+COMMANDS: dict[str, Callable[..., ResultSet]] = {
     "SHOW TRANSACTIONS": account.show_transactions,
     r"SELECT SYSTEM\$ABORT_(SESSION|TRANSACTION)\((\d+)\)": account.abort,
     r"ALTER SESSION SET AUTOCOMMIT ?= ?(\w+)": account.set_autocommit,
@@ -42,16 +42,16 @@ COMMANDS: dict[str, Callable[..., Reply]] = {
     f"CREATE STREAM .* ON TABLE {_NAME}": tables.track_changes,
     f"ALTER TABLE {_NAME} SET CHANGE_TRACKING ?= ?TRUE": tables.track_changes,
     rf"ALTER TABLE {_NAME} (?:(?:MODIFY|ALTER) COLUMN \S+ SET|ADD|SET) ((?:MASKING POLICY|ROW ACCESS POLICY|TAG) .*)": (
-        tables.attach
+        tables.add_clause
     ),
     rf"GRANT (\w+) ON TABLE {_NAME} TO ROLE (\w+)": tables.grant,
     f"SHOW GRANTS ON TABLE {_NAME}": tables.show_grants,
     **roles.COMMANDS,
-    "(?:GRANT|ALTER SESSION|(?:USE|CREATE|ALTER) (?:ROLE|USER|WAREHOUSE)) .*": lambda _session: Reply(),
+    "(?:GRANT|ALTER SESSION|(?:USE|CREATE|ALTER) (?:ROLE|USER|WAREHOUSE)) .*": lambda _session: ResultSet(),
 }
 DDL = re.compile(r"(CREATE|ALTER(?! SESSION)|DROP|COMMENT|GRANT)\b", re.IGNORECASE)
 DML = re.compile(r"(INSERT|COPY|UPDATE|DELETE|MERGE|TRUNCATE)\b", re.IGNORECASE)
-WAKES = re.compile(rf"{DML.pattern}|(SELECT|WITH)\b.*\bFROM\b|CREATE .* AS SELECT", re.IGNORECASE | re.DOTALL)
+NEEDS_WAREHOUSE = re.compile(rf"{DML.pattern}|(SELECT|WITH)\b.*\bFROM\b|CREATE .* AS SELECT", re.IGNORECASE | re.DOTALL)
 ERRNOS: dict[type[duckdb.Error], int] = {
     duckdb.ConstraintException: 100072,
     duckdb.DataError: 100038,
@@ -65,9 +65,9 @@ ERRNOS: dict[type[duckdb.Error], int] = {
 
 def patch_fakesnow() -> None:
     fakesnow.conn.FakeSnowflakeCursor = Cursor  # type: ignore[attr-defined]
-    transforms.integer_precision = _integers_are_wide
+    transforms.integer_precision = _widen_integers
     transforms.to_date = _nanoseconds_of_times
-    server.parse_one = _kind_of  # type: ignore[attr-defined]
+    server.parse_one = _parse_statement_kind  # type: ignore[attr-defined]
     fakesnow.arrow.timestamp_to_sf_struct = _timestamps_with_nulls
 
 
@@ -86,24 +86,24 @@ def _nanoseconds_of_times(
     return otherwise(expression)
 
 
-def _integers_are_wide(expression: exp.Expr) -> exp.Expr:
+def _widen_integers(expression: exp.Expr) -> exp.Expr:
     if isinstance(expression, exp.DataType) and expression.sql("snowflake") in ("INT", "BIGINT", "SMALLINT", "DECIMAL"):
         return exp.DataType.build("DECIMAL(38, 0)")
     return expression
 
 
-def _command(statement: str) -> tuple[Callable[..., Reply], tuple[str | None, ...]] | None:
+def _match_command(statement: str) -> tuple[Callable[..., ResultSet], tuple[str | None, ...]] | None:
     matches = ((handler, re.fullmatch(pattern, statement, re.I | re.S)) for pattern, handler in COMMANDS.items())
     return next(((handler, match.groups()) for handler, match in matches if match), None)
 
 
-def _bare(statement: str) -> str:
+def _strip_statement(statement: str) -> str:
     return statement.strip().removesuffix(";")
 
 
-def _kind_of(command: str) -> exp.Expr:
-    """The server parses a statement only to learn its kind, which must neither fail on ours nor take long."""
-    if _command(_bare(command)):
+def _parse_statement_kind(command: str) -> exp.Expr:
+    """fakesnow's server parses only to learn a statement's kind. Skip that for COMMANDS, and for slow INSERTs."""
+    if _match_command(_strip_statement(command)):
         return exp.Select()
     return exp.Insert() if command.startswith("INSERT") else parse_one(command)
 
@@ -115,70 +115,70 @@ class Cursor(FakeSnowflakeCursor):
     _last_transformed: Any
 
     def execute(self, command: str, params: Any = None, *args: Any, **kwargs: Any) -> Self:
-        statement = _bare(command)
-        with ACCOUNT.turn:
+        statement = _strip_statement(command)
+        with ACCOUNT.statement_lock:
             session = ACCOUNT.sessions.get(self._conn)
             if session is None or session.ended:
-                raise failure(390111, "Session no longer exists. New login required to access the service.")
-            ACCOUNT.statements.append((statement[:300], bool(WAKES.match(statement))))
-            if len(statement.encode()) > LONGEST_STATEMENT:
-                raise failure(1003, "The statement is longer than 1 MB.")
-            ACCOUNT.strike(statement, after_running=False)
+                raise snowflake_error(390111, "Session no longer exists. New login required to access the service.")
+            ACCOUNT.statements.append((statement[:300], bool(NEEDS_WAREHOUSE.match(statement))))
+            if len(statement.encode()) > MAX_STATEMENT_BYTES:
+                raise snowflake_error(1003, "The statement is longer than 1 MB.")
+            ACCOUNT.raise_injected_fault(statement, after_running=False)
             try:
-                self._in_transaction_as_due(session, statement, kwargs)
+                self._run_in_transaction(session, statement, kwargs)
             except duckdb.Error as error:
                 errno = next(errno for kind, errno in ERRNOS.items() if isinstance(error, kind))
-                raise failure(errno, str(error).partition("\n")[0]) from error
+                raise snowflake_error(errno, str(error).partition("\n")[0]) from error
             except ProgrammingError as error:
-                raise failure(error.errno, error.raw_msg or "") from error
-            ACCOUNT.strike(statement, after_running=True)
+                raise snowflake_error(error.errno, error.raw_msg or "") from error
+            ACCOUNT.raise_injected_fault(statement, after_running=True)
         return self
 
-    def _in_transaction_as_due(self, session: Session, statement: str, request: dict[str, Any]) -> None:
+    def _run_in_transaction(self, session: Session, statement: str, request: dict[str, Any]) -> None:
         if DDL.match(statement):
             session.finish(commit=True)
-        alone = bool(DML.match(statement)) and session.autocommit and session.transaction is None
+        autocommits = bool(DML.match(statement)) and session.autocommit and session.transaction is None
         if DML.match(statement):
             session.begin()
         try:
-            reply = self._answer(session, statement, request)
+            result = self._dispatch(session, statement, request)
         except (duckdb.Error, ProgrammingError):
-            if alone:
+            if autocommits:
                 session.finish(commit=False)
             raise
-        if reply:
-            self._set_result(reply)
+        if result:
+            self._set_result(result)
         else:
             self._description = super()._describe_last_sql()
-        if alone:
+        if autocommits:
             session.finish(commit=True)
 
-    def _answer(self, session: Session, statement: str, request: dict[str, Any]) -> Reply | None:
-        """None where fakesnow ran the statement, and holds the result."""
-        if command := _command(statement):
+    def _dispatch(self, session: Session, statement: str, request: dict[str, Any]) -> ResultSet | None:
+        """Runs the statement. Returns None if fakesnow ran it, in which case fakesnow holds the result."""
+        if command := _match_command(statement):
             return command[0](session, *command[1])
         parsed = parse_one(self._inline_variables(statement))
         if isinstance(parsed, exp.Transaction):
             session.begin()
-            return Reply()
+            return ResultSet()
         if isinstance(parsed, exp.Commit | exp.Rollback):
             session.finish(commit=isinstance(parsed, exp.Commit))
-            return Reply()
+            return ResultSet()
         if isinstance(parsed, exp.Update | exp.Delete | exp.Merge):
             session.lock(session.key(parsed.this))
         if not request.get("binding_params"):
             if isinstance(parsed, exp.Merge):
                 return self._merge(parsed)
-            if isinstance(parsed, exp.Copy) and (reply := stage.copy_parquet(session, parsed, self._to_duckdb)):
-                return reply
+            if isinstance(parsed, exp.Copy) and (result := stage.copy_parquet(session, parsed, self._to_duckdb)):
+                return result
             if isinstance(parsed, exp.Insert) and _only_literals(parsed.expression):
                 # fakesnow's seventy passes over a thousand audit rows would take seconds, and change nothing.
-                return Reply(("number of rows inserted",), session.duck.execute(parsed.sql("duckdb")).fetchall())
+                return ResultSet(("number of rows inserted",), session.duck.execute(parsed.sql("duckdb")).fetchall())
         if isinstance(parsed, exp.Comment) and parsed.text("kind").upper() == "COLUMN":
             return tables.comment_on_column(session, parsed)
         if isinstance(parsed, exp.Create | exp.Alter | exp.Drop) and parsed.args.get("kind") == "TABLE":
             tables.change_table(session, parsed, self._run_ddl)
-            return Reply()
+            return ResultSet()
         if isinstance(parsed, exp.Put):
             statement = re.sub(r"'(@\S+)'", r"\1", statement)  # fakesnow takes no quoted location
         super().execute(statement, **request)
@@ -191,27 +191,27 @@ class Cursor(FakeSnowflakeCursor):
     def _to_duckdb(self, statement: exp.Expr) -> str:
         return self._transform(statement, None).sql("duckdb")
 
-    def _merge(self, merge: exp.Merge) -> Reply:
+    def _merge(self, merge: exp.Merge) -> ResultSet:
         matches = exp.select("1").from_(merge.this.copy()).join(merge.args["using"].copy(), on=merge.args["on"].copy())
         row = exp.column("rowid", table=merge.this.alias_or_name)
         if self._duck_conn.execute(self._to_duckdb(matches.group_by(row).having("COUNT(*) > 1"))).fetchall():
-            raise failure(100090, "Duplicate row detected during DML action")
+            raise snowflake_error(100090, "Duplicate row detected during DML action")
         actions = self._duck_conn.execute(f"{self._to_duckdb(merge)} RETURNING merge_action").fetchall()
         counts = [actions.count((action,)) for action in ("INSERT", "UPDATE", "DELETE")]
-        return Reply([f"number of rows {done}" for done in ("inserted", "updated", "deleted")], [counts])
+        return ResultSet([f"number of rows {done}" for done in ("inserted", "updated", "deleted")], [counts])
 
-    def _set_result(self, reply: Reply) -> None:
-        columns = [[row[position] for row in reply.rows] for position in range(len(reply.columns))]
+    def _set_result(self, result: ResultSet) -> None:
+        columns = [[row[position] for row in result.rows] for position in range(len(result.columns))]
         types = ["BIGINT" if values and isinstance(values[0], int) else "VARCHAR" for values in columns]
-        self._arrow_table = pyarrow.table(dict(zip(reply.columns, columns, strict=True)))
-        self._description = [(name, kind, *[None] * 4) for name, kind in zip(reply.columns, types, strict=True)]
-        self._rowcount, self._sfqid, self._last_transformed = len(reply.rows), str(uuid.uuid4()), exp.Select()
+        self._arrow_table = pyarrow.table(dict(zip(result.columns, columns, strict=True)))
+        self._description = [(name, kind, *[None] * 4) for name, kind in zip(result.columns, types, strict=True)]
+        self._rowcount, self._sfqid, self._last_transformed = len(result.rows), str(uuid.uuid4()), exp.Select()
 
     def _describe_last_sql(self) -> list[Any]:
         return self._description
 
     def _inline_variables(self, sql: str) -> str:
-        """A `$name` within quotes is no variable."""
+        """A `$name` within quotes is not a variable."""
         pieces = re.split(f'({_TEXT}|"[^"]*")', sql, flags=re.DOTALL)
         inline = super()._inline_variables
         return "".join(inline(piece) if "$" in piece and not at % 2 else piece for at, piece in enumerate(pieces))

@@ -1,6 +1,7 @@
 """Gives the Snowflake stand-in asynchronous multi-statement requests, and the query history of their sessions.
 
-A scripting block is taken whole, but only as a list of plain statements. `SYSTEM$WAIT(n)` waits, as in Snowflake.
+A BEGIN ... END block counts as one statement, and may contain only plain statements. `SYSTEM$WAIT(n)` waits, as in
+Snowflake.
 """
 
 from __future__ import annotations
@@ -20,7 +21,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from snowdock.localstack.snowflake.account import ACCOUNT, Reply, Session
+from snowdock.localstack.snowflake.account import ACCOUNT, ResultSet, Session
 from snowdock.localstack.snowflake.cursor import COMMANDS
 
 _TOKEN = re.compile(r"""'(?:[^'\\]|\\.|'')*'|"[^"]*"|\$\$.*?\$\$|(--[^\n]*|//[^\n]*|/\*.*?\*/)|.""", re.DOTALL)
@@ -52,21 +53,21 @@ def script_routes() -> list[Route]:
     COMMANDS[r"SELECT query_id, .*QUERY_HISTORY_BY_SESSION\(SESSION_ID => (\d+),.*"] = _history
     COMMANDS[r"SELECT SYSTEM\$CANCEL_QUERY\('(.*)'\)"] = _cancel
     return [
-        Route("/queries/v1/query-request", _take, methods=["POST"]),
+        Route("/queries/v1/query-request", _handle_query_request, methods=["POST"]),
         Route("/queries/{id}/result", lambda request: JSONResponse(QUERIES[request.path_params["id"]].reply)),
         Route("/monitoring/queries/{id}", _status),
     ]
 
 
-async def _take(request: Request) -> Response:
+async def _handle_query_request(request: Request) -> Response:
     body = await request.body()
     sent = json.loads(gzip.decompress(body) if request.headers.get("Content-Encoding") == "gzip" else body)
     if not sent.get("asyncExec"):
         return await server.query_request(request)
     try:
-        ACCOUNT.strike(f"ASYNC {sent['sqlText']}", after_running=False)
+        ACCOUNT.raise_injected_fault(f"ASYNC {sent['sqlText']}", after_running=False)
         reply = _submit(request, sent)
-        ACCOUNT.strike(f"ASYNC {sent['sqlText']}", after_running=True)
+        ACCOUNT.raise_injected_fault(f"ASYNC {sent['sqlText']}", after_running=True)
     except ProgrammingError as error:
         return JSONResponse({"success": False, "code": f"{error.errno:06d}", "message": error.msg, "data": {}})
     return reply
@@ -98,13 +99,16 @@ async def _run_script(request: Request, script: Query, statements: list[str]) ->
                 _fail(script, _FAILED.format(statement=text[:30], error=query.error))
                 return
         query.status = "SUCCESS"
-    script.status = "SUCCESS" if script.status == "RUNNING" else script.status
+    if script.status == "RUNNING":
+        script.status = "SUCCESS"
 
 
 async def _run(request: Request, script: Query, statement: str) -> Any:
     if wait := _WAIT.fullmatch(statement):
         for _ in range(int(wait[1]) * 20):
-            await asyncio.sleep(0.05 * (script.status == "RUNNING"))
+            if script.status != "RUNNING":
+                break
+            await asyncio.sleep(0.05)
         statement = "SELECT 'waited' AS wait"
 
     async def receive() -> dict[str, Any]:
@@ -142,12 +146,12 @@ def _status(request: Request) -> Response:
     return JSONResponse({"success": True, "data": {"queries": found}})
 
 
-def _history(_session: Session, session_id: str) -> Reply:
+def _history(_session: Session, session_id: str) -> ResultSet:
     ran = [query for query in list(QUERIES.values()) if query.session.id == int(session_id)]
     columns = ("QUERY_ID", "QUERY_TYPE", "QUERY_TEXT", "EXECUTION_STATUS", "ERROR_MESSAGE")
-    return Reply(columns, [(query.id, query.kind, query.text, query.status, query.error) for query in ran])
+    return ResultSet(columns, [(query.id, query.kind, query.text, query.status, query.error) for query in ran])
 
 
-def _cancel(_session: Session, query_id: str) -> Reply:
+def _cancel(_session: Session, query_id: str) -> ResultSet:
     _fail(QUERIES[query_id], "SQL execution canceled")
-    return Reply()
+    return ResultSet()

@@ -1,6 +1,6 @@
 """A stand-in for Snowflake that the real connector can talk to. Run this module with `--port N`.
 
-It is fakesnow, made to follow the real service wherever snowdock depends on it; `snowflake_cursor` says how.
+It is fakesnow, made to follow the real service wherever snowdock depends on it; `cursor.py` says how.
 """
 
 from __future__ import annotations
@@ -47,14 +47,14 @@ async def logout(request: Request) -> Response:
 
 
 async def control(request: Request) -> Response:
-    """What `snowflake_control` talks to."""
-    orders = await request.json() if request.method == "POST" else {}
-    if "offline_seconds" in orders:
-        ACCOUNT.offline_until = time.monotonic() + orders["offline_seconds"]
-    ACCOUNT.refuses_logins = orders.get("refuse_logins", ACCOUNT.refuses_logins)
-    if "fault" in orders:
-        ACCOUNT.faults.append(Fault(**orders["fault"]))
-    return JSONResponse({} if orders else {"logins": ACCOUNT.logins, "statements": list(ACCOUNT.statements)})
+    """The endpoint that `SnowflakeControl` calls."""
+    settings = await request.json() if request.method == "POST" else {}
+    if "offline_seconds" in settings:
+        ACCOUNT.offline_until = time.monotonic() + settings["offline_seconds"]
+    ACCOUNT.refuses_logins = settings.get("refuse_logins", ACCOUNT.refuses_logins)
+    if "fault" in settings:
+        ACCOUNT.faults.append(Fault(**settings["fault"]))
+    return JSONResponse({} if settings else {"logins": ACCOUNT.logins, "statements": list(ACCOUNT.statements)})
 
 
 async def outage(request: Request, call_next: Callable[[Request], Awaitable[Response]]) -> Response:

@@ -13,7 +13,7 @@ import pyarrow.parquet
 from fakesnow.copy_into import stage_url_from_var
 from sqlglot import exp
 
-from snowdock.localstack.snowflake.account import ACCOUNT, Reply, Session, failure
+from snowdock.localstack.snowflake.account import ACCOUNT, ResultSet, Session, snowflake_error
 
 MAX_FILES = 1000
 # Snowflake takes only listed functions in a COPY. These are the ones on its list that snowdock might use.
@@ -27,7 +27,7 @@ def _locate(session: Session, location: str) -> tuple[Path, str, str]:
     url = stage_url_from_var(
         stage, session.duck, connection.database, connection.schema, connection.table_stages, exp.Table()
     )
-    session.duck.fetchall()  # fakesnow leaves its look-up unfinished
+    session.duck.fetchall()  # fakesnow leaves the result of its own query unread
     return Path(url), stage.rpartition(".")[2].strip('"').lower(), path
 
 
@@ -38,7 +38,7 @@ def _matching(session: Session, location: str, pattern: str | None) -> dict[str,
     return {n: files[n] for n in sorted(files) if n.startswith(f"{stage}/{prefix}") and wanted.fullmatch(n)}
 
 
-def list_files(session: Session, location: str, pattern: str | None) -> Reply:
+def list_files(session: Session, location: str, pattern: str | None) -> ResultSet:
     rows = [
         # The real digest is of the encrypted bytes, so it never matches the file's.
         (
@@ -49,28 +49,28 @@ def list_files(session: Session, location: str, pattern: str | None) -> Reply:
         )
         for name, path in _matching(session, location, pattern).items()
     ]
-    return Reply(("name", "size", "md5", "last_modified"), rows)
+    return ResultSet(("name", "size", "md5", "last_modified"), rows)
 
 
-def remove(session: Session, location: str, pattern: str | None) -> Reply:
+def remove(session: Session, location: str, pattern: str | None) -> ResultSet:
     files = _matching(session, location, pattern)
     for path in files.values():
         path.unlink()
-    return Reply(("name", "result"), [(name, "removed") for name in files])
+    return ResultSet(("name", "result"), [(name, "removed") for name in files])
 
 
-def copy_parquet(session: Session, copy: exp.Copy, to_duckdb: Callable[[exp.Expr], str]) -> Reply | None:
-    """None for any other kind of COPY, which fakesnow can try."""
+def copy_parquet(session: Session, copy: exp.Copy, to_duckdb: Callable[[exp.Expr], str]) -> ResultSet | None:
+    """Runs a COPY of named Parquet files. Returns None for any other kind of COPY, which is left to fakesnow."""
     options = {option.name.upper(): option for option in copy.args.get("params", [])}
     select = copy.args["files"][0].this
     file_format = options["FILE_FORMAT"].sql("snowflake").upper() if "FILE_FORMAT" in options else ""
     if not (isinstance(select, exp.Select) and "FILES" in options and "PARQUET" in file_format):
         return None
     names = [literal.name for literal in options["FILES"].find_all(exp.Literal, bfs=False)]
-    _check(select, names, file_format)
+    _check_copy(select, names, file_format)
     root, stage, folder = _locate(session, select.args["from_"].this.this.name)
     if missing := [name for name in names if not (root / f"{folder}{name}").is_file()]:
-        raise failure(100112, f"Remote file '{stage}/{folder}{missing[0]}' was not found.")
+        raise snowflake_error(100112, f"Remote file '{stage}/{folder}{missing[0]}' was not found.")
 
     forced = "FORCE" in options and options["FORCE"].expression.this is True
     target = copy.this.find(exp.Table)
@@ -91,18 +91,18 @@ def copy_parquet(session: Session, copy: exp.Copy, to_duckdb: Callable[[exp.Expr
         session.duck.execute(inserts[keys]).fetchall()
         results.append((f"{stage}/{name}", "LOADED", len(rows), len(rows)))
     copied.update(folder + name for name in names)
-    return Reply(("file", "status", "rows_parsed", "rows_loaded"), results)
+    return ResultSet(("file", "status", "rows_parsed", "rows_loaded"), results)
 
 
-def _check(select: exp.Select, names: list[str], file_format: str) -> None:
+def _check_copy(select: exp.Select, names: list[str], file_format: str) -> None:
     if len(names) > MAX_FILES:
-        raise failure(1003, f"SQL compilation error: FILES takes at most {MAX_FILES} names.")
+        raise snowflake_error(1003, f"SQL compilation error: FILES takes at most {MAX_FILES} names.")
     clauses = [name for name, value in select.args.items() if value and name not in ("expressions", "from_")]
     calls = [call.sql_name() for call in select.find_all(exp.Func) if not isinstance(call, COPY_FUNCTIONS)]
     if clauses or calls:
-        raise failure(2300, f"SQL compilation error: '{(clauses + calls)[0]}' is not supported within a COPY.")
+        raise snowflake_error(2300, f"SQL compilation error: '{(clauses + calls)[0]}' is not supported within a COPY.")
     if not re.search(r"USE_(LOGICAL_TYPE|VECTORIZED_SCANNER) ?= ?TRUE", file_format):
-        raise failure(1003, "Without USE_LOGICAL_TYPE, Snowflake would misread this file's timestamps.")
+        raise snowflake_error(1003, "Without USE_LOGICAL_TYPE, Snowflake would misread this file's timestamps.")
 
 
 def _from_rows(select: exp.Select, keys: tuple[str, ...]) -> exp.Select:
