@@ -55,11 +55,11 @@ def with_dlt(secret, table, folder):
 
     def run():
         address = (secret[key] for key in ("username", "password", "host", "port", "dbname"))
-        # The test server's odd formats would stop psycopg2, or round its floats.
+        # The test server's unusual output formats would make psycopg2 fail, or would round floats.
         formats = {"options": "-c datestyle=ISO -c extra_float_digits=3 -c timezone=UTC", "sslmode": "disable"}
         engine = create_engine(URL.create("postgresql+psycopg2", *address), connect_args=formats)
         source = sql_database(engine, table_names=[table], backend="pyarrow")
-        # With this back end, extracting alone gives typed Parquet, so dlt is spared its other two stages.
+        # With this back end, extracting alone gives typed Parquet, so dlt's normalize and load are skipped.
         dlt.pipeline("benchmark", pipelines_dir=str(folder)).extract(source, loader_file_format="parquet")
 
     return run
@@ -86,7 +86,7 @@ def dlt_python():
 
 
 def measure(python, tool, server, rows):
-    """Seconds and peak MB, of a run whose Parquet has the table's totals."""
+    """Returns the seconds and peak MB of one run. Exits if the totals of its Parquet differ from the table's."""
     import duckdb
 
     with tempfile.TemporaryDirectory() as folder:
@@ -96,7 +96,7 @@ def measure(python, tool, server, rows):
         printed = subprocess.run(command, env=os.environ | quiet, check=True, stdout=subprocess.PIPE).stdout
         totals = duckdb.connect().execute(f"SELECT {TOTALS} FROM '{folder}/**/*.parquet'").fetchall()
     if totals != server.run("SET datestyle = ISO", f"SELECT {TOTALS} FROM orders_{rows}"):
-        sys.exit(f"{tool} wrote other rows than the table has.")
+        sys.exit(f"{tool} wrote rows that differ from the table's.")
     return json.loads(printed)
 
 
@@ -124,7 +124,7 @@ def main():
         print(f"{tool:9} {seconds[tool]:6.2f} s {rows / seconds[tool]:10,.0f} rows/s {peak[tool]:6.0f} MB")
     quick = at_most("time against dlt's", seconds["snowdock"] / seconds["dlt"], MAX_TIME)
     flat = at_most("memory against a quarter of the rows", peak["snowdock"] / small_peak, MAX_GROWTH)
-    return sys.exit(not (quick and flat))
+    return sys.exit(0 if quick and flat else 1)
 
 
 if __name__ == "__main__":

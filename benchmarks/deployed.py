@@ -1,6 +1,7 @@
 """Upload-to-queryable time, loads and AWS requests on the local stack, and each function's import time.
 
-The stand-ins share this machine's cores with the functions, so the times say little about AWS. The counts carry over.
+The stand-ins share this machine's cores with the functions, so the times say little about AWS. The counts also apply
+on AWS.
 """
 
 from __future__ import annotations
@@ -58,7 +59,7 @@ def show_times(what: str, seconds: list[float]) -> None:
 
 
 def lone_file(stack: LocalStack, number: int) -> float:
-    """Each goes to a table of its own, so that none waits for another's gathering. Making the table is included."""
+    """Times one file, including the creation of its table. Each has its own table, so `gather` never delays it."""
     loaded, start = len(stack.audit("lone")), time.perf_counter()
     stack.upload(f"lone/l{number}/a.csv", content(number))
     with stack.connect() as connection:
@@ -74,7 +75,7 @@ def loaded_more(connection, than: int) -> bool:
 
 
 def make_cold(stack: LocalStack, number: int) -> None:
-    """A changed variable retires a function's running copies."""
+    """Forces a cold start: changing an environment variable makes Lambda replace a function's running instances."""
     functions = stack.aws.client("lambda")
     for name in map(stack.name_of, ("inspector", "loader")):
         variables = functions.get_function_configuration(FunctionName=name)["Environment"]["Variables"]
@@ -96,9 +97,13 @@ def burst(stack: LocalStack) -> bool:
         stack.upload(key := f"burst/t{number % TABLES}/{number}.csv", content(number))
         return f"s3://{stack.bucket}/{key}", datetime.now(UTC)
 
+    def queues_are_empty() -> bool:
+        time.sleep(2)  # frequent polling would take CPU time from the functions
+        return not stack.backlog()
+
     with ThreadPoolExecutor(4) as pool:
         uploaded = dict(pool.map(upload, range(FILES)))
-    wait_for(lambda: time.sleep(2) or not stack.backlog(), "the burst", timeout=1200)
+    wait_for(queues_are_empty, "the burst", timeout=1200)
     stack.settle()
     statements = len(stack.snowflake.statements(waking=True)) - statements
     audit = stack.audit("burst")
@@ -123,7 +128,7 @@ def burst(stack: LocalStack) -> bool:
         print(f"  {name:36}{count / FILES:6.2f} a file")
     print(f"  {'all':36}{requests.total() / FILES:6.2f} a file")
     gaps = [(later - earlier).total_seconds() for times in loads.values() for earlier, later in pairwise(sorted(times))]
-    return at_most("loads of a table in one gathering period", GATHER / min(gaps, default=GATHER), 1)
+    return at_most("loads of a table in one `gather` period", GATHER / min(gaps, default=GATHER), 1)
 
 
 def main() -> bool:
@@ -134,11 +139,14 @@ def main() -> bool:
             stack.upload("lone/first/a.csv", content(0))
             wait_for(lambda: stack.audit("lone"), "the audit table")
             stack.settle()
-            cold = [make_cold(stack, number) or lone_file(stack, number) for number in range(COLD_FILES)]
+            cold = []
+            for number in range(COLD_FILES):
+                make_cold(stack, number)
+                cold.append(lone_file(stack, number))
             show_times("A lone file, cold", cold)
             show_times("A lone file, warm", [lone_file(stack, COLD_FILES + number) for number in range(WARM_FILES)])
             return burst(stack)
 
 
 if __name__ == "__main__":
-    sys.exit(not main())
+    sys.exit(0 if main() else 1)

@@ -1,4 +1,4 @@
-"""Writes a table in each shape that is timed. The same table and size give the same rows."""
+"""Writes a table as each kind of file that is timed. The same table and size give the same rows."""
 
 from __future__ import annotations
 
@@ -18,11 +18,11 @@ from benchmarks.tables import Table, types
 class Sample:
     files: list[Path]
     query: str
-    """Gives the table that must result."""
+    """The query that gives the expected table."""
     flags: tuple[str, ...] = ()
-    """For snowdock."""
+    """Extra arguments for snowdock's command line."""
     hints: dict[str, Any] = field(default_factory=dict)
-    """What the peers must be told, as arguments of DuckDB's read_csv."""
+    """The settings that the other tools need to read the file, as arguments of DuckDB's read_csv."""
     mode: str = "append"
     earlier: list[Path] = field(default_factory=list)
     """The files that the table holds already."""
@@ -66,7 +66,7 @@ def utf_16(folder: Path, table: Table, rows: int) -> Sample:
 
 
 def report(folder: Path, table: Table, rows: int) -> Sample:
-    """Windows-1252, under a title and over a footnote."""
+    """Windows-1252, with a title above the table and a footnote below it."""
     around = "All rows by id\n\n", "\nSource: the front desk\n"
     return _encoded(csv(folder, table, rows), "cp1252", *around, encoding="latin-1", skip=2, ignore_errors=True)
 
@@ -130,18 +130,18 @@ def decimal_commas(folder: Path, table: Table, rows: int) -> Sample:
     return Sample([path], query, hints={"sep": ";", "decimal": ",", "date_format": day, "timestamp_format": moment})
 
 
-def _with_word(query: str, where: str) -> str:
+def _with_text_quantity(query: str, where: str) -> str:
     return f"SELECT * REPLACE (CASE WHEN {where} THEN 'many' ELSE quantity::VARCHAR END AS quantity) FROM ({query})"
 
 
 def last_row_type(folder: Path, table: Table, rows: int) -> Sample:
-    sample = _sample(_with_word(table.query(rows), f"id = {rows - 1}"), folder / "a.csv")
+    sample = _sample(_with_text_quantity(table.query(rows), f"id = {rows - 1}"), folder / "a.csv")
     return replace(sample, hints={"sample_size": -1})
 
 
 def late_type(folder: Path, table: Table, rows: int) -> Sample:
-    """The word is too far from the end for a look at the file's tail to find it."""
-    sample = _sample(_with_word(table.query(rows), f"id = {rows * 99 // 100}"), folder / "a.csv")
+    """One text value in a column of numbers, too far from the end for a sample of the file's tail to find it."""
+    sample = _sample(_with_text_quantity(table.query(rows), f"id = {rows * 99 // 100}"), folder / "a.csv")
     return replace(sample, hints={"sample_size": -1})
 
 
@@ -150,10 +150,10 @@ def _five_ids(rows: int) -> list[int]:
 
 
 def bad_values(folder: Path, table: Table, rows: int) -> Sample:
-    """Five rows have a word in a column of numbers."""
+    """Five rows have text in a column of numbers."""
     query, bad = table.query(rows), f"id IN {_five_ids(rows)}"
     return Sample(
-        [_write(_with_word(query, bad), folder / "a.csv")],
+        [_write(_with_text_quantity(query, bad), folder / "a.csv")],
         f"FROM ({query}) WHERE NOT {bad}",
         ("--max-bad-rows", "10", "--column", "quantity=integer"),
         {"ignore_errors": True, "dtype": {"quantity": "BIGINT"}},
@@ -164,12 +164,15 @@ def bad_rows(folder: Path, table: Table, rows: int) -> Sample:
     """Five rows have too few fields."""
     plain, path, bad = csv(folder, table, rows), folder / "b.csv", set(_five_ids(rows))
     with plain.files[0].open("rb") as source, path.open("wb") as target:
-        target.writelines(b"1,cut short\n" * (number in bad) + line for number, line in enumerate(source))
+        for number, line in enumerate(source):
+            if number in bad:
+                target.write(b"1,cut short\n")
+            target.write(line)
     return Sample([path], plain.query, ("--max-bad-rows", "10"), {"ignore_errors": True})
 
 
 def small_files(folder: Path, table: Table, rows: int) -> Sample:
-    """Of 100 rows each."""
+    """Files of 100 rows each."""
     with duckdb.connect() as db:
         db.execute(f"CREATE TABLE whole AS {table.query(rows)}")
         for first in range(0, rows, 100):
@@ -180,16 +183,16 @@ def small_files(folder: Path, table: Table, rows: int) -> Sample:
 def merge(folder: Path, table: Table, rows: int) -> Sample:
     """A file a tenth the size of the table. Half of its keys are new."""
     kept = rows - rows // 20
-    changes = table.query(rows // 10, kept, edition=1)
+    changes = table.query(rows // 10, kept, version=1)
     files, earlier = [_write(changes, folder / "b.csv")], csv(folder, table, rows).files
     flags = ("--mode", "merge", "--key", "id")
     return Sample(files, f"{table.query(kept)} UNION ALL {changes}", flags, mode="merge", earlier=earlier)
 
 
 def replace_file(folder: Path, table: Table, rows: int) -> Sample:
-    """A new edition of the file that brought a tenth of the table."""
+    """A new version of the file that supplied a tenth of the table's rows."""
     kept = rows - rows // 10
     earlier = [*csv(folder, table, kept).files, _write(table.query(rows // 10, kept), folder / "b.csv")]
-    again = table.query(rows // 10, kept, edition=1)
+    again = table.query(rows // 10, kept, version=1)
     files, flags = [_write(again, folder / "again" / "b.csv")], ("--mode", "replace-file")
     return Sample(files, f"{table.query(kept)} UNION ALL {again}", flags, mode="replace-file", earlier=earlier)

@@ -1,6 +1,7 @@
-"""What snowdock is timed against: `peers.py TOOL GOAL MODE HINTS OUT FILE...`, run in the peers' own environment.
+"""The tools that snowdock is timed against. Run `peers.py TOOL KIND MODE HINTS OUT FILE...` in their own environment.
 
-The goal is `parquet`, under OUT/parts, or `table`, the table t in OUT/db.duckdb. Each tool imports only what it needs.
+KIND is `parquet` for files under OUT/parts, or `table` for the table t in OUT/db.duckdb. Each tool imports only what
+it needs.
 """
 
 import json
@@ -34,21 +35,21 @@ def relation(db, files, hints, out):
         return db.read_json(files[0])
     if kind == ".parquet":
         return db.read_parquet(files)
-    if "encoding" in hints:  # which DuckDB takes only in SQL
+    if "encoding" in hints:  # DuckDB accepts an encoding only in SQL
         return db.sql(f"FROM read_csv({files}, {', '.join(f'{name} = {value!r}' for name, value in hints.items())})")
     return db.read_csv(unzipped(files[0], out) if kind == ".zip" else files, **hints)
 
 
-def bare(goal, mode, hints, out, files):
+def bare(output_kind, mode, hints, out, files):
     if files[0].endswith(".xlsx"):
         import pyarrow.parquet
 
         return pyarrow.parquet.write_table(sheet(files[0]), out / "parts/a.parquet")
     import duckdb
 
-    db = duckdb.connect(out / "db.duckdb" if goal == "table" else ":memory:")
+    db = duckdb.connect(out / "db.duckdb" if output_kind == "table" else ":memory:")
     rows = relation(db, files, hints | ({"filename": True} if mode == "replace-file" else {}), out)
-    if goal == "parquet":
+    if output_kind == "parquet":
         rows.write_parquet(str(out / "parts/a.parquet"))
     elif not db.execute("SHOW TABLES").fetchall():
         rows.create("t")
@@ -59,7 +60,7 @@ def bare(goal, mode, hints, out, files):
     return db.close()
 
 
-def with_pandas(goal, mode, hints, out, files):
+def with_pandas(output_kind, mode, hints, out, files):
     import duckdb
     import pandas
 
@@ -67,15 +68,15 @@ def with_pandas(goal, mode, hints, out, files):
         db.from_df(pandas.read_csv(files[0], dtype={"zip": str})).create("t")
 
 
-def run_dlt(source, goal, mode, out, **settings):
+def run_dlt(source, output_kind, mode, out, **settings):
     import dlt
 
     destination = dlt.destinations.duckdb(str(out / "db.duckdb"))
-    folder = out / ("parts" if goal == "parquet" else "dlt")
+    folder = out / ("parts" if output_kind == "parquet" else "dlt")
     pipeline = dlt.pipeline("bench", pipelines_dir=str(folder), destination=destination, dataset_name="data")
     keys = {"merge": {"primary_key": "id"}, "replace-file": {"merge_key": "filename"}}.get(mode)
     source = source.with_name("t").apply_hints(**keys or {}, write_disposition="merge" if keys else "append")
-    if goal == "table":
+    if output_kind == "table":
         pipeline.run(source, **settings)
     else:
         pipeline.extract(source, **settings)
@@ -88,14 +89,14 @@ def listing(files):
     return filesystem(str(Path(files[0]).parent), file_glob=Path(files[0]).name if len(files) == 1 else "*.csv")
 
 
-def dlt_default(goal, mode, hints, out, files):
+def dlt_default(output_kind, mode, hints, out, files):
     from dlt.sources.filesystem import read_csv
 
-    run_dlt(listing(files) | read_csv(dtype={"zip": str}), goal, mode, out)
+    run_dlt(listing(files) | read_csv(dtype={"zip": str}), output_kind, mode, out)
 
 
-def dlt_fast(goal, mode, hints, out, files):
-    """Where dlt has no reader that gives Arrow, it is handed the bare library's."""
+def dlt_fast(output_kind, mode, hints, out, files):
+    """Where dlt has no reader that gives Arrow, it is given Arrow batches from the bare library."""
     import dlt
     from dlt.sources.filesystem import read_csv_duckdb, read_parquet
 
@@ -116,11 +117,11 @@ def dlt_fast(goal, mode, hints, out, files):
         source = listing(files) | read_csv_duckdb(use_pyarrow=True, **hints)
     else:
         source = batches()
-    run_dlt(source, goal, mode, out, loader_file_format="parquet")
+    run_dlt(source, output_kind, mode, out, loader_file_format="parquet")
 
 
 TOOLS = {"bare library": bare, "pandas": with_pandas, "dlt, defaults": dlt_default, "dlt, fast path": dlt_fast}
 
 if __name__ == "__main__":
-    tool, goal, mode, hints, out, *files = sys.argv[1:]
-    TOOLS[tool](goal, mode, json.loads(hints), Path(out), files)
+    tool, output_kind, mode, hints, out, *files = sys.argv[1:]
+    TOOLS[tool](output_kind, mode, json.loads(hints), Path(out), files)

@@ -1,6 +1,7 @@
-"""The tables that the timed files hold, as queries, and the check that a result is such a table.
+"""The queries that generate the benchmark tables, and the check that a tool's output matches one.
 
-Tune on `orders`. Report on `parcels`, which has another seed and other columns. Each has 125 bytes a row as CSV.
+Use `orders` when tuning the code. Use `parcels`, which has another seed and other columns, for reported figures. Each
+has 125 bytes a row as CSV.
 """
 
 from __future__ import annotations
@@ -13,7 +14,7 @@ from pathlib import Path
 import duckdb
 
 
-def _pick(seed: int, column: int, among: int) -> str:
+def _pseudorandom(seed: int, column: int, among: int) -> str:
     return f"(hash(i * 1009 + {column} + {seed} * 10_000_000_000) % {among})::BIGINT"
 
 
@@ -24,9 +25,9 @@ class Table:
     seed: int
     columns: Callable[[Callable[[int, int], str]], str]
 
-    def query(self, rows: int, first: int = 0, edition: int = 0) -> str:
-        """Another edition has other values for the same ids."""
-        columns = self.columns(functools.partial(_pick, self.seed + edition))
+    def query(self, rows: int, first: int = 0, version: int = 0) -> str:
+        """Each `version` has other values for the same ids."""
+        columns = self.columns(functools.partial(_pseudorandom, self.seed + version))
         return f"SELECT i AS id, {columns} FROM range({first}, {first + rows}) AS t(i)"
 
     def wide(self, rows: int, columns: int) -> str:
@@ -36,12 +37,17 @@ class Table:
             "'w' || {}",
             "DATE '2030-01-01' + ({} % 900)::INTEGER",
         )
-        values = (f"{kinds[(n + self.seed) % 4].format(_pick(self.seed, n, 10**5))} AS v{n}" for n in range(1, columns))
+        values = (
+            f"{kinds[(n + self.seed) % 4].format(_pseudorandom(self.seed, n, 10**5))} AS v{n}"
+            for n in range(1, columns)
+        )
         return f"SELECT i AS id, {', '.join(values)} FROM range({rows}) AS t(i)"
 
     def long_text(self, rows: int) -> str:
         """Notes of about 4 KB and 40 lines, with quotes and commas."""
-        lines = f"list_transform(range(20 + {_pick(self.seed, 99, 40)}), lambda n: note || ' ' || md5(note || n))"
+        lines = (
+            f"list_transform(range(20 + {_pseudorandom(self.seed, 99, 40)}), lambda n: note || ' ' || md5(note || n))"
+        )
         source = f"(SELECT id AS i, * FROM ({self.query(rows)}))"
         return f"SELECT * EXCLUDE (i) REPLACE (array_to_string({lines}, e'.\\n') AS note) FROM {source}"
 
@@ -82,8 +88,8 @@ def types(query: str) -> dict[str, str]:
         return {name: kind for name, kind, *_ in db.execute(f"DESCRIBE {query}").fetchall()}
 
 
-def holds(out: Path, query: str) -> bool:
-    """Whether the table `t` of out/db.duckdb, or else the Parquet under out/parts, has the query's every value."""
+def output_matches(out: Path, query: str) -> bool:
+    """Whether the table `t` of out/db.duckdb, or else the Parquet under out/parts, has exactly the query's rows."""
     with duckdb.connect() as db:
         db.execute("SET TimeZone = 'UTC'")
         if (out / "db.duckdb").exists():
@@ -95,7 +101,7 @@ def holds(out: Path, query: str) -> bool:
         else:
             parts = [str(path) for path in out.glob("parts/**/*.parquet") if "rejects" not in path.name]
             result = f"FROM read_parquet({parts})"
-        return db.execute(_checksum(query, result)).fetchall() == _wanted(query)
+        return db.execute(_checksum(query, result)).fetchall() == _expected_checksum(query)
 
 
 def _checksum(query: str, result: str) -> str:
@@ -104,6 +110,6 @@ def _checksum(query: str, result: str) -> str:
 
 
 @functools.cache
-def _wanted(query: str) -> list[tuple[int, int]]:
+def _expected_checksum(query: str) -> list[tuple[int, int]]:
     with duckdb.connect() as db:
         return db.execute(_checksum(query, query)).fetchall()

@@ -1,4 +1,4 @@
-"""Measures one whole process, and holds a figure to its target."""
+"""Measures one whole process, and compares a figure with its target."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ class Timing:
     cpu_seconds: float
     peak_megabytes: float
     disk_megabytes: float
-    """The most that the watched folder held."""
+    """The peak size of the watched folder."""
 
 
 def measure(command: Sequence[str | Path], environment: dict[str, str], watched: Path | None = None) -> Timing:
@@ -54,14 +54,14 @@ def summary(timings: Sequence[Timing]) -> Timing:
     )
 
 
-def verdict(met: bool, text: str) -> bool:
+def report_target(met: bool, text: str) -> bool:
     print(f"{'met   ' if met else 'MISSED'} {text}", flush=True)
     return met
 
 
 def at_most(what: str, measured: float, target: float) -> bool:
-    return verdict(measured <= target, f"{what}: {measured:.2f}, at most {target:g}")
+    return report_target(measured <= target, f"{what}: {measured:.2f}, at most {target:g}")
 
 
 def at_least(what: str, measured: float, target: float) -> bool:
-    return verdict(measured >= target, f"{what}: {measured:.2f}, at least {target:g}")
+    return report_target(measured >= target, f"{what}: {measured:.2f}, at least {target:g}")

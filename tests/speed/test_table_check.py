@@ -1,14 +1,14 @@
-"""The benchmarks time only tools whose table is right."""
+"""The benchmarks' check that a tool's output has exactly the expected rows."""
 
 import duckdb
 import pytest
-from benchmarks.tables import TABLES, holds
+from benchmarks.tables import TABLES, output_matches
 
 QUERY = TABLES["parcels"].query(50)
 
 
 @pytest.mark.parametrize(
-    ("result", "right"),
+    ("result", "matches"),
     [
         (f"FROM ({QUERY}) ORDER BY zip", True),
         (f"FROM ({QUERY}) WHERE id <> 7", False),
@@ -17,7 +17,7 @@ QUERY = TABLES["parcels"].query(50)
     ],
     ids=["another order", "a lost row", "lost zeros", "a changed value"],
 )
-def test_the_check_sees_any_changed_value(tmp_path, result, right):
+def test_the_check_sees_any_changed_value(tmp_path, result, matches):
     (tmp_path / "parts").mkdir()
     duckdb.connect().execute(f"COPY ({result}) TO '{tmp_path}/parts/a.parquet'")
-    assert holds(tmp_path, QUERY) == right
+    assert output_matches(tmp_path, QUERY) == matches

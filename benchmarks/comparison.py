@@ -1,4 +1,4 @@
-"""Runs the tools on one sample, taking turns so that a busy moment falls on all of them alike."""
+"""Times several tools on one sample. Their runs alternate, so that other load on the machine affects all alike."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.files import Sample
-from benchmarks.tables import holds
+from benchmarks.tables import output_matches
 from benchmarks.timing import Timing, measure, summary
 from snowdock.ops.builds import cached, uv
 
@@ -33,9 +33,9 @@ def peers_python() -> Path:
 
 
 @dataclass(frozen=True)
-class Race:
+class Comparison:
     sample: Sample
-    goal: str
+    output_kind: str
     """`parquet` or `table`."""
     out: Path
     watch_disk: bool = False
@@ -46,10 +46,10 @@ class Race:
         for number in range(rounds):
             for tool in tools:
                 if number and tool == DLT_DEFAULT and runs[tool][0].seconds > 10:
-                    continue
+                    continue  # too slow to repeat
                 self._set_up(tool)
                 runs[tool].append(self._measure(tool, self.sample.files))
-                if number == 0 and not holds(self.out, self.sample.query):
+                if number == 0 and not output_matches(self.out, self.sample.query):
                     raise SystemExit(f"{tool} gave the wrong table")
         timings = {tool: summary(measured) for tool, measured in runs.items()}
         for tool, timing in timings.items():
@@ -57,7 +57,7 @@ class Race:
         return timings
 
     def _set_up(self, tool: str) -> None:
-        """An empty folder, or a copy of the one in which the tool has loaded the earlier files."""
+        """Makes `out` an empty folder, or a copy of the folder in which the tool has loaded the earlier files."""
         shutil.rmtree(self.out, ignore_errors=True)
         loaded = self.out.with_name(tool)
         if loaded.exists():
@@ -70,7 +70,7 @@ class Race:
             shutil.copytree(self.out, loaded, ignore=shutil.ignore_patterns("in"))
 
     def _measure(self, tool: str, files: Sequence[Path]) -> Timing:
-        # A new edition of a file must have the path that the old one had.
+        # A new version of a file must have the path that the old one had.
         (self.out / "in").mkdir(exist_ok=True)
         links = [self.out / "in" / file.name for file in files]
         for link, file in zip(links, files, strict=True):
@@ -84,14 +84,14 @@ class Race:
             "RUNTIME__DLTHUB_TELEMETRY": "false",
             "RUNTIME__LOG_LEVEL": "ERROR",
         }
-        os.sync()  # or one tool would wait for the disk to take what another wrote
+        os.sync()  # otherwise this tool would wait while the previous tool's writes are flushed to disk
         return measure(self._command(tool, links), environment, self.out if self.watch_disk else None)
 
     def _command(self, tool: str, files: list[Path]) -> list[str | Path]:
         sample, snowdock = self.sample, Path(sys.executable).with_name("snowdock")
         if tool != SNOWDOCK:
-            task = [tool, self.goal, sample.mode, json.dumps(sample.hints), self.out, *files]
+            task = [tool, self.output_kind, sample.mode, json.dumps(sample.hints), self.out, *files]
             return [peers_python(), "-P", Path(__file__).with_name("peers.py"), *task]
-        if self.goal == "parquet":
+        if self.output_kind == "parquet":
             return [snowdock, "inspect", *files, "--parquet", self.out / "parts", *sample.flags]
         return [snowdock, "load", *files, "--db", self.out / "db.duckdb", "--table", "t", *sample.flags]
