@@ -12,6 +12,7 @@ from click.testing import CliRunner
 from snowdock.cli.main import main
 from snowdock.config.file import parse_config
 from snowdock.digest import digest
+from snowdock.ledger.migrations import FORMAT_VERSION
 from snowdock.loading.snowflake.warehouse import connect_snowflake
 from snowdock.localstack.aws.server import LocalAws
 from snowdock.localstack.keys import key_pem, new_key
@@ -57,9 +58,11 @@ class Accounts:
         self.configure(bucket=self.environment)
         return self.environment
 
-    def publish_a_deploy(self):
-        """All that doctor sees of one. tests/deployed runs it against a real one."""
+    def publish_a_deploy(self, ledger_format=FORMAT_VERSION):
+        """Writes the SSM parameter, which is all that doctor sees of a deploy. tests/deployed uses a real deploy."""
         value = {"SNOWDOCK_BUCKET": self.config.bucket, "SNOWDOCK_CONFIG_DIGEST": digest(self.config.to_json())}
+        if ledger_format is not None:
+            value["SNOWDOCK_LEDGER_FORMAT"] = str(ledger_format)
         self.aws.client("ssm").put_parameter(
             Name=f"/snowdock/{self.environment}", Value=json.dumps(value), Type="String"
         )

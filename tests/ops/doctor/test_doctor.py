@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from snowdock.ledger.migrations import FORMAT_VERSION
 from snowdock.loading.snowflake.sql import STAGE
 
 KEY = "arn:aws:kms:us-east-1:000000000000:key/1234"
@@ -67,6 +68,25 @@ def test_it_notices_that_the_deployed_configuration_is_another(accounts):
     assert accounts.findings("warning") == {}
     accounts.configure(bucket=bucket, feeds={"new": {"path": "new/*"}})
     assert "another configuration" in accounts.findings("warning")["Stack"]
+
+
+@pytest.mark.parametrize(("published", "meant"), [(None, 1), (FORMAT_VERSION - 1, FORMAT_VERSION - 1)])
+def test_a_stack_with_an_earlier_ledger_format_is_a_warning_to_deploy(accounts, published, meant):
+    accounts.use_bucket()
+    accounts.publish_a_deploy(ledger_format=published)
+    warning = accounts.findings("warning")["Stack"]
+    assert f"an earlier snowdock. Its ledger format is {meant}, and this snowdock's is {FORMAT_VERSION}" in warning
+    assert "Run: npx cdk deploy --all" in warning
+
+
+@pytest.mark.parametrize("edits", [{}, {"feeds": {"new": {"path": "new/*"}}}])
+def test_a_stack_with_a_later_ledger_format_fails_and_the_fix_is_to_upgrade_not_to_deploy(accounts, edits):
+    bucket = accounts.use_bucket()
+    accounts.publish_a_deploy(ledger_format=FORMAT_VERSION + 1)
+    accounts.configure(bucket=bucket, **edits)
+    failure = accounts.findings()["Stack"]
+    assert f"a later snowdock. Its ledger format is {FORMAT_VERSION + 1}" in failure
+    assert "Upgrade snowdock" in failure and "cdk deploy" not in failure
 
 
 def test_eventbridge_may_be_off_only_until_the_deploy(accounts):

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from snowdock.config.model import Config
 from snowdock.digest import digest
 from snowdock.errors import SnowdockError
+from snowdock.ledger.migrations import FORMAT_VERSION
 from snowdock.ops.doctor.findings import FAILED, OK, SKIPPED, WARNING, Finding, Result, attempt
 from snowdock.runtime.aws.clients import code_of
 from snowdock.runtime.services import Services
@@ -21,6 +22,18 @@ SECRET_FORMS = {
 def check_stack(config: Config, deployed: Mapping[str, str] | None) -> Result:
     if deployed is None:
         return WARNING, f"{config.environment} is not deployed here yet.", f"Run: npx cdk bootstrap && {DEPLOY}"
+    ledger_format = int(deployed.get("SNOWDOCK_LEDGER_FORMAT", 1))  # releases of format 1 did not publish it
+    formats = f"Its ledger format is {ledger_format}, and this snowdock's is {FORMAT_VERSION}"
+    # Checked before the configuration, whose fix is to deploy: that would replace a later release with this one.
+    if ledger_format > FORMAT_VERSION:
+        detail = f"{config.environment} was deployed by a later snowdock. {formats}, so it cannot use the ledger."
+        return FAILED, detail, "Upgrade snowdock on this machine. Do not deploy with this one."
+    if ledger_format < FORMAT_VERSION:
+        detail = (
+            f"{config.environment} was deployed by an earlier snowdock. {formats}, so commands can read the ledger"
+            " but not change it."
+        )
+        return WARNING, detail, f"Run: {DEPLOY}"
     if deployed.get("SNOWDOCK_CONFIG_DIGEST") != digest(config.to_json()):
         return WARNING, f"{config.environment} is deployed, but with another configuration.", f"Run: {DEPLOY}"
     return OK, f"{config.environment} is deployed with this configuration."

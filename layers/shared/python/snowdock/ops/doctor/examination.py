@@ -11,11 +11,17 @@ from typing import Any
 
 from snowdock.config.model import Config
 from snowdock.config.step_settings import split_location
-from snowdock.errors import SetupFault, SnowdockError, Transient
+from snowdock.errors import SnowdockError, Transient
 from snowdock.ops.doctor.aws import check_bucket, check_secret, check_stack, secret_names
 from snowdock.ops.doctor.findings import FAILED, OK, SKIPPED, Finding, Result, attempt
 from snowdock.ops.doctor.jobs import StepCheck, check_jobs
-from snowdock.ops.doctor.snowflake import LOGIN, ONLY_WHEN_DEPLOYED, by_workload_identity, check_snowflake
+from snowdock.ops.doctor.snowflake import (
+    LOGIN,
+    ONLY_WHEN_DEPLOYED,
+    WorkloadIdentityOnly,
+    by_workload_identity,
+    check_snowflake,
+)
 from snowdock.pipeline.notifier import slack
 from snowdock.runtime.aws.clients import Aws, code_of
 from snowdock.runtime.services import Services
@@ -69,19 +75,19 @@ def _check_services(services: Services, readable: list[str]) -> Iterator[Finding
 
 def _usable_from_here(services: Services, name: str, *, fresh: bool = False) -> dict[str, Any]:
     if by_workload_identity(secret := services.secret(name, fresh=fresh)):
-        raise SetupFault(ONLY_WHEN_DEPLOYED)
+        raise WorkloadIdentityOnly(ONLY_WHEN_DEPLOYED)
     return secret
 
 
 def _judge_step(services: Services, found: StepCheck) -> Result:
-    if not found.problem:
+    if found.error is None:
         return OK, "No fault was found. Nothing was launched."
     job = services.config.jobs[found.job]
     step = job.all_steps[job.labels.index(found.step)]
     buckets = {split_location(place)[0] for place in step.settings.reads() | step.settings.writes()}
     if None in buckets and not services.bucket.name:
         return SKIPPED, "It uses the bucket that the deploy makes."
-    if ONLY_WHEN_DEPLOYED in found.problem:
+    if isinstance(found.error, WorkloadIdentityOnly):
         return SKIPPED, ONLY_WHEN_DEPLOYED
     private = "If its server can be reached only from the VPC, run this command from there."
     return FAILED, found.problem, private if services.config.vpc else ""

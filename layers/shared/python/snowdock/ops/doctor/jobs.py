@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from snowdock.config.jobs import Job, StepGroup
 from snowdock.config.steps import Step
-from snowdock.errors import SnowdockError
+from snowdock.errors import SnowdockError, UsageError
 from snowdock.jobs.action import action_of
 from snowdock.jobs.built_ins import BUILT_IN
 from snowdock.runtime.services import Services
@@ -17,24 +17,32 @@ from snowdock.runtime.services import Services
 class StepCheck:
     job: str
     step: str
-    problem: str
-    """The cause and the fix, or nothing if all is well."""
+    error: SnowdockError | None
+
+    @property
+    def problem(self) -> str:
+        """The cause and the fix, or "" if the step passed."""
+        return "" if self.error is None else str(self.error)
 
 
 def check_jobs(services: Services) -> Iterator[StepCheck]:
     for name, job in services.config.jobs.items():
         for group in job.step_groups:
             for label, step in group.steps:
-                yield StepCheck(name, label, _problem(services, name, job, group, step))
+                yield StepCheck(name, label, _find_error(services, name, job, group, step))
 
 
-def _problem(services: Services, name: str, job: Job, group: StepGroup, step: Step) -> str:
-    action, for_each = action_of(services, name, step), group.for_each
+def _find_error(services: Services, job_name: str, job: Job, group: StepGroup, step: Step) -> SnowdockError | None:
+    action = action_of(services, job_name, step)
     try:
         action.check()
-        unknown = action.needs() - {*BUILT_IN, *job.variables}
+        undeclared = action.needs() - {*BUILT_IN, *job.variables}
     except SnowdockError as error:
-        return str(error)
-    if for_each:
-        unknown = set() if for_each.query else unknown.difference(*for_each.items or ())
-    return f"There is no variable {', '.join(sorted(unknown))}. Declare it under variables." if unknown else ""
+        return error
+    if group.for_each:
+        if group.for_each.query:
+            return None  # the query's columns become variables, and are not known until it runs
+        undeclared = undeclared.difference(*group.for_each.items or ())
+    if undeclared:
+        return UsageError(f"There is no variable {', '.join(sorted(undeclared))}. Declare it under variables.")
+    return None

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 
 from snowdock.config.model import Config
-from snowdock.errors import SnowdockError, Transient
+from snowdock.errors import SetupFault, SnowdockError, Transient
 from snowdock.loading.warehouse import Warehouse
 from snowdock.ops.doctor.findings import FAILED, OK, SKIPPED, WARNING, Finding, Result, attempt
 from snowdock.ops.setup import needed_grants
@@ -15,6 +15,10 @@ LOGIN = "Snowflake login"
 CREDENTIALS = {"private_key", "password", "token", "authenticator"}
 THRIFTY_SECONDS = 60
 ONLY_WHEN_DEPLOYED = "Only the deployed functions have the workload identity, so it cannot be tried from here."
+
+
+class WorkloadIdentityOnly(SetupFault):
+    """The secret logs in as the functions' IAM role, which the person who runs doctor does not have."""
 
 
 def by_workload_identity(login: Mapping[str, object]) -> bool:
