@@ -17,7 +17,7 @@ def read(tmp_path):
     return read
 
 
-def test_what_the_functions_get_is_what_was_written(read):
+def test_a_configuration_survives_the_round_trip_through_json(read):
     config = read(
         HEAD
         + """
@@ -33,7 +33,7 @@ feeds:
     assert config.watched_prefixes() == ["calls/", "erp/", "triggers/"]
 
 
-def test_a_number_is_a_number_only_if_that_keeps_its_spelling():
+def test_a_value_becomes_a_number_only_if_it_would_print_as_it_was_typed():
     values = yaml.load("[0.5, -12.25, 1.10, 007, 18:00, 0.00001]", PlainLoader)
     assert values == [0.5, -12.25, "1.10", "007", "18:00", "0.00001"]
 
@@ -82,7 +82,7 @@ def test_a_mistake_names_its_key_and_fix(read, feeds, message):
         (HEAD, "utf-16", "Save it as UTF-8"),
     ],
 )
-def test_a_file_that_is_no_configuration_says_so(read, text, encoding, message):
+def test_a_file_that_cannot_be_parsed_gives_the_reason(read, text, encoding, message):
     with pytest.raises(UsageError, match=message):
         read(text, encoding)
 

@@ -38,9 +38,9 @@ def test_a_days_prefixes_are_whole_folders():
 
 
 def test_two_patterns_overlap_exactly_when_some_key_matches_both():
-    chance = random.Random(1)
+    rng = random.Random(1)
     keys = ["".join(letters) for length in range(1, 7) for letters in product("ab/", repeat=length)]
-    texts = {"".join(chance.choices(["a", "b", "*", "?", "a/", "*/"], k=2)) + chance.choice("ab?") for _ in range(60)}
+    texts = {"".join(rng.choices(["a", "b", "*", "?", "a/", "*/"], k=2)) + rng.choice("ab?") for _ in range(60)}
     matches = {text: {key for key in keys if pattern(text).match(key)} for text in texts if "**" not in text}
     for ours, theirs in product(matches, repeat=2):
         assert pattern(ours).overlaps(pattern(theirs)) == bool(matches[ours] & matches[theirs]), (ours, theirs)

@@ -23,17 +23,17 @@ def test_status_and_history_show_the_state_and_leave_the_warehouse_asleep(world,
     assert world.account.logins == logins
 
 
-def test_history_tells_one_files_whole_story(world, operator):
+def test_history_shows_every_upload_of_one_file(world, operator):
     for body in (BROKEN, "id,n\n1,2\n", "id,n\n1,2\n"):
         world.upload("calls/a.csv", body)
         world.run()
-    story = operator.run("history", "--file", "s3://landing/calls/a.csv")
-    assert story.index("refused") < story.index("loaded 1 row into LND.CALLS") < story.index("unchanged")
+    output = operator.run("history", "--file", "s3://landing/calls/a.csv")
+    assert output.index("refused") < output.index("loaded 1 row into LND.CALLS") < output.index("unchanged")
     assert "matches no feed" in operator.run("history", "--file", "call/a.csv")
     assert "The feeds: calls, erp" in operator.run("history", "--feed", "cals", exit_code=2)
 
 
-def test_the_command_in_the_alert_mends_a_refusal(world, operator):
+def test_the_command_in_the_alert_reloads_a_refused_file(world, operator):
     world.upload("calls/a b.csv", BROKEN)
     world.run()
     operator.configure(", max_bad_rows: 1")
@@ -60,7 +60,7 @@ def test_force_reloads_a_file_in_place_of_its_earlier_rows(world, operator):
     assert [row[0] for row in after] == [1, 2] and after[0] != before[0] and after[1] == before[1]
 
 
-def test_replay_sends_dead_letters_round_again(world, operator):
+def test_replay_redrives_dead_letters(world, operator):
     world.faults = Failing("before bucket.head")
     world.upload("calls/a.csv", "id\n1\n")
     while not world.queues.dead:
@@ -82,7 +82,7 @@ def test_backfill_shows_its_count_and_size_first(world, operator):
     assert world.rows("calls") == [100]
 
 
-def test_release_loads_what_has_come(world, operator):
+def test_release_loads_an_incomplete_delivery(world, operator):
     world.upload("erp/2031-01-06/a.csv", "id\n1\n")
     world.run()
     assert "It holds: 2031-01-06" in operator.run("release", "erp", "monday", exit_code=2)

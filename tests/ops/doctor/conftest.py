@@ -72,9 +72,10 @@ class Accounts:
 
     def findings(self, status="failed"):
         result = self.doctor("--json")
-        said = json.loads(result.stdout)
-        assert result.exit_code == (not said["ok"]) == any(found["status"] == "failed" for found in said["checks"])
-        checks = (found for found in said["checks"] if found["status"] == status)
+        output = json.loads(result.stdout)
+        any_failed = any(found["status"] == "failed" for found in output["checks"])
+        assert (result.exit_code, output["ok"]) == ((1, False) if any_failed else (0, True))
+        checks = (found for found in output["checks"] if found["status"] == status)
         return {
             found["check"].replace(f"{self.environment}/", ""): f"{found['detail']}\n{found['fix']}" for found in checks
         }

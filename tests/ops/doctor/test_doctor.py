@@ -14,7 +14,7 @@ from snowdock.loading.snowflake.sql import STAGE
 KEY = "arn:aws:kms:us-east-1:000000000000:key/1234"
 
 
-def test_before_a_first_deploy_it_passes_and_disturbs_nothing(accounts):
+def test_before_a_first_deploy_it_passes_without_posting_or_resuming_the_warehouse(accounts):
     accounts.configure(jobs={"tidy": {"steps": [{"sql": "DELETE FROM t"}, {"write_marker": "done"}, {"slack": "Hi"}]}})
     waking = accounts.snowflake.statements(waking=True)
     assert accounts.findings() == {}
@@ -31,11 +31,11 @@ def test_before_a_first_deploy_it_passes_and_disturbs_nothing(accounts):
 def test_without_credentials_or_a_region_it_says_only_that(accounts, monkeypatch, unset):
     for name in unset:
         monkeypatch.delenv(name)
-    [(check, said)] = accounts.findings().items()
-    assert check == "AWS" and "--profile" in said
+    [(check, output)] = accounts.findings().items()
+    assert check == "AWS" and "--profile" in output
 
 
-def test_the_guides_key_sql_and_secret_satisfy_it(accounts):
+def test_it_passes_with_the_key_sql_and_secret_from_the_getting_started_guide(accounts):
     guide, folder = (Path(__file__).parents[3] / "docs/getting-started.md").read_text(), accounts.file.parent
     blocks = map(textwrap.dedent, re.findall(r"```sh\n(.*?)```", guide, re.DOTALL))
     script = re.sub(r"(?m)^aws .*", "", "".join(block for block in blocks if "snowdock.pem" in block))
@@ -50,19 +50,19 @@ def test_the_guides_key_sql_and_secret_satisfy_it(accounts):
     assert accounts.findings() == {} and list(accounts.findings("warning")) == ["Stack"]
 
 
-def test_its_fixes_act_on_the_configuration_and_region_that_were_examined(accounts, monkeypatch):
+def test_its_fixes_act_on_the_configuration_and_region_that_were_checked(accounts, monkeypatch):
     accounts.environment = "absent"
     accounts.configure()
-    said = accounts.doctor("--region", "eu-west-1").output
-    assert f"AWS_REGION=eu-west-1 npx cdk deploy --all -c config={accounts.file}" in said
-    assert "create-secret --region eu-west-1 --name absent/snowflake" in said
-    assert f"`snowdock setup --config {accounts.file}`" in said
+    output = accounts.doctor("--region", "eu-west-1").output
+    assert f"AWS_REGION=eu-west-1 npx cdk deploy --all -c config={accounts.file}" in output
+    assert "create-secret --region eu-west-1 --name absent/snowflake" in output
+    assert f"`snowdock setup --config {accounts.file}`" in output
 
     monkeypatch.chdir(accounts.file.parent)
     assert "Run: npx cdk bootstrap && npx cdk deploy --all\n" in accounts.doctor("--config", "snowdock.yaml").output
 
 
-def test_it_notices_that_the_deployed_configuration_is_another(accounts):
+def test_it_notices_that_the_deployed_configuration_differs(accounts):
     bucket = accounts.use_bucket()
     accounts.publish_a_deploy()
     assert accounts.findings("warning") == {}
@@ -100,14 +100,14 @@ def test_eventbridge_may_be_off_only_until_the_deploy(accounts):
     assert accounts.findings() == {}
 
 
-def test_a_bucket_that_is_absent_or_elsewhere(accounts):
+def test_a_bucket_that_is_missing_or_in_another_region(accounts):
     accounts.configure(bucket="never-made")
     assert "does not exist" in accounts.findings()["Bucket"]
     accounts.use_bucket(CreateBucketConfiguration={"LocationConstraint": "eu-west-1"})
     assert "Deploy to eu-west-1" in accounts.findings()["Bucket"]
 
 
-def test_a_buckets_own_key_must_be_named(accounts):
+def test_a_buckets_own_kms_key_must_be_configured(accounts):
     bucket, default = accounts.use_bucket(), {"SSEAlgorithm": "aws:kms", "KMSMasterKeyID": KEY}
     accounts.aws.client("s3").put_bucket_encryption(
         Bucket=bucket, ServerSideEncryptionConfiguration={"Rules": [{"ApplyServerSideEncryptionByDefault": default}]}
@@ -132,14 +132,14 @@ def test_each_fault_of_a_secret_has_its_fix(accounts):
     assert accounts.slack.url not in accounts.doctor().output
 
 
-def test_the_printed_sql_mends_missing_grants(accounts):
+def test_the_printed_sql_adds_the_missing_grants(accounts):
     accounts.administer(
         f"REVOKE CREATE TABLE ON SCHEMA RAW.LND FROM ROLE {accounts.role}",
         f"REVOKE WRITE ON STAGE RAW.SNOWDOCK.{STAGE} FROM ROLE {accounts.role}",
     )
-    said = accounts.findings()["Snowflake grants"]
-    assert "CREATE TABLE on RAW.LND; WRITE on RAW.SNOWDOCK." in said
-    accounts.administer(*(line for line in said.splitlines() if line.startswith("GRANT")))
+    output = accounts.findings()["Snowflake grants"]
+    assert "CREATE TABLE on RAW.LND; WRITE on RAW.SNOWDOCK." in output
+    accounts.administer(*(line for line in output.splitlines() if line.startswith("GRANT")))
     assert accounts.findings() == {}
 
 
@@ -171,7 +171,7 @@ def test_a_warehouse_that_never_stops_or_never_starts(accounts):
     assert "AUTO_RESUME = TRUE" in accounts.findings()["Snowflake warehouse"]
 
 
-def test_a_login_that_is_turned_down(accounts):
+def test_a_login_that_is_rejected(accounts):
     accounts.snowflake.refuse_logins()
     try:
         assert f"Correct {accounts.environment}/snowflake" in accounts.findings()["Snowflake login"]
@@ -180,16 +180,16 @@ def test_a_login_that_is_turned_down(accounts):
 
 
 @pytest.mark.parametrize(
-    ("change", "words"),
+    ("change", "expected"),
     [
         ({"private_key": "cut-off-key"}, "whole PEM text"),
         ({"private_key": None}, "no private_key"),
         ({"user": None}, "no user"),
     ],
 )
-def test_a_login_that_is_incomplete(accounts, change, words):
+def test_a_login_that_is_incomplete(accounts, change, expected):
     accounts.put_secret("snowflake", {key: value for key, value in (accounts.login | change).items() if value})
-    assert words in accounts.findings()["Snowflake login"]
+    assert expected in accounts.findings()["Snowflake login"]
     assert "cut-off-key" not in accounts.doctor().output
 
 
@@ -212,12 +212,12 @@ def test_each_slack_channel_is_tried(accounts):
     revoked = accounts.slack.url.replace("T000", "REVOKED")
     accounts.put_secret("slack_url", {"url": accounts.slack.url, "finance": revoked})
     accounts.configure(feeds={"a": {"path": "a/*", "slack": {"channel": "finance"}}})
-    [(check, said)] = accounts.findings().items()
-    assert check == "Slack finance" and "no_service" in said and "REVOKED" not in said
+    [(check, output)] = accounts.findings().items()
+    assert check == "Slack finance" and "no_service" in output and "REVOKED" not in output
     accounts.slack.rate_limit_next()
     assert "Try again" in accounts.findings("skipped")["Slack"]
 
 
-def test_a_jobs_fault_names_its_step(accounts):
+def test_a_problem_in_a_job_names_its_step(accounts):
     accounts.configure(jobs={"tell": {"steps": {"slack": "${undeclared}"}}})
     assert "no variable undeclared" in accounts.findings()["Job tell, step 1-slack"]

@@ -15,8 +15,8 @@ from tests.world.world import World
 from snowdock.cli.main import main
 from snowdock.config.file import read_config
 from snowdock.config.paths import pattern
-from snowdock.ops.init.naming import propose_naming
-from snowdock.ops.init.requirement import requirement
+from snowdock.ops.init.feed_from_name import propose_feed
+from snowdock.ops.init.pip_requirement import pip_requirement
 
 ROOT = Path(__file__).parents[3]
 GUIDE = re.findall(r"^\| `([^`]+)` \| `(\w+/[^`]+)` \|$", (ROOT / "docs/getting-started.md").read_text(), re.MULTILINE)
@@ -57,8 +57,8 @@ def proposed_stack(folder):
         ("README", "readme/README*"),
     ],
 )
-def test_the_path_follows_the_name(name, path):
-    assert propose_naming(name).path == path
+def test_the_proposed_path_follows_from_the_samples_name(name, path):
+    assert propose_feed(name).path == path
 
 
 def test_the_guide_has_examples_of_paths():
@@ -73,9 +73,9 @@ def test_the_guide_has_examples_of_paths():
 )
 def test_any_name_matches_its_own_path(pieces):
     name = "".join(pieces)
-    naming = propose_naming(name)
-    found = pattern(naming.path).match(f"{naming.feed}/{name}")
-    assert found and not found.problem and not pattern(naming.path).fixed
+    proposed = propose_feed(name)
+    found = pattern(proposed.path).match(f"{proposed.name}/{name}")
+    assert found and not found.problem and not pattern(proposed.path).fixed
 
 
 def test_the_proposed_feed_loads_the_sample_and_the_next_days_file(here):
@@ -122,7 +122,7 @@ def test_a_sample_that_needs_an_option_says_so_and_the_flag_becomes_the_option(h
     assert (feed.sheet, feed.columns, feed.null_values) == ("South", {"id": "text"}, ("n/a", "-"))
 
 
-def test_a_doubt_of_the_reader_is_shown_and_noted_but_not_settled(here):
+def test_an_ambiguous_date_order_is_shown_and_noted_in_the_yaml_but_not_set(here):
     (here / "due.csv").write_text("id,due\n1,03/04/2031\n2,05/06/2031\n")
     assert "date_order" in init("due.csv")
     assert "date_order" in (here / "snowdock.yaml").read_text()
@@ -149,7 +149,7 @@ def test_without_a_sample_it_writes_a_project_in_the_folder_that_is_named(here):
     assert json.loads((project / "package.json").read_text())["devDependencies"] == {"aws-cdk": f"^{pinned}"}
 
 
-def test_a_folder_that_cannot_be_made_is_a_message(here):
+def test_a_folder_that_cannot_be_created_gives_an_error_message(here):
     (here / "file").write_text("")
     assert "cannot be written" in init("--directory", "file/project", exit_code=1)
 
@@ -176,12 +176,12 @@ def installed(folder, origin):
 )
 def test_a_git_install_is_pinned_to_its_commit_without_its_token(tmp_path, url, written):
     origin = {"url": url, "vcs_info": {"vcs": "git", "commit_id": "abc123", "requested_revision": "main"}}
-    assert requirement(installed(tmp_path, origin)) == (f"snowdock[local] @ git+{written}@abc123", {})
+    assert pip_requirement(installed(tmp_path, origin)) == (f"snowdock[local] @ git+{written}@abc123", {})
 
 
 def test_an_editable_install_names_its_checkout(tmp_path):
     origin = {"url": "file:///src/snowdock", "dir_info": {"editable": True}}
-    assert requirement(installed(tmp_path, origin)) == ("snowdock[local] @ file:///src/snowdock", {})
+    assert pip_requirement(installed(tmp_path, origin)) == ("snowdock[local] @ file:///src/snowdock", {})
 
 
 @pytest.mark.parametrize(
@@ -194,7 +194,7 @@ def test_an_editable_install_names_its_checkout(tmp_path):
     ],
 )
 def test_any_other_install_is_kept_in_the_project_as_a_wheel(tmp_path, origin):
-    line, files = requirement(installed(tmp_path, origin))
+    line, files = pip_requirement(installed(tmp_path, origin))
     assert line == "./vendor/snowdock-9.0-py3-none-any.whl[local]"
     (tmp_path / "kept.whl").write_bytes(files["vendor/snowdock-9.0-py3-none-any.whl"])
     with zipfile.ZipFile(tmp_path / "kept.whl") as wheel:

@@ -96,11 +96,11 @@ def test_it_rejects_an_unknown_key_in_any_section():
     paths = list(sections(valid))
     assert len(paths) > 30
     for path in paths:
-        section = spoiled = copy.deepcopy(valid)
+        section = invalid = copy.deepcopy(valid)
         for key in path:
             section = section[key]
         section["misspelt"] = 1
-        assert not VALIDATOR.is_valid(spoiled), path
+        assert not VALIDATOR.is_valid(invalid), path
 
 
 @pytest.mark.parametrize("feed", [{}, {"path": "a/*", "mode": "upsert"}, {"path": "a/*", "archive": "often"}])

@@ -10,7 +10,7 @@ def run_setup(folder, *arguments):
     return CliRunner().invoke(main, ["setup", *arguments], env={"SNOWDOCK_CONFIG": str(config)})
 
 
-def test_it_follows_the_configuration_that_the_environment_names(tmp_path):
+def test_it_reads_the_configuration_that_snowdock_config_names(tmp_path):
     assert 'CREATE ROLE IF NOT EXISTS "SNOWDOCK_PROD"' in run_setup(tmp_path).stdout
 
 

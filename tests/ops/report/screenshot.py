@@ -1,4 +1,4 @@
-"""Plays four weeks in the test world and photographs their report: python -m tests.ops.report.screenshot"""
+"""Simulates four weeks and takes a screenshot of their report: python -m tests.ops.report.screenshot"""
 
 import random
 import sys
@@ -9,8 +9,8 @@ from pathlib import Path
 from tests.ops.report.browser import chromium
 from tests.world.world import MONDAY, World
 
-from snowdock.ops.report.facts import gather
 from snowdock.ops.report.page import render
+from snowdock.ops.report.summary import summarise
 
 CONFIG = """
 feeds:
@@ -29,10 +29,11 @@ BROKEN = "id,amount\n1,9.50\n2,12,75\n3,4.20\n"
 
 def four_weeks(folder):
     first = MONDAY.replace(hour=0) + timedelta(weeks=2)
-    world, chance = World(folder, CONFIG, start=first - timedelta(days=1)), random.Random(1)
+    world, rng = World(folder, CONFIG, start=first - timedelta(days=1)), random.Random(1)
 
     def send(key, rows, extra=""):
-        lines = (f"{row},{row % 90}.50{',web' * bool(extra)}\n" for row in range(int(rows * chance.uniform(0.8, 1.2))))
+        extra_cell = ",web" if extra else ""
+        lines = (f"{row},{row % 90}.50{extra_cell}\n" for row in range(int(rows * rng.uniform(0.8, 1.2))))
         world.upload(key, f"id,amount{extra}\n{''.join(lines)}")
 
     for number in range(28):
@@ -40,11 +41,12 @@ def four_weeks(folder):
         day, weekday = midnight.date(), midnight.weekday() < 5
 
         def at(hour, midnight=midnight):
-            world.run_until(midnight + timedelta(hours=hour, minutes=chance.randrange(30)))
+            world.run_until(midnight + timedelta(hours=hour, minutes=rng.randrange(30)))
 
         at(4)
         if number != 9:
-            send(f"orders/orders_{day}.csv", (9000 if weekday else 3500) + 150 * number, ",channel" * (number > 15))
+            extra = ",channel" if number > 15 else ""
+            send(f"orders/orders_{day}.csv", (9000 if weekday else 3500) + 150 * number, extra)
         if weekday:
             send(f"erp/stock_{day}.csv", 2000)
         at(5)
@@ -68,5 +70,5 @@ def four_weeks(folder):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, chromium() as browser:
         page = browser.new_page(viewport={"width": 1180, "height": 1130})
-        page.set_content(render(gather(four_weeks(Path(scratch)).services())))
+        page.set_content(render(summarise(four_weeks(Path(scratch)).services())))
         page.screenshot(path=sys.argv[1] if sys.argv[1:] else Path(__file__).parents[3] / "docs/report.png")

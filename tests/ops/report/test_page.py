@@ -2,16 +2,16 @@ import os
 
 import pytest
 from tests.ops.report.browser import CHROMIUM, HINT, chromium
-from tests.ops.report.crowd import crowded_world
+from tests.ops.report.large_ledger import world_with_large_ledger
 from tests.ops.report.screenshot import BROKEN, four_weeks
 from tests.world.world import World
 
-from snowdock.ops.report.facts import gather
 from snowdock.ops.report.page import render
+from snowdock.ops.report.summary import summarise
 
 MARKUP = "<img src=x onerror=alert(1)>\"'><script>alert(1)</script>&amp;{{7*7}}"
-# The least contrast, as WCAG defines it, between any visible text and the colour behind it.
-LEAST_CONTRAST = """() => {
+# The lowest contrast, as WCAG defines it, between any visible text and the colour behind it.
+MIN_CONTRAST = """() => {
   const light = colour => colour.match(/[\\d.]+/g).slice(0, 3).map(c => c / 255)
     .map(c => c <= 0.04045 ? c / 12.92 : ((c + 0.055) / 1.055) ** 2.4)
     .reduce((sum, c, i) => sum + c * [0.2126, 0.7152, 0.0722][i], 0.05);
@@ -31,12 +31,12 @@ def browser():
 
 @pytest.fixture(scope="module")
 def month(tmp_path_factory):
-    return gather(four_weeks(tmp_path_factory.mktemp("month")).services())
+    return summarise(four_weeks(tmp_path_factory.mktemp("month")).services())
 
 
 @pytest.fixture
 def show(browser, tmp_path):
-    """Opens a report as a file, and fails the test if the page fetches anything or complains."""
+    """Opens a report as a file, and fails the test if the page fetches anything or logs to the console."""
     file, context, unwanted = tmp_path / "report.html", browser.new_context(), []
 
     def show(report, width=1200, scheme="light"):
@@ -59,7 +59,7 @@ def fits(page):
     return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
-def test_it_tells_the_month(show, month):
+def test_it_shows_four_weeks_of_arrivals_refusals_and_jobs(show, month):
     page = show(month)
     assert page.inner_text("h1") == "1 feed needs attention"
     assert page.locator(".feed b").first.inner_text() == "payments"
@@ -83,10 +83,10 @@ def test_the_bars_are_as_high_as_their_axis_says(show, month):
     )
 
 
-def test_no_state_is_told_by_colour_alone(show, month):
+def test_no_state_is_shown_by_colour_alone(show, month):
     page = show(month)
-    signs = page.locator(".legend i").all_inner_texts()
-    assert len(set(signs)) == 6 and all(signs)
+    symbols = page.locator(".legend i").all_inner_texts()
+    assert len(set(symbols)) == 6 and all(symbols)
     for state in ("on-time", "late", "missing", "refused", "arrived"):
         assert set(page.locator(f".feed i.{state}").all_inner_texts()) == {page.inner_text(f".legend .{state}")}
 
@@ -100,10 +100,10 @@ def test_it_fits_the_screen(show, month, width):
 def test_light_and_dark_are_both_legible(show, month):
     pages = [show(month, scheme=scheme) for scheme in ("light", "dark")]
     assert len({page.evaluate("getComputedStyle(document.body).backgroundColor") for page in pages}) == 2
-    assert min(page.evaluate(LEAST_CONTRAST) for page in pages) >= 4.5
+    assert min(page.evaluate(MIN_CONTRAST) for page in pages) >= 4.5
 
 
-def test_what_senders_write_stays_text(show, tmp_path):
+def test_markup_in_file_names_and_cells_is_escaped(show, tmp_path):
     world = World(tmp_path, "feeds: {a: {path: a/**/*}, b: {path: b/*, wait_for: {manifest: b/list.txt}}}")
     key = f"a/{MARKUP}{'w' * 500}\u202evsc.exe"
     world.upload(key, BROKEN)
@@ -112,7 +112,7 @@ def test_what_senders_write_stays_text(show, tmp_path):
         world.upload(f"a/{name}.csv", body)
         world.run()
     world.run(hours=1)
-    page = show(gather(world.services()), width=320)
+    page = show(summarise(world.services()), width=320)
     assert page.locator("img, script, u, code b").count() == 0
     assert key.replace("\u202e", "\\u202e") in page.locator("#refusals .name").all_inner_texts()
     assert MARKUP in page.inner_text("#columns") and "<b>bold" in page.inner_text("#deadlines")
@@ -120,14 +120,14 @@ def test_what_senders_write_stays_text(show, tmp_path):
 
 
 @pytest.mark.parametrize("config", ["feeds: {}", "feeds: {a: {path: a/*}}\njobs: {j: {steps: {slack: Hi}}}"])
-def test_with_nothing_at_all(show, tmp_path, config):
-    page = show(gather(World(tmp_path, config).services()), width=320)
+def test_an_empty_ledger(show, tmp_path, config):
+    page = show(summarise(World(tmp_path, config).services()), width=320)
     assert page.inner_text("h1").startswith("Nothing has loaded") and "None" not in page.inner_text("body")
     assert fits(page)
 
 
 def test_200_feeds_make_a_small_page_with_exact_totals(show, tmp_path):
-    report = gather(crowded_world(tmp_path, feeds=200, files=10_000).services())
+    report = summarise(world_with_large_ledger(tmp_path, feeds=200, files=10_000).services())
     page = show(report, width=390)
     assert page.locator(".feed").count() == 200 and len(render(report)) < 1_500_000
     assert "9,000" in page.inner_text(".totals") and "And 950 more" in page.inner_text("#refusals")

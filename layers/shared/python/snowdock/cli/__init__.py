@@ -1,1 +1,1 @@
-"""The `snowdock` command: it parses, prints and picks the exit code."""
+"""The `snowdock` command: one module for each subcommand, which parses, prints and picks the exit code."""

@@ -28,7 +28,7 @@ def command(folder: Path, config_file: Path) -> None:
     """Run snowdock on this machine, with FOLDER (by default ./bucket) as the bucket.
 
     The real stacks are deployed to stand-ins for AWS, Snowflake and Slack, so no account is needed or touched.
-    Each file saved under FOLDER is uploaded, and what becomes of it is printed. Ctrl-C stops everything and forgets
+    Each file saved under FOLDER is uploaded, and what becomes of it is printed. Ctrl-C stops everything and discards
     the loaded rows; FOLDER is never changed.
     """
     if missing := [package for package in ("aws_cdk", "fakesnow", "uv", "uvicorn") if not find_spec(package)]:

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from snowdock.cli.deployed import aws_options, config_option, environment_option, json_option, printable, say, say_json
+from snowdock.cli.options import aws_options, config_option, environment_option, json_option
+from snowdock.cli.output import print_json, print_line, printable
 
 if TYPE_CHECKING:
     from snowdock.ops.doctor.findings import Finding
@@ -31,21 +32,21 @@ def command(as_json: bool, config: Path, environment: str | None, profile: str |
     exits with 1 if a check fails.
     """
     from snowdock.config.file import path_for, read_config
-    from snowdock.ops.doctor.aiming import aimed
-    from snowdock.ops.doctor.examination import examine
     from snowdock.ops.doctor.findings import FAILED
+    from snowdock.ops.doctor.fix_commands import add_target_flags
+    from snowdock.ops.doctor.run_checks import run_checks
 
     config, findings = path_for(environment, config), []
-    for found in examine(read_config(config), profile, region):
-        finding = replace(found, fix=aimed(found.fix, config, profile, region))
+    for found in run_checks(read_config(config), profile, region):
+        finding = replace(found, fix=add_target_flags(found.fix, config, profile, region))
         findings.append(finding)
         if not as_json:
             _show(finding)
     counts = Counter(finding.status for finding in findings)
     if as_json:
-        say_json({"ok": not counts[FAILED], "checks": findings})
+        print_json({"ok": not counts[FAILED], "checks": findings})
     else:
-        say("\n" + ", ".join(f"{count} {status}" for status, count in counts.items()) + ".", bold=True)
+        print_line("\n" + ", ".join(f"{count} {status}" for status, count in counts.items()) + ".", bold=True)
     if counts[FAILED]:
         raise click.exceptions.Exit(1)
 
@@ -54,4 +55,4 @@ def _show(finding: Finding) -> None:
     status = click.style(finding.status.ljust(MARGIN), fg=COLOURS.get(finding.status))
     click.echo(f"{status}{click.style(printable(finding.check), bold=True)}: {printable(finding.detail)}")
     if finding.fix:
-        say(textwrap.indent(finding.fix, " " * MARGIN))
+        print_line(textwrap.indent(finding.fix, " " * MARGIN))

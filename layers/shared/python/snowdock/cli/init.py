@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from snowdock.cli.deployed import printable, say, say_table
+from snowdock.cli.output import print_line, print_table, printable
 from snowdock.cli.read_flags import read_flags
 from snowdock.errors import Refused
 from snowdock.reading.options import ReadOptions
@@ -38,23 +38,23 @@ def command(sample_file: Path | None, directory: Path, only_schema: bool, option
     of the feed.
     """
     from snowdock.config.json_schema import json_schema
+    from snowdock.ops.init.config_proposal import propose_config
     from snowdock.ops.init.project import write_project
-    from snowdock.ops.init.proposal import propose
 
     if only_schema:
         click.echo(json_schema(), nl=False)
         return
     try:
-        proposal = propose(sample_file, options)
+        proposal = propose_config(sample_file, options)
     except Refused as refusal:
         raise click.ClickException(printable(f"{sample_file}: {refusal} Nothing was written.")) from refusal
     written = write_project(directory, proposal, sample_file)
 
-    for line in filter(None, (proposal.found, *proposal.notices)):
-        say(line)
-    say(f"The feed {proposal.naming.feed} loads {proposal.naming.path} into the table {proposal.naming.feed.upper()}.")
-    say(f"Wrote {', '.join(written)}.\n")
+    for line in filter(None, (proposal.sample_summary, *proposal.notices)):
+        print_line(line)
+    print_line(f"The feed {proposal.feed.name} loads {proposal.feed.path} into the table {proposal.feed.name.upper()}.")
+    print_line(f"Wrote {', '.join(written)}.\n")
     if ".gitignore" not in written:
-        say("Your .gitignore was left as it is. Add bucket/, cdk.out/, node_modules/ and *.pem to it.\n")
+        print_line("Your .gitignore was left as it is. Add bucket/, cdk.out/, node_modules/ and *.pem to it.\n")
     enter = [] if directory == Path() else [(f"  cd {shlex.quote(str(directory))}", "")]
-    say_table(("Look over snowdock.yaml, and then:", ""), [*enter, *NEXT_STEPS])
+    print_table(("Look over snowdock.yaml, and then:", ""), [*enter, *NEXT_STEPS])

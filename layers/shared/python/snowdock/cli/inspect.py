@@ -14,7 +14,7 @@ from snowdock.cli.read_flags import read_flags
 from snowdock.errors import Refused
 from snowdock.reading.options import ReadOptions
 
-_WIDEST = 40
+MAX_CELL_WIDTH = 40
 
 
 @click.command("inspect")
@@ -57,7 +57,9 @@ def _describe(report: dict[str, Any]) -> Iterator[str]:
     notes = [f"Notice: {notice}" for notice in report["notices"]] + [
         f"Wrote {path}" for path in report.get("parquet", [])
     ]
-    yield from ["", *notes] if notes else []
+    if notes:
+        yield ""
+        yield from notes
 
 
 def _layout(layout: dict[str, Any]) -> Iterator[list[str]]:
@@ -87,9 +89,9 @@ def _table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
 
 def _short(text: str) -> str:
     text = _safe(text)
-    return text if len(text) <= _WIDEST else text[: _WIDEST - 3] + "..."
+    return text if len(text) <= MAX_CELL_WIDTH else text[: MAX_CELL_WIDTH - 3] + "..."
 
 
 def _safe(text: str) -> str:
-    """A sender's text must not reach the terminal as control codes."""
+    """Escapes control characters, so that a sender's text cannot control the terminal."""
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)

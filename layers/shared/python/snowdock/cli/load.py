@@ -20,15 +20,20 @@ from snowdock.reading.options import ReadOptions
 
 @click.command("load")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path))
-@click.option("--table", required=True, metavar="[SCHEMA.]NAME", help="The table to load; made if need be.")
-@click.option("--db", type=click.Path(path_type=Path), help="A DuckDB file; made if need be.")
+@click.option("--table", required=True, metavar="[SCHEMA.]NAME", help="The table to load; created if missing.")
+@click.option("--db", type=click.Path(path_type=Path), help="A DuckDB file; created if missing.")
 @click.option("--connection", metavar="NAME", help="A connection in Snowflake's connections.toml.")
-@click.option("--mode", type=click.Choice(MODES), help="With none, new names are appended and changed files refused.")
+@click.option("--mode", type=click.Choice(MODES), help="By default, new files are appended and changed ones refused.")
 @click.option("--key", metavar="COLUMN,...", multiple=True, help="For merge: what identifies a row.")
 @click.option("--order-by", metavar="COLUMN", help="For merge: the row with the greatest value wins.")
-@click.option("--duplicates", type=click.Choice(["load", "skip"]), default="load", help="Known content, new name.")
+@click.option(
+    "--duplicates",
+    type=click.Choice(["load", "skip"]),
+    default="load",
+    help="Whether to load a file whose content has already loaded under another name.",
+)
 @click.option("--allow-empty", is_flag=True, help="For replace: let a file with no rows empty the table.")
-@click.option("--together", is_flag=True, help="Load all FILEs or none; under replace, they are the new table.")
+@click.option("--together", is_flag=True, help="Load all FILEs or none; for replace, they form the new table.")
 @click.option("--force", is_flag=True, help="Load an unchanged file again, in place of its earlier rows.")
 @click.option("--json", "as_json", is_flag=True, help="Print each file's result as JSON.")
 @read_flags

@@ -29,7 +29,7 @@ class Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> object:
-        # Searching the imported modules for garbage, again and again and once more at exit, slows a short command.
+        # The garbage collector scans every imported module repeatedly, and again at exit, which slows a short command.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
         try:

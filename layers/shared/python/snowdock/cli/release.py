@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from snowdock.cli.deployed import deployed, json_option, say, say_json
+from snowdock.cli.options import json_option, with_deployed_stack
+from snowdock.cli.output import print_json, print_line
 from snowdock.words import counted
 
 if TYPE_CHECKING:
@@ -18,18 +19,18 @@ if TYPE_CHECKING:
 @click.argument("delivery")
 @click.option("--discard", is_flag=True, help="Load none of its files. They stay in the bucket.")
 @json_option
-@deployed
+@with_deployed_stack
 def command(services: Services, feed: str, delivery: str, discard: bool, as_json: bool) -> None:
-    """Load a held DELIVERY of FEED as it stands, without what it is missing.
+    """Load a held DELIVERY of FEED as it stands, without waiting for its missing files.
 
-    `snowdock status` lists the held deliveries. Under `mode: replace`, the table then holds only what has come.
+    `snowdock status` lists the held deliveries. Under `mode: replace`, the table then holds only the files that came.
     """
     from snowdock.ops.release import release
 
     released = release(services, feed, delivery, discard=discard)
     if as_json:
-        say_json({"delivery": released.id, "files": released.files, "missing": released.missing})
+        print_json({"delivery": released.id, "files": released.files, "missing": released.missing})
     elif discard:
-        say(f"Discarding {counted(released.files, 'file')}.")
+        print_line(f"Discarding {counted(released.files, 'file')}.")
     else:
-        say(f"Releasing {counted(released.files, 'file')} without: {'; '.join(released.missing) or 'nothing'}.")
+        print_line(f"Releasing {counted(released.files, 'file')} without: {'; '.join(released.missing) or 'nothing'}.")

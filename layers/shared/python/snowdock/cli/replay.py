@@ -7,21 +7,22 @@ from typing import TYPE_CHECKING
 
 import click
 
-from snowdock.cli.deployed import DAY, deployed, json_option, say, say_json
+from snowdock.cli.options import DAY, json_option, with_deployed_stack
+from snowdock.cli.output import print_json, print_line
 from snowdock.words import counted
 
 if TYPE_CHECKING:
     from snowdock.runtime.services import Services
 
 
-@click.command("replay", short_help="Send refused or failed files through again.")
+@click.command("replay", short_help="Retry refused or failed files.")
 @click.option("--file", "files", multiple=True, help="A key or s3:// URL. Repeat it for several.")
 @click.option("--feed", help="Only this feed's files.")
 @click.option("--since", type=DAY, help="Files that arrived from this day on. By default the last 14 days.")
 @click.option("--force", is_flag=True, help="Reload files that have loaded, in place of their earlier rows.")
 @click.option("--dry-run", is_flag=True, help="Show what would be sent, and send nothing.")
 @json_option
-@deployed
+@with_deployed_stack
 def command(
     services: Services,
     files: tuple[str, ...],
@@ -31,7 +32,7 @@ def command(
     dry_run: bool,
     as_json: bool,
 ) -> None:
-    """Send refused, failed, waiting and dead-lettered files through again.
+    """Retry refused, failed and waiting files, and dead letters.
 
     They are read with the configuration that is deployed, so deploy a fix first.
     """
@@ -40,13 +41,13 @@ def command(
     done = replay(services, feed=feed, files=files, since=since.date() if since else None, force=force, dry_run=dry_run)
     verb = "Would send" if dry_run else "Sent"
     if as_json:
-        say_json(done)
+        print_json(done)
     else:
         for key in done.sent:
-            say(f"{verb} {key}")
+            print_line(f"{verb} {key}")
         for key, reason in done.skipped.items():
-            say(f"Left {key}: {reason}.", fg="yellow")
+            print_line(f"Skipped {key}: {reason}.", fg="yellow")
         sent = f"{counted(len(done.sent), 'file')} and {counted(done.dead_letters, 'dead letter')}"
-        say(f"{verb} {sent} in {services.config.environment}.")
+        print_line(f"{verb} {sent} in {services.config.environment}.")
     if files and done.skipped:
         raise SystemExit(1)

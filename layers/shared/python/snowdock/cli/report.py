@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from snowdock.cli.deployed import deployed, json_option, say, say_json
+from snowdock.cli.options import json_option, with_deployed_stack
+from snowdock.cli.output import print_json, print_line
 from snowdock.errors import UsageError
 
 if TYPE_CHECKING:
@@ -26,23 +27,23 @@ if TYPE_CHECKING:
 @click.option("--days", type=click.IntRange(1, 366), default=28, show_default=True, help="How many days, up to today.")
 @click.option("--feed", help="Only this feed, and the jobs that it starts.")
 @json_option
-@deployed
+@with_deployed_stack
 def command(services: Services, output: Path, days: int, feed: str | None, as_json: bool) -> None:
     """Write one HTML page of arrivals, rows, delays, refusals, column changes and job runs.
 
     It reads the ledger, so it never wakes the warehouse. The page needs no network. It holds file names, and the
     causes of refusals, which can quote a cell.
     """
-    from snowdock.ops.report.facts import gather
     from snowdock.ops.report.page import render
+    from snowdock.ops.report.summary import summarise
 
     click.echo(f"Reading {days} days of the ledger...", err=True)
-    report = gather(services, days=days, feed=feed)
+    report = summarise(services, days=days, feed=feed)
     if as_json:
-        say_json(report)
+        print_json(report)
         return
     try:
         output.write_text(render(report), encoding="utf-8")
     except OSError as error:
         raise UsageError(f"{output} cannot be written: {error.strerror}. Choose another with --output.") from error
-    say(f"Wrote {output}.")
+    print_line(f"Wrote {output}.")

@@ -8,23 +8,24 @@ from typing import TYPE_CHECKING
 
 import click
 
-from snowdock.cli.deployed import deployed, json_option, say, say_json
+from snowdock.cli.options import json_option, with_deployed_stack
+from snowdock.cli.output import print_json, print_line
 from snowdock.errors import Transient, UsageError
 
 if TYPE_CHECKING:
     from snowdock.ledger.job_runs import Run
     from snowdock.runtime.services import Services
 
-LONGEST_PAUSE = 5
+MAX_POLL_SECONDS = 5
 
 
 @click.command("run")
 @click.argument("job", required=False)
 @click.option("--var", "pairs", multiple=True, metavar="NAME=VALUE", help="Set a variable. Repeat a name for a list.")
-@click.option("--resume", metavar="RUN", help="Go on with a failed run, from its failed step.")
+@click.option("--resume", metavar="RUN", help="Resume a failed run, from its failed step.")
 @click.option("--wait", is_flag=True, help="Wait for the run to end, and exit with 1 if it failed.")
 @json_option
-@deployed
+@with_deployed_stack
 def command(
     services: Services, job: str | None, pairs: tuple[str, ...], resume: str | None, wait: bool, as_json: bool
 ) -> None:
@@ -45,14 +46,14 @@ def command(
     else:
         raise UsageError(f"Name a job, or a run with --resume. The jobs: {', '.join(services.config.jobs) or 'none'}.")
     if wait:
-        say(f"{run.id} is queued. It goes on if you stop waiting.", err=True)
+        print_line(f"{run.id} is queued. It goes on if you stop waiting.", err=True)
         run = _wait(services, run)
     if as_json:
-        say_json(run.summary())
+        print_json(run.summary())
     else:
-        say(f"{run.id} {run.status}")
+        print_line(f"{run.id} {run.status}")
         if run.error:
-            say(f"{run.error}\nTo go on from there: snowdock run --resume {run.id} --environment {environment}")
+            print_line(f"{run.error}\nTo go on from there: snowdock run --resume {run.id} --environment {environment}")
     if run.status is RunStatus.FAILED:
         raise SystemExit(1)
 
@@ -69,14 +70,14 @@ def _variables(pairs: tuple[str, ...]) -> dict[str, object]:
 def _wait(services: Services, run: Run) -> Run:
     from snowdock.ops.run_progress import doing
 
-    told, pause = "", 0.2
+    last_shown, pause = "", 0.2
     while not run.ended_at:
-        time.sleep(pause := min(pause * 1.5, LONGEST_PAUSE))
+        time.sleep(pause := min(pause * 1.5, MAX_POLL_SECONDS))
         try:
             run = services.ledger.stored_or(run)
-            now = doing(services.ledger, run)
+            progress = doing(services.ledger, run)
         except Transient:
             continue
-        if now and now != told:
-            say(told := now, err=True)
+        if progress and progress != last_shown:
+            print_line(last_shown := progress, err=True)
     return run

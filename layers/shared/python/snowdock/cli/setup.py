@@ -54,7 +54,9 @@ def command(path: Path, public_key: Path | None, aws_role: str | None) -> None:
     else:
         secret |= {"private_key": "the text of the private key's PEM file"}
     notes = [f"Store this in Secrets Manager as {config.environment}/snowflake:", f"  {json.dumps(secret)}"]
-    for line in notes if public_key or aws_role else [*KEY_PAIR.splitlines(), *notes]:
+    if not (public_key or aws_role):
+        notes = [*KEY_PAIR.splitlines(), *notes]
+    for line in notes:
         click.echo(f"-- {line}")
 
 

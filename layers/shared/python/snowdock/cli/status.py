@@ -8,20 +8,21 @@ from typing import TYPE_CHECKING
 
 import click
 
-from snowdock.cli.deployed import deployed, json_option, say, say_json
+from snowdock.cli.options import json_option, with_deployed_stack
+from snowdock.cli.output import print_json, print_line
 from snowdock.words import counted, in_environment
 
 if TYPE_CHECKING:
     from snowdock.ops.status import FeedStatus
     from snowdock.runtime.services import Services
 
-FILES_SHOWN = 5
+MAX_FILES_SHOWN = 5
 
 
 @click.command("status", short_help="Show what has loaded, is waiting or has failed.")
 @click.option("--feed", help="Only this feed.")
 @json_option
-@deployed
+@with_deployed_stack
 def command(services: Services, feed: str | None, as_json: bool) -> None:
     """Show what has loaded, what is waiting and for what, and what has failed.
 
@@ -31,23 +32,25 @@ def command(services: Services, feed: str | None, as_json: bool) -> None:
 
     found = status(services, feed)
     if as_json:
-        say_json(found)
+        print_json(found)
         return
-    say(f"Environment {found.environment}")
+    print_line(f"Environment {found.environment}")
     for fault in found.faults:
-        say(fault, fg="red")
+        print_line(fault, fg="red")
     for each in found.feeds:
-        say(each.feed, bold=True)
+        print_line(each.feed, bold=True)
         for line, colour in _lines(each, found.environment):
-            say(f"  {line}", fg=colour)
+            print_line(f"  {line}", fg=colour)
     for run in found.jobs:
-        say(
+        print_line(
             f"Job {run.job} is {run.status} since {run.since:%Y-%m-%d %H:%M} UTC, as run {run.run}. {run.doing}".strip()
         )
     dead = ", ".join(f"{count:,} of {queue}" for queue, count in found.dead_letters.items())
-    say(f"Dead letters: {dead}. The next sweep or `snowdock replay` sends them again." if dead else "No dead letters.")
+    print_line(
+        f"Dead letters: {dead}. The next sweep or `snowdock replay` sends them again." if dead else "No dead letters."
+    )
     minutes = found.warehouse_seconds_today / 60
-    say(f"Loads today (UTC): {found.loads_today:,}. They kept the warehouse awake for about {minutes:,.0f} min.")
+    print_line(f"Loads today (UTC): {found.loads_today:,}. They kept the warehouse awake for about {minutes:,.0f} min.")
 
 
 def _lines(feed: FeedStatus, environment: str) -> Iterator[tuple[str, str | None]]:
@@ -68,12 +71,20 @@ def _lines(feed: FeedStatus, environment: str) -> Iterator[tuple[str, str | None
     for miss in feed.missed:
         yield f"Missed deadline ({miss.subject}): {miss.message}", "yellow"
     stopped = [*feed.waiting, *feed.failed]
-    for file in stopped[:FILES_SHOWN]:
+    for file in stopped[:MAX_FILES_SHOWN]:
         yield f"{file.status.capitalize()}: {file.key}: {file.cause}", "red"
-        replay = in_environment(f"snowdock replay --file {shlex.quote(file.key)}", environment)
-        yield f"  {file.fix}" + f" Then: {replay}" * (file.status != "waiting"), None
-    if len(stopped) > FILES_SHOWN:
-        yield f"And {len(stopped) - FILES_SHOWN:,} more: snowdock history --feed {feed.feed} --status refused", "red"
+        if file.status == "waiting":  # it loads by itself after the fix
+            yield f"  {file.fix}", None
+        else:
+            replay = in_environment(f"snowdock replay --file {shlex.quote(file.key)}", environment)
+            yield f"  {file.fix} Then: {replay}", None
+    if len(stopped) > MAX_FILES_SHOWN:
+        yield (
+            f"And {len(stopped) - MAX_FILES_SHOWN:,} more: snowdock history --feed {feed.feed} --status refused",
+            "red",
+        )
     if feed.older_files:
-        count = f"{'at least ' * feed.older_files_is_lower_bound}{counted(feed.older_files, 'file')}"
+        count = counted(feed.older_files, "file")
+        if feed.older_files_is_lower_bound:
+            count = f"at least {count}"
         yield f"Older than the feed, and not loaded: {count}. See snowdock backfill {feed.feed} --help", None

@@ -34,19 +34,19 @@ class Feed(ReadOptions, LoadRules):
     timezone: Zone | None = None
     """The time zone of the dates in the path. UTC by default."""
     load_every: Duration | None = None
-    """Gather files and load them on the clock, so that all tables share one waking of the warehouse."""
+    """Load in batches at this interval, aligned to the clock, so that the warehouse resumes once for all tables."""
     wait_for: WaitFor | None = None
     """Hold files until their delivery is complete."""
     expect: Calendar | None = None
-    """Report a day on which nothing has come by a given time."""
+    """Report a missed deadline if no file has arrived by a given time of day."""
     lookback_days: Annotated[int, Field(ge=0, le=366)] = 3
-    """How many days of dated folders are compared with the ledger. 0 turns the lookback off."""
+    """How many days of dated folders are listed, to find files whose event was lost. 0 turns the lookback off."""
     archive: bool = False
-    """Move each file to processed/ or rejected/, beside it."""
+    """Move each finished file to processed/ or rejected/, under its own folder."""
     then: Annotated[tuple[Name, ...], BeforeValidator(as_list)] = ()
     """The jobs that start after each load or delivery."""
     slack: Slack | None = None
-    """Where this feed's messages go, and whether successes do."""
+    """The Slack channel for this feed, and whether successful loads are posted too."""
 
     def __post_init__(self) -> None:
         ReadOptions.__post_init__(self)
@@ -85,9 +85,12 @@ class Feed(ReadOptions, LoadRules):
     @property
     def zone(self) -> ZoneInfo:
         calendar = self.wait_for or self.expect
-        return ZoneInfo(self.timezone or (calendar and calendar.timezone) or "UTC")
+        calendar_zone = calendar.timezone if calendar else None
+        return ZoneInfo(self.timezone or calendar_zone or "UTC")
 
     @property
     def archive_patterns(self) -> list[Pattern]:
+        if not self.archive:
+            return []
         folder = self.path[: self.path.rfind("/") + 1]
-        return [pattern(f"{folder}{name}/*") for name in ARCHIVE_FOLDERS if self.archive]
+        return [pattern(f"{folder}{name}/*") for name in ARCHIVE_FOLDERS]

@@ -1,4 +1,4 @@
-"""Reads snowdock.yaml, and words each mistake with its key and its fix."""
+"""Reads snowdock.yaml, and reports each mistake with its key and its fix."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ DEFAULT_PATH = Path("snowdock.yaml")
 
 
 class PlainLoader(yaml.SafeLoader):
-    """Leaves 18:00, 007, 1.10 and `on` as they were typed, and refuses a key that comes twice."""
+    """Keeps 18:00, 007, 1.10 and `on` as text, which YAML 1.1 would convert, and rejects a duplicate key."""
 
     yaml_implicit_resolvers: dict[Any, Any] = {}  # noqa: RUF012
 
@@ -32,21 +32,21 @@ class PlainLoader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-FORMS = {
+SCALAR_PATTERNS = {
     "null": "~|null|",
     "bool": "(?i:true|false)",
     "int": "0|-?[1-9][0-9]*",
-    "float": r"-?(0|[1-9][0-9]{0,10})\.[0-9]{0,3}[1-9]",  # only those that a float gives back as they were typed
+    "float": r"-?(0|[1-9][0-9]{0,10})\.[0-9]{0,3}[1-9]",  # only numbers that a float prints exactly as typed
     "merge": "<<",
 }
-for _tag, _form in FORMS.items():
-    PlainLoader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"({_form})$"), None)
+for _tag, _pattern in SCALAR_PATTERNS.items():
+    PlainLoader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"({_pattern})$"), None)
 
 
 def read_config(path: Path | str = DEFAULT_PATH) -> Config:
     try:
         text = Path(path).read_text(encoding="utf-8-sig")
-        if found := re.search(r"^ *\xa0|:\xa0", text, re.MULTILINE):  # YAML would only call it a misplaced colon
+        if found := re.search(r"^ *\xa0|:\xa0", text, re.MULTILINE):  # YAML's own error for this is misleading
             line = text.count("\n", 0, found.end()) + 1
             raise UsageError(f"{path}: line {line} has a no-break space, as pasted from a web page. Type a plain one.")
         data = yaml.load(text, PlainLoader)
@@ -98,12 +98,15 @@ def _explain(error: Mapping[str, Any]) -> str:
         message = "this key is required. Add it"
     elif error["type"] in ("model_type", "dataclass_type", "dict_type"):
         message = f"expected keys with values, such as {', '.join(list(_keys_at(keys))[:3]) or 'name: ...'}"
-    elif found := re.match(r"([a-z_]+): (.*)", message, re.DOTALL):  # a section's own check names its key
+    elif found := re.match(r"([a-z_]+): (.*)", message, re.DOTALL):
+        # Pydantic locates the error of a section's validator only to the section, so such a message starts with
+        # "key: ". Joining that key to the path changes only how the message is printed.
         keys, message = [*keys, found[1]], found[2]
     return ": ".join(filter(None, [".".join(keys), message if message.endswith((".", "?")) else f"{message}."]))
 
 
 def _keys_at(path: list[str]) -> dict[str, None]:
+    """The keys that are allowed at this place in the file, in order."""
     root = Config.model_json_schema()
 
     def variants(node: Any) -> Iterator[dict[str, Any]]:

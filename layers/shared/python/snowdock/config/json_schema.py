@@ -18,7 +18,7 @@ class _AsTyped(GenerateJsonSchema):
         described = super().function_before_schema(schema)
         if "json_schema_input_schema" in schema:
             return described
-        # A list may be its one item. Any other shorthand that does not describe itself is a plain value.
+        # A list may be written as a single item. Any other shorthand with no declared input type is a plain value.
         short = described["items"] if schema["function"]["function"] is as_list else PLAIN_VALUE
         return {"anyOf": [described, short]}
 

@@ -40,29 +40,33 @@ class Tuning(Section):
     inspector_memory_mb: int = Field(default=3008, ge=512, le=10240)
     inspector_disk_mb: int = Field(default=10240, ge=512, le=10240)
     loader_timeout: Timeout = timedelta(minutes=15)
-    """Also how long a table waits after its loader was killed."""
+    """The loader's timeout. If a loader crashes, its table waits this long for the next one."""
     launcher_timeout: Timeout = timedelta(minutes=15)
-    """Bounds steps that run in the launcher, such as copy_table. Also how long a job waits after a crash."""
+    """Limits steps that run in the launcher, such as copy_table. After a crash, a job waits this long."""
     timeout: Timeout = timedelta(minutes=5)
     """The timeout of the other functions."""
     concurrency: int = Field(default=50, ge=2, le=1000)
-    """The most invocations of one function at a time. Use 4 in an account whose Lambda limit is 10."""
+    """The maximum concurrent invocations of each function. Use 4 in an account whose Lambda limit is 10."""
     lease_margin: Duration = timedelta(seconds=10)
-    """Added to a dead function's timeout before another takes over its work, for clocks that differ."""
+    """Extra time after a crashed function's timeout before another takes over its work, to allow for clock skew."""
     gather: Duration = timedelta(seconds=5)
-    """The least time between two loads of one table."""
+    """The minimum time between two loads of one table."""
     longest_retry: Duration = timedelta(minutes=5)
     """Retries start after two seconds and double, up to this."""
     lookback_every: Annotated[Duration, Field(ge=timedelta(minutes=1), le=timedelta(days=1))] = timedelta(minutes=15)
-    """How often the ledger is swept and recent folders are listed."""
+    """How often stuck work is restarted, and recent folders are listed to find files whose event was lost."""
     slack_window: Annotated[Duration, Field(le=timedelta(minutes=15))] = timedelta(minutes=5)
     """After three messages of one kind in this time, the rest become one message with a count."""
 
 
 class Config(Section):
-    environment: Annotated[str, matching(r"[a-z][a-z0-9-]{0,19}", "up to 20 small letters, digits and -, as in dev")]
+    environment: Annotated[
+        str, matching(r"[a-z][a-z0-9-]{0,19}", "up to 20 lowercase letters, digits and -, as in dev")
+    ]
     """Names the stacks, and the secrets: dev/snowflake, dev/slack_url."""
-    bucket: Annotated[str, matching(r"[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]", "the bucket's bare name")] | None = None
+    bucket: Annotated[str, matching(r"[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]", "the bucket's name, without s3://")] | None = (
+        None
+    )
     """An existing bucket. Leave it out to have one made."""
     kms_key: Annotated[str, matching(r"arn:[\w-]+:kms:.+:key/.+", "the key's ARN")] | None = None
     """The KMS key that encrypts the bucket."""
@@ -75,7 +79,7 @@ class Config(Section):
     tuning: Tuning = Tuning()
 
     @model_validator(mode="after")
-    def _feeds_agree(self) -> Self:
+    def _check_feeds(self) -> Self:
         for (name, feed), (other_name, other) in combinations(self.feeds.items(), 2):
             if feed.pattern.overlaps(other.pattern):
                 raise ValueError(
@@ -96,33 +100,35 @@ class Config(Section):
         for name, feed in self.feeds.items():
             if (table := self.table_of(name)) and table.schema == OWN_SCHEMA.upper():
                 raise ValueError(f"feeds.{name}.table: the schema {table.schema} holds the audit. Choose another")
-            for job in set(feed.then) - set(self.jobs):
+            if unknown := set(feed.then) - set(self.jobs):
                 raise ValueError(
-                    f"feeds.{name}.then: there is no job {job}. The jobs: {', '.join(self.jobs) or 'none'}"
+                    f"feeds.{name}.then: there is no job {min(unknown)}. The jobs: {', '.join(self.jobs) or 'none'}"
                 )
         return self
 
     @model_validator(mode="after")
-    def _jobs_agree(self) -> Self:
+    def _check_jobs(self) -> Self:
         for name, job in self.jobs.items():
-            for unknown in set(job.after) - set(self.feeds):
+            if unknown := set(job.after) - set(self.feeds):
                 raise ValueError(
-                    f"jobs.{name}.after: there is no feed {unknown}. The feeds: {', '.join(self.feeds) or 'none'}"
+                    f"jobs.{name}.after: there is no feed {min(unknown)}. The feeds: {', '.join(self.feeds) or 'none'}"
                 )
             for script in (step.sql.script for step in job.all_steps if step.sql and step.sql.script):
-                if feed := self.feed_around(script):
+                if feed := self.feed_whose_folder_holds(script):
                     raise ValueError(
                         f"jobs.{name}.steps: {script} is under the folder of the feed {feed}, where its senders can"
                         " write, so they could run SQL of their own. Keep scripts in another folder or bucket"
                     )
         return self
 
-    def feed_around(self, location: str) -> str | None:
+    def feed_whose_folder_holds(self, location: str) -> str | None:
         """A feed whose folder holds this object, or could for some value of its variables."""
         bucket, key = split_location(location)
-        made = not self.bucket and (bucket or "").startswith(f"snowdock-{self.environment}-")
+        is_created_bucket = not self.bucket and (bucket or "").startswith(f"snowdock-{self.environment}-")
+        if not is_created_bucket and bucket not in (None, self.bucket):
+            return None
         fixed, variable, _ = key.partition("${")
-        for name, feed in self.feeds.items() if made or bucket in (None, self.bucket) else ():
+        for name, feed in self.feeds.items():
             if fixed.startswith(feed.pattern.prefix) or (variable and feed.pattern.prefix.startswith(fixed)):
                 return name
         return None
@@ -132,7 +138,7 @@ class Config(Section):
         return TableName(schema or self.snowflake.schema_name, table)
 
     def table_of(self, feed_name: str) -> TableName | None:
-        """None where each file names its own."""
+        """The feed's table, or None if its path has {table}, so that each file names its own."""
         feed = self.feeds[feed_name]
         return None if feed.pattern.names_table else self.table_named(feed.table or feed_name.replace("-", "_"))
 
@@ -152,7 +158,7 @@ class Config(Section):
         return self.slack.model_copy(update=own)
 
     def watched_prefixes(self) -> list[str]:
-        """The fewest folders that hold every key of interest. [""] is the whole bucket."""
+        """The fewest prefixes that cover every feed, trigger and manifest. [""] is the whole bucket."""
         patterns = [*(feed.pattern for feed in self.feeds.values()), *self.markers().values()]
         return outermost(found.prefix for found in patterns)
 
@@ -166,6 +172,7 @@ class Config(Section):
 
 
 def outermost(prefixes: Iterable[str]) -> list[str]:
+    """Sorts the prefixes, and drops each one that another covers."""
     kept: list[str] = []
     for prefix in sorted(prefixes):
         if not kept or not prefix.startswith(kept[-1]):

@@ -9,7 +9,7 @@ from functools import cache
 from itertools import product
 from typing import NamedTuple
 
-DATE_SPELLINGS = ("%Y-%m-%d", "%Y%m%d", "%Y_%m_%d")
+DATE_FORMATS = ("%Y-%m-%d", "%Y%m%d", "%Y_%m_%d")
 DATE_FIELDS = {"%Y": 4, "%y": 2, "%m": 2, "%d": 2}
 MAX_WILDCARDS = 6  # keeps matching quick on a hostile key
 TOKEN = re.compile(r"\*\*/|\*\*|\{[^{}]*\}|.", re.DOTALL)
@@ -17,7 +17,7 @@ ANY, IN_FOLDER, DIGIT = ".", "[^/]", "[0-9]"
 
 
 class Atom(NamedTuple):
-    """One character of a key, or any number of them."""
+    """Matches one character of a key or, if it `repeats`, any number. `allows` is a regular expression."""
 
     allows: str
     repeats: bool = False
@@ -30,7 +30,7 @@ class Match:
     day: date | None = None
     table: str | None = None
     problem: str = ""
-    """Why a key with the pattern's form makes no sense, such as a 13th month."""
+    """Why the key is invalid although it matches, such as a 13th month in its date."""
 
 
 class Pattern:
@@ -43,28 +43,31 @@ class Pattern:
         self.dated = any(token.startswith("{date") for token in tokens)
         self.names_table = "{table}" in tokens
         self.fixed = all(len(token) == 1 and token not in "*?" for token in tokens)
-        self._forms = [_ignore_case_of_name(sum(parts, ())) for parts in product(*map(_spellings, tokens))]
-        self._expressions = [re.compile("".join(map(_expression, form)), re.DOTALL) for form in self._forms]
+        # {date} and **/ can each match in several ways. A variant is the atoms of one combination of those ways.
+        self._variants = [_ignore_case_of_name(sum(parts, ())) for parts in product(*map(_alternatives, tokens))]
+        self._expressions = [re.compile("".join(map(_expression, variant)), re.DOTALL) for variant in self._variants]
 
     @property
     def prefix(self) -> str:
         """The folder that holds every match."""
-        return _folder(self._forms[0], None)
+        return _folder(self._variants[0], None)
 
     def prefixes(self, day: date) -> set[str]:
         """The folders that hold the matches of one day."""
-        return {_folder(form, day) for form in self._forms}
+        return {_folder(variant, day) for variant in self._variants}
 
     def match(self, key: str) -> Match | None:
-        for form, expression in zip(self._forms, self._expressions, strict=True):
+        for variant, expression in zip(self._variants, self._expressions, strict=True):
             if not key.endswith("/") and (found := expression.fullmatch(key)):
-                return _read_fields(list(zip((atom.field for atom in form if atom.field), found.groups(), strict=True)))
+                return _read_fields(
+                    list(zip((atom.field for atom in variant if atom.field), found.groups(), strict=True))
+                )
         return None
 
     def overlaps(self, other: Pattern) -> bool:
         if not (self.prefix.startswith(other.prefix) or other.prefix.startswith(self.prefix)):
             return False
-        return any(_share_a_key(ours, theirs) for ours, theirs in product(self._forms, other._forms))
+        return any(_share_a_key(ours, theirs) for ours, theirs in product(self._variants, other._variants))
 
 
 @cache
@@ -93,12 +96,12 @@ def _literal(text: str) -> tuple[Atom, ...]:
     return tuple(Atom(re.escape(character), literal=character) for character in text)
 
 
-def _date(spelling: str) -> tuple[Atom, ...]:
-    pieces = re.findall(r"%.|.", spelling)
+def _date(date_format: str) -> tuple[Atom, ...]:
+    pieces = re.findall(r"%.|.", date_format)
     return sum(((Atom(DIGIT, field=p),) * DATE_FIELDS[p] if p in DATE_FIELDS else _literal(p) for p in pieces), ())
 
 
-def _spellings(token: str) -> list[tuple[Atom, ...]]:
+def _alternatives(token: str) -> list[tuple[Atom, ...]]:
     match token:
         case "*":
             return [(Atom(IN_FOLDER, repeats=True),)]
@@ -109,17 +112,17 @@ def _spellings(token: str) -> list[tuple[Atom, ...]]:
         case "{table}":
             return [(Atom(IN_FOLDER, field="table"), Atom(IN_FOLDER, repeats=True, field="table"))]
         case "{date}":
-            return [_date(spelling) for spelling in DATE_SPELLINGS]
+            return [_date(date_format) for date_format in DATE_FORMATS]
     return [_date(token.removeprefix("{date:")[:-1]) if token.startswith("{date:") else _literal(token)]
 
 
-def _ignore_case_of_name(form: tuple[Atom, ...]) -> tuple[Atom, ...]:
-    start = max((place + 1 for place, atom in enumerate(form) if atom.literal == "/"), default=0)
-    return form[:start] + tuple(atom._replace(allows=f"(?i:{atom.allows})") for atom in form[start:])
+def _ignore_case_of_name(variant: tuple[Atom, ...]) -> tuple[Atom, ...]:
+    start = max((place + 1 for place, atom in enumerate(variant) if atom.literal == "/"), default=0)
+    return variant[:start] + tuple(atom._replace(allows=f"(?i:{atom.allows})") for atom in variant[start:])
 
 
 def _expression(atom: Atom) -> str:
-    expression = atom.allows + "*" * atom.repeats
+    expression = f"{atom.allows}*" if atom.repeats else atom.allows
     return f"({expression})" if atom.field else expression
 
 
@@ -127,7 +130,7 @@ def _read_fields(found: list[tuple[str, str]]) -> Match:
     fields: dict[str, str] = {}
     previous, reading = "", ""
     for field, text in found:
-        if field != previous:  # where a field comes twice, as a date in both folder and name, the first counts
+        if field != previous:  # if a field comes twice, such as a date in folder and name, use the first
             reading = "" if field in fields else field
         if reading:
             fields[field] = fields.get(field, "") + text
@@ -141,9 +144,9 @@ def _read_fields(found: list[tuple[str, str]]) -> Match:
         return Match(table=fields.get("table"), problem=f"its path has year {year}, month {month} and day {day}")
 
 
-def _folder(form: tuple[Atom, ...], day: date | None) -> str:
+def _folder(variant: tuple[Atom, ...], day: date | None) -> str:
     known, digits = "", ""
-    for atom in form:
+    for atom in variant:
         if day and atom.field in DATE_FIELDS:
             digits = digits or day.strftime(atom.field)
             known, digits = known + digits[0], digits[1:]
@@ -155,7 +158,7 @@ def _folder(form: tuple[Atom, ...], day: date | None) -> str:
 
 
 def _share_a_key(ours: tuple[Atom, ...], theirs: tuple[Atom, ...]) -> bool:
-    """Walks both forms together, looking for a way to the end of each."""
+    """Whether some key matches both: searches pairs of positions for a way to reach the end of both variants."""
     seen, ahead = set(), [(0, 0)]
     while ahead:
         if (place := ahead.pop()) in seen:
@@ -172,5 +175,5 @@ def _share_a_key(ours: tuple[Atom, ...], theirs: tuple[Atom, ...]) -> bool:
             and b
             and any(re.fullmatch(a.allows, c) and re.fullmatch(b.allows, c) for c in a.literal + b.literal + "0")
         ):
-            ahead.append((i + (not a.repeats), j + (not b.repeats)))
+            ahead.append((i if a.repeats else i + 1, j if b.repeats else j + 1))
     return (len(ours), len(theirs)) in seen

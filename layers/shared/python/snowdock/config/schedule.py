@@ -1,4 +1,4 @@
-"""A job's schedule: ordinary five-field cron, which EventBridge Scheduler spells differently."""
+"""A job's schedule: ordinary five-field cron, converted to the cron dialect of EventBridge Scheduler."""
 
 from __future__ import annotations
 
@@ -11,14 +11,14 @@ from snowdock.config.values import Section, Zone
 
 DAYS = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")
 MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
-LONGEST_EXPRESSION = 256
+MAX_EXPRESSION_LENGTH = 256
 
 
 class CronField(NamedTuple):
     name: str
     first: int
     last: int
-    words: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()
 
     def values(self, text: str) -> list[int]:
         return sorted({value for part in text.upper().split(",") for value in self._span(part)})
@@ -32,8 +32,8 @@ class CronField(NamedTuple):
                 return range(first, last + 1, int(step or 1))
         raise ValueError(f'cron: "{part}" will not do as the {self.name}, which runs from {self.first} to {self.last}')
 
-    def _number(self, word: re.Match[str]) -> str:
-        return str(self.words.index(word[0]) + self.first) if word[0] in self.words else word[0]
+    def _number(self, name: re.Match[str]) -> str:
+        return str(self.names.index(name[0]) + self.first) if name[0] in self.names else name[0]
 
 
 FIELDS = (
@@ -51,8 +51,8 @@ class Schedule(Section):
     timezone: Zone = "UTC"
 
     @model_validator(mode="after")
-    def _fits(self) -> Self:
-        if len(self.expression) > LONGEST_EXPRESSION:
+    def _check_length(self) -> Self:
+        if len(self.expression) > MAX_EXPRESSION_LENGTH:
             raise ValueError("cron: this names too many times for EventBridge Scheduler. Use * or wider steps")
         return self
 

@@ -34,14 +34,14 @@ def spell_duration(duration: timedelta) -> str:
 
 
 def as_list(value: object) -> object:
-    """Lets one item stand for a list of one."""
+    """Accepts a single item where a list is expected."""
     return value if isinstance(value, list | tuple) else [value]
 
 
 def matching(expression: str, wanted: str) -> AfterValidator:
     def check(value: str) -> str:
         if not re.fullmatch(expression, value):
-            raise ValueError(f'"{value}" will not do. Use {wanted}')
+            raise ValueError(f'"{value}" is not valid. Use {wanted}')
         return value
 
     return AfterValidator(check)
@@ -76,4 +76,4 @@ class Slack(Section):
     channel: str | None = None
     """A channel for the bot token, or the key of another webhook in the Slack secret."""
     successes: bool | None = None
-    """Tell of loads and runs that went well, too."""
+    """Also post successful loads and job runs."""

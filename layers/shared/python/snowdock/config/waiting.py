@@ -28,6 +28,7 @@ def _weekday(value: object) -> str:
     return str(value).lower()[:3]
 
 
+# A digest of these sections' str() is stored in the ledger, so their class and field names are part of its format.
 class Calendar(Section):
     by: Annotated[time, BeforeValidator(_time_of_day)] | None = None
     """The time of day by which a day's files are due."""
@@ -66,19 +67,19 @@ def _named(value: object) -> object:
 
 class WaitFor(Calendar):
     trigger: KeyPattern | None = None
-    """Hold the files until this marker lands."""
+    """Hold the files until this trigger file arrives."""
     files: Annotated[tuple[Annotated[Expected, BeforeValidator(_named)], ...], BeforeValidator(as_list)] = ()
     """Hold the files until each of these has arrived."""
     manifest: KeyPattern | None = None
-    """Hold the files until this file lists them, and all that it lists are there and agree with it."""
+    """Hold the files until this manifest has arrived, and every file that it lists has arrived and matches it."""
     grace: Duration = timedelta(seconds=10)
-    """Files that land this soon after the trigger go with it."""
+    """Files that arrive this soon after the trigger still belong to its delivery."""
     within: Duration | None = None
     """How long after its first file a delivery is due. 30m unless `by` is set."""
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
-        if sum(map(bool, (self.trigger, self.files, self.manifest))) != 1:
+        if sum(bool(kind) for kind in (self.trigger, self.files, self.manifest)) != 1:
             raise ValueError("give exactly one of trigger, files and manifest")
         return self
 
@@ -88,4 +89,5 @@ class WaitFor(Calendar):
 
     @property
     def patience(self) -> timedelta | None:
+        """`within`, with its default applied."""
         return self.within or (None if self.by else DEFAULT_WITHIN)

@@ -16,7 +16,7 @@ from snowdock.errors import SnowdockError
 
 
 def cached(name: str, inputs: Iterable[str], build: Callable[[Path], None]) -> Path:
-    """A folder that `build` has filled, once for each set of inputs. An interrupted build leaves nothing behind."""
+    """Gives the folder that `build` filled, and builds only for new inputs. An interrupted build leaves nothing."""
     cache = user_cache_path("snowdock", ensure_exists=True)
     folder = cache / f"{name}-{hashlib.sha256(repr(list(inputs)).encode()).hexdigest()[:16]}"
     with FileLock(cache / f"{name}.lock"):
@@ -30,7 +30,7 @@ def cached(name: str, inputs: Iterable[str], build: Callable[[Path], None]) -> P
 
 
 def uv(*arguments: str | Path) -> str:
-    """Run uv and return what it printed."""
+    """Runs uv, and returns what it printed."""
     done = subprocess.run([find_uv_bin(), "--no-python-downloads", *arguments], capture_output=True, text=True)
     if done.returncode:
         raise SnowdockError(f"uv {arguments[0]} {arguments[1]} failed:\n{done.stderr.strip()}")

@@ -16,7 +16,7 @@ from snowdock.runtime.services import Services
 
 @dataclass(frozen=True)
 class FileEntry:
-    """One arrival, as a person or a program sees it."""
+    """One arrival of a file, as `snowdock history` shows it. The field names are the keys of `--json`."""
 
     load_id: str
     feed: str
@@ -38,7 +38,7 @@ class FileEntry:
     fix: str
     notices: tuple[str, ...]
     column_changes: tuple[str, ...]
-    """Those of the notices that tell of a new or changed column."""
+    """The notices that report a new or changed column."""
     delivery: str
     moved_to: str
 
@@ -52,16 +52,17 @@ def history(
     status: str | None = None,
     file: str | None = None,
 ) -> Iterator[FileEntry]:
-    """Newest first. The dates are those of arrival, in UTC, and both count."""
-    feeds = feeds_named(services, feed)
-    arrivals = reversed(story(services, file)) if file else recent(services, feeds, since, until)
-    for entry in (describe(services, arrival) for arrival in arrivals):
+    """Newest first. `since` and `until` are arrival dates in UTC, and are both inclusive."""
+    feeds = select_feeds(services, feed)
+    arrivals = reversed(arrivals_of_file(services, file)) if file else recent_arrivals(services, feeds, since, until)
+    for entry in (file_entry(services, arrival) for arrival in arrivals):
         in_range = (since or date.min) <= entry.arrived_at.date() <= (until or date.max)
         if in_range and status in (None, entry.status) and feed in (None, entry.feed):
             yield entry
 
 
-def feeds_named(services: Services, feed: str | None) -> list[str]:
+def select_feeds(services: Services, feed: str | None) -> list[str]:
+    """The named feed, or all feeds if none is named. Raises UsageError for an unknown name."""
     if feed and feed not in services.config.feeds:
         raise UsageError(f"There is no feed {feed}. The feeds: {', '.join(services.config.feeds)}.")
     return [feed] if feed else list(services.config.feeds)
@@ -72,7 +73,7 @@ def key_of(services: Services, file: str) -> str:
     return file.removeprefix(file_url(services.bucket.name, ""))
 
 
-def story(services: Services, file: str) -> list[Arrival]:
+def arrivals_of_file(services: Services, file: str) -> list[Arrival]:
     """Every arrival of one key, oldest first."""
     key = key_of(services, file)
     name, where = file_url(services.bucket.name, key), route(services.config, key)
@@ -81,20 +82,21 @@ def story(services: Services, file: str) -> list[Arrival]:
     return [by_number[number] for number in sorted(by_number)]
 
 
-def recent(
+def recent_arrivals(
     services: Services, feeds: list[str], since: date | None = None, until: date | None = None
 ) -> Iterator[Arrival]:
-    """Newest first, and read only as far as it is used."""
-    span = str(since or "0"), f"{until}U" if until else "9"  # U sorts after a time's T
+    """Newest first. Closed arrivals are fetched from the ledger only as the caller iterates."""
+    # The ledger sorts by ISO time, as in 2031-01-06T10:00. "U" sorts after that "T", so the last day is included.
+    span = str(since or "0"), f"{until}U" if until else "9"
     if span[0] > span[1]:
-        raise UsageError(f"The days run backwards, from {since} to {until}.")
+        raise UsageError(f"The days run backwards, from {since} to {until}. Swap --since and --until.")
     closed = [arrival_history(services.ledger, feed, *span) for feed in feeds]
     still_open = [arrival for feed in feeds for arrival in open_arrivals(services.ledger, feed)]
     still_open.sort(key=lambda arrival: arrival.arrived_at, reverse=True)
     return heapq.merge(still_open, *closed, key=lambda arrival: arrival.arrived_at, reverse=True)
 
 
-def describe(services: Services, arrival: Arrival) -> FileEntry:
+def file_entry(services: Services, arrival: Arrival) -> FileEntry:
     outcome = arrival.outcome or arrival.blocked_by
     if outcome:
         status = outcome.status.value

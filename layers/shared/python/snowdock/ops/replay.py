@@ -1,4 +1,4 @@
-"""Sends refused, failed, waiting or dead-lettered work through again."""
+"""Retries refused, failed and waiting files, and messages in the dead-letter queues."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from enum import Enum
 from snowdock.errors import UsageError
 from snowdock.ledger.files import Arrival
 from snowdock.loading.model import ReasonCode
-from snowdock.ops.history import feeds_named, key_of, recent, story
+from snowdock.ops.history import arrivals_of_file, key_of, recent_arrivals, select_feeds
 from snowdock.pipeline.messages import enqueue_keys, enqueue_next_step, enqueue_read
 from snowdock.pipeline.registration import register_reload
 from snowdock.pipeline.routing import route
@@ -25,10 +25,10 @@ class SkipReason(Enum):
 
 
 @dataclass
-class Replay:
+class ReplayResult:
     sent: list[str] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)
-    """Why, by key."""
+    """The reason why each of these keys was not sent."""
     dead_letters: int = 0
 
 
@@ -40,29 +40,39 @@ def replay(
     since: date | None = None,
     force: bool = False,
     dry_run: bool = False,
-) -> Replay:
+) -> ReplayResult:
     """With `force`, a file that has loaded is loaded again, in place of its earlier rows."""
     if force and not (files or (feed and since)):
         raise UsageError("--force reloads files that have loaded. Name them with --file, or with --feed and --since.")
     keys = [key_of(services, file) for file in files]
     if not files:
         since = since or services.now().date() - timedelta(DEFAULT_DAYS)
-        arrivals = recent(services, feeds_named(services, feed), since)
+        arrivals = recent_arrivals(services, select_feeds(services, feed), since)
         keys = [arrival.key for arrival in arrivals if force or arrival.is_bad or arrival.blocked_by][::-1]
-    result = Replay()
+    result = ReplayResult()
     for key in dict.fromkeys(keys):
         if not (reason := _replay_key(services, key, force=force, dry_run=dry_run)):
             result.sent.append(key)
         elif files or reason is not SkipReason.LOADED:
             result.skipped[key] = reason.value
-    for queue in services.queue_names if not (files or feed) else ():
-        result.dead_letters += (count := services.queues.count_dead(queue))
-        while count > 0 and not dry_run:
-            count -= services.queues.redrive(queue) or count
+    if not (files or feed):
+        result.dead_letters = sum(_redrive(services, queue, dry_run=dry_run) for queue in services.queue_names)
     return result
 
 
+def _redrive(services: Services, queue: str, *, dry_run: bool) -> int:
+    """Moves a queue's dead letters back to it, and gives how many there were."""
+    count = left = services.queues.count_dead(queue)
+    while left > 0 and not dry_run:
+        moved = services.queues.redrive(queue)
+        if not moved:  # SQS's count is approximate
+            break
+        left -= moved
+    return count
+
+
 def last_readable(arrivals: list[Arrival]) -> Arrival | None:
+    """The latest arrival, ignoring uploads that were overwritten or deleted before they could be read."""
     readable = (a for a in reversed(arrivals) if not (a.outcome and a.outcome.reason is ReasonCode.UPLOAD_GONE))
     return next(readable, None)
 
@@ -71,15 +81,16 @@ def _replay_key(services: Services, key: str, *, force: bool, dry_run: bool) -> 
     """Gives the reason why the file cannot be replayed, or None once it is queued."""
     if route(services.config, key) is None:
         return SkipReason.NO_FEED
-    arrivals = story(services, key)
+    arrivals = arrivals_of_file(services, key)
     last = last_readable(arrivals)
     if last and not last.outcome:
         if not dry_run:
-            _push(services, [arrival for arrival in arrivals if not arrival.outcome], force=force)
+            _requeue_open(services, [arrival for arrival in arrivals if not arrival.outcome], force=force)
         return None
     if last and not (last.is_bad or force):
         return SkipReason.LOADED
-    current = services.bucket.head(last.moved_to or key if last else key)
+    current = services.bucket.head(last.moved_to if last and last.moved_to else key)
+    # The same bytes can be read again if the bucket is versioned, or the file was archived or is unchanged.
     if last and (last.content.version or (current and (last.moved_to or current.etag == last.content.etag))):
         if not dry_run:
             enqueue_read(services, [register_reload(services, last, force=force, delivery=last.delivery)])
@@ -90,7 +101,7 @@ def _replay_key(services: Services, key: str, *, force: bool, dry_run: bool) -> 
     return None
 
 
-def _push(services: Services, still_open: list[Arrival], *, force: bool) -> None:
+def _requeue_open(services: Services, still_open: list[Arrival], *, force: bool) -> None:
     for arrival in still_open:
         if arrival.blocked_by:
             arrival.blocked_under, arrival.force = "", arrival.force or force

@@ -1,4 +1,4 @@
-"""Says what a run is doing, from the ledger alone."""
+"""Describes the progress of a job run, from the ledger alone."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from snowdock.ledger.ledger import Ledger
 
 
 def doing(ledger: Ledger, run: Run) -> str:
-    """One line, or nothing if the run is not at a step."""
+    """One line about the current step, or "" if no step is running."""
     iterations = [
         iteration for iteration in numbered_iterations(ledger, run, run.active) if iteration.status is RunStatus.RUNNING
     ]

@@ -42,7 +42,7 @@ def setup_statements(config: Config, *, public_key: str | None = None, aws_role:
     grants = needed_grants(config)
     logins = (job.snowflake for job in config.jobs.values())
     job_roles = sorted({sql.fold(login.role) for login in logins if login.role and login.secret == "snowflake"})
-    return [
+    statements = [
         "USE ROLE SYSADMIN",
         f"CREATE WAREHOUSE IF NOT EXISTS {compute} WAREHOUSE_SIZE = XSMALL AUTO_SUSPEND = 60 AUTO_RESUME = TRUE"
         " INITIALLY_SUSPENDED = TRUE",
@@ -52,7 +52,7 @@ def setup_statements(config: Config, *, public_key: str | None = None, aws_role:
         f"CREATE ROLE IF NOT EXISTS {name}",
         f"GRANT ROLE {name} TO ROLE SYSADMIN",
         *(grant.to(name) for grant in grants),
-        # Another environment may have made the audit tables, or may make them first.
+        # Environments can share the audit tables, and whichever loads first creates and owns them.
         *(
             f"GRANT SELECT, INSERT ON {which} TABLES IN SCHEMA {sql.qualified(OWN_SCHEMA)} TO ROLE {name}"
             for which in ("ALL", "FUTURE")
@@ -61,6 +61,9 @@ def setup_statements(config: Config, *, public_key: str | None = None, aws_role:
         f"CREATE USER IF NOT EXISTS {name} TYPE = SERVICE DEFAULT_ROLE = {name} DEFAULT_WAREHOUSE = {compute}"
         " DEFAULT_SECONDARY_ROLES = ()",
         *(f"GRANT ROLE {role} TO USER {name}" for role in (name, *map(sql.quote, job_roles))),
-        *([f"ALTER USER {name} SET RSA_PUBLIC_KEY = {sql.text(public_key)}"] if public_key else []),
-        *([f"ALTER USER {name} SET WORKLOAD_IDENTITY = (TYPE = AWS ARN = {sql.text(aws_role)})"] if aws_role else []),
     ]
+    if public_key:
+        statements.append(f"ALTER USER {name} SET RSA_PUBLIC_KEY = {sql.text(public_key)}")
+    if aws_role:
+        statements.append(f"ALTER USER {name} SET WORKLOAD_IDENTITY = (TYPE = AWS ARN = {sql.text(aws_role)})")
+    return statements

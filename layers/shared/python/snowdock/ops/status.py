@@ -1,4 +1,4 @@
-"""The state of a deployed stack, at a glance."""
+"""The current state of a deployed stack. The field names of these classes are the keys of `snowdock status --json`."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from snowdock.ledger.deadlines import MissedDeadline, missed_deadlines
 from snowdock.ledger.deliveries import open_deliveries
 from snowdock.ledger.job_runs import open_runs
 from snowdock.ledger.tables import LoadTime, load_times
-from snowdock.ops.history import FileEntry, describe, feeds_named, recent
+from snowdock.ops.history import FileEntry, file_entry, recent_arrivals, select_feeds
 from snowdock.ops.run_progress import doing
 from snowdock.pipeline.activation import active_since
 from snowdock.pipeline.registration import unknown_to_ledger
@@ -21,7 +21,7 @@ from snowdock.runtime.services import Services
 
 RECENT = timedelta(days=3)
 MAX_ARRIVALS = 20_000
-MAX_PAGES = 5
+MAX_LISTING_PAGES = 5
 AUTO_SUSPEND = timedelta(seconds=60)
 
 
@@ -39,14 +39,14 @@ class FeedStatus:
     feed: str
     last_load: FileEntry | None
     under_way: dict[str, int]
-    """Open files, by status."""
+    """How many files are still in progress, by status."""
     waiting: list[FileEntry]
     failed: list[FileEntry]
     """Refused or failed in the last three days, and not loaded since."""
     deliveries: list[HeldDelivery]
     missed: list[MissedDeadline]
     older_files: int
-    """In the bucket before the feed went live, and never loaded."""
+    """How many files were in the bucket before the feed was activated, and have never been loaded."""
     older_files_is_lower_bound: bool
 
 
@@ -68,24 +68,24 @@ class StackStatus:
     dead_letters: dict[str, int]
     loads_today: int
     warehouse_seconds_today: int
-    """An estimate: each load, and the 60 seconds until the warehouse suspends. The day is UTC's."""
+    """An estimate for the UTC day: the time of each load, plus the 60 idle seconds until the warehouse suspends."""
 
 
 def status(services: Services, feed: str | None = None) -> StackStatus:
     loads = load_times(services.ledger, services.now().date())
     return StackStatus(
         environment=services.config.environment,
-        feeds=list(services.parallel_map(lambda name: _feed_status(services, name), feeds_named(services, feed))),
+        feeds=list(services.parallel_map(lambda name: _feed_status(services, name), select_feeds(services, feed))),
         jobs=[
             OpenJob(run.id, run.job, run.status.value, run.started_at or run.created_at, doing(services.ledger, run))
             for run in open_runs(services.ledger)
         ],
         faults=[
-            f"Since {episode.since:%Y-%m-%d %H:%M} UTC: {episode.message}" for episode in ongoing_incidents(services)
+            f"Since {incident.since:%Y-%m-%d %H:%M} UTC: {incident.message}" for incident in ongoing_incidents(services)
         ],
         dead_letters={queue: count for queue in services.queue_names if (count := services.queues.count_dead(queue))},
         loads_today=len(loads),
-        warehouse_seconds_today=round(_awake(loads).total_seconds()),
+        warehouse_seconds_today=round(_warehouse_awake_time(loads).total_seconds()),
     )
 
 
@@ -93,8 +93,8 @@ def _feed_status(services: Services, name: str) -> FeedStatus:
     since = services.now() - RECENT
     last_load, still_open = None, []
     latest: dict[str, FileEntry] = {}
-    for arrival in islice(recent(services, [name]), MAX_ARRIVALS):
-        entry = describe(services, arrival)
+    for arrival in islice(recent_arrivals(services, [name]), MAX_ARRIVALS):
+        entry = file_entry(services, arrival)
         if entry.ended_at is None:
             still_open.append(entry)
         elif entry.arrived_at < since and last_load:
@@ -103,7 +103,7 @@ def _feed_status(services: Services, name: str) -> FeedStatus:
             last_load = entry
         if entry.arrived_at >= since or entry.ended_at is None:
             latest.setdefault(entry.key, entry)
-    older, more = _older_files(services, name)
+    older, is_lower_bound = _count_older_files(services, name)
     return FeedStatus(
         feed=name,
         last_load=last_load,
@@ -117,22 +117,23 @@ def _feed_status(services: Services, name: str) -> FeedStatus:
         ],
         missed=missed_deadlines(services.ledger, name, since),
         older_files=older,
-        older_files_is_lower_bound=more,
+        older_files_is_lower_bound=is_lower_bound,
     )
 
 
-def _older_files(services: Services, name: str) -> tuple[int, bool]:
-    live, count = active_since(services, name), 0
+def _count_older_files(services: Services, name: str) -> tuple[int, bool]:
+    """Gives the count, and whether the listing was cut short."""
+    activated_at, count = active_since(services, name), 0
     for number, page in enumerate(services.bucket.pages(services.config.feeds[name].pattern.prefix)):
-        if number == MAX_PAGES:
+        if number == MAX_LISTING_PAGES:
             return count, True
-        old = [found for found in page if found.modified < live]
-        ours = [found for found in old if (where := route(services.config, found.key)) and where.feed == name]
-        count += len(unknown_to_ledger(services, ours))
+        old = [found for found in page if found.modified < activated_at]
+        of_feed = [found for found in old if (where := route(services.config, found.key)) and where.feed == name]
+        count += len(unknown_to_ledger(services, of_feed))
     return count, False
 
 
-def _awake(loads: list[LoadTime]) -> timedelta:
+def _warehouse_awake_time(loads: list[LoadTime]) -> timedelta:
     total, asleep_at = timedelta(), None
     for load in sorted(loads, key=lambda load: load.started_at):
         start = max(load.started_at, asleep_at or load.started_at)

@@ -1,1 +1,1 @@
-"""`snowdock doctor`: tries all that a deployment needs, and launches, posts and wakes nothing."""
+"""`snowdock doctor`: checks what a deployment needs, without starting a job, posting or resuming the warehouse."""

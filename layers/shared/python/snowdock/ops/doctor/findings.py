@@ -9,30 +9,31 @@ from enum import StrEnum
 from snowdock.errors import Postponed, SnowdockError
 
 
-class Verdict(StrEnum):
+class CheckStatus(StrEnum):
     OK = "ok"
     WARNING = "warning"
     FAILED = "failed"
     SKIPPED = "skipped"
 
 
-OK, WARNING, FAILED, SKIPPED = Verdict
+OK, WARNING, FAILED, SKIPPED = CheckStatus
 
 
 @dataclass(frozen=True)
 class Finding:
     check: str
-    status: Verdict
+    status: CheckStatus
     detail: str
     fix: str = ""
-    """Empty where the detail already says it."""
+    """Empty if there is nothing to fix, or if `detail` already gives the fix."""
 
 
-Result = tuple[Verdict, str] | tuple[Verdict, str, str]
+CheckResult = tuple[CheckStatus, str] | tuple[CheckStatus, str, str]
+"""The status, the detail and optionally the fix."""
 
 
-def attempt(check: str, run: Callable[[], Result]) -> Finding:
-    """One check's fault never stops the others."""
+def run_check(check: str, run: Callable[[], CheckResult]) -> Finding:
+    """Turns an error into a finding, so that one failed check does not stop the others."""
     try:
         return Finding(check, *run())
     except SnowdockError as error:

@@ -1,4 +1,4 @@
-"""Tries each step's secret and service, and launches nothing."""
+"""Checks the secret, service and variables of each job step, without launching anything."""
 
 from __future__ import annotations
 

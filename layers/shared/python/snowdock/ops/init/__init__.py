@@ -1,1 +1,1 @@
-"""Starting out: a new project with a feed proposed from a sample file, and the SQL that prepares Snowflake."""
+"""`snowdock init`: writes a new project, with a feed proposed from a sample file."""

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from snowdock.config.json_schema import json_schema
 from snowdock.errors import SnowdockError, UsageError
-from snowdock.ops.init.proposal import SCHEMA_FILE, Proposal
-from snowdock.ops.init.requirement import installed_copy, requirement
+from snowdock.ops.init.config_proposal import SCHEMA_FILE, ConfigProposal
+from snowdock.ops.init.pip_requirement import installed_distribution, pip_requirement
 
 APP = '''\
 """The CDK app. `npx cdk deploy --all -c config=prod.yaml` deploys another file than snowdock.yaml."""
@@ -34,9 +34,9 @@ IGNORED = (
 )
 
 
-def write_project(folder: Path, proposal: Proposal, sample: Path | None = None) -> list[str]:
+def write_project(folder: Path, proposal: ConfigProposal, sample: Path | None = None) -> list[str]:
     """Returns the names that it wrote. If one of the project's files is there already, it writes nothing."""
-    line, vendored = requirement(installed_copy())
+    line, vendored = pip_requirement(installed_distribution())
     texts = {
         "snowdock.yaml": proposal.to_yaml(),
         SCHEMA_FILE: json_schema(),
@@ -53,7 +53,7 @@ def write_project(folder: Path, proposal: Proposal, sample: Path | None = None) 
         )
     extras: dict[str, bytes | Path] = {".gitignore": IGNORED.encode()}
     if sample:  # where `snowdock dev` finds it
-        extras[f"bucket/{proposal.naming.feed}/{sample.name}"] = sample
+        extras[f"bucket/{proposal.feed.name}/{sample.name}"] = sample
     files |= {name: content for name, content in extras.items() if not lexists(folder / name)}
     try:
         for name, content in files.items():

@@ -9,11 +9,11 @@ from collections import Counter
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from snowdock.ops.report import charts
-from snowdock.ops.report.days import State
-from snowdock.ops.report.facts import MAX_LISTED, Report
+from snowdock.ops.report.feed_calendar import DayState
+from snowdock.ops.report.summary import MAX_LISTED, Report
 
 # A right-to-left override would show "fdp.exe" as "exe.pdf".
-UNSEEN = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def render(report: Report) -> str:
@@ -32,7 +32,7 @@ def render(report: Report) -> str:
         "moment": lambda moment: f"{moment.day} {moment:%b, %H:%M}",
         "shell": shlex.quote,
     }
-    templates.globals |= {"charts": charts, "most_listed": MAX_LISTED}
+    templates.globals |= {"charts": charts, "max_listed": MAX_LISTED}
     feeds = report.feeds
     refusals = [refusal for feed in feeds for refusal in feed.refusals]
     refusals.sort(key=lambda refusal: (not refusal.mended, refusal.file.arrived_at), reverse=True)
@@ -41,7 +41,14 @@ def render(report: Report) -> str:
         feeds=sorted(feeds, key=lambda feed: not feed.needs_attention),
         counts=sum((feed.counts for feed in feeds), Counter[str]()),
         states=Counter(cell.state.value for feed in feeds for cell in feed.calendar),
-        legend=[State.ON_TIME, State.LATE, State.MISSING, State.REFUSED, State.PENDING, State.ARRIVED],
+        legend=[
+            DayState.ON_TIME,
+            DayState.LATE,
+            DayState.MISSING,
+            DayState.REFUSED,
+            DayState.PENDING,
+            DayState.ARRIVED,
+        ],
         refusals=refusals[:MAX_LISTED],
     )
-    return UNSEEN.sub(lambda found: found[0].encode("unicode_escape").decode(), page)
+    return CONTROL_CHARACTERS.sub(lambda found: found[0].encode("unicode_escape").decode(), page)

@@ -10,7 +10,7 @@ from snowdock.ledger.ledger import Change
 from snowdock.loading.model import FileStatus, Outcome
 
 
-def crowded_world(folder, *, feeds, files):
+def world_with_large_ledger(folder, *, feeds, files):
     """One file in ten is refused."""
     world = World(folder, "feeds:\n" + "".join(f"  feed_{n}: {{path: feed_{n}/*}}\n" for n in range(feeds)))
     world.upload("feed_0/first.csv", "id\n1\n")
@@ -31,7 +31,7 @@ def crowded_world(folder, *, feeds, files):
         return first.model_copy(update=names | times)
 
     ledger.apply(Change(save=[copy(number)]) for number in range(1, files))
-    # The world's store scans everything for each question, where DynamoDB has an index.
+    # The world's store scans everything for each query, where DynamoDB has an index.
     index = defaultdict(list)
     for item in (item for items in world.store.partitions.values() for item in items.values() if item.history):
         index[item.history[0]].append(item)

@@ -1,4 +1,4 @@
-"""A feed's calendar: the one word for each day."""
+"""A feed's calendar in the report, which gives each day one state, such as on time, late or missing."""
 
 from __future__ import annotations
 
@@ -13,8 +13,8 @@ from snowdock.pipeline.deadlines import Deadlines
 from snowdock.runtime.services import Services
 
 
-class State(StrEnum):
-    """Where several fit a day, the first counts."""
+class DayState(StrEnum):
+    """In order of priority: if several apply to a day, it gets the first."""
 
     REFUSED = "refused"
     MISSING = "missing"
@@ -22,19 +22,19 @@ class State(StrEnum):
     PENDING = "pending"
     ON_TIME = "on time"
     ARRIVED = "arrived"
-    """With no deadline to be on time for."""
+    """Files came, and the day had no deadline."""
     QUIET = "quiet"
 
 
 @dataclass
 class CalendarDay:
     day: date
-    state: State = State.QUIET
+    state: DayState = DayState.QUIET
     files: Counter[str] = field(default_factory=Counter)
-    """By status."""
+    """How many files have each status."""
 
-    def mark(self, state: State) -> None:
-        self.state = min(self.state, state, key=list(State).index)
+    def mark(self, state: DayState) -> None:
+        self.state = min(self.state, state, key=list(DayState).index)
 
 
 class FeedCalendar:
@@ -49,34 +49,34 @@ class FeedCalendar:
         if day in self._days:
             self._days[day].files[status] += 1
 
-    def judged(self, misses: list[MissedDeadline]) -> list[CalendarDay]:
+    def days_with_states(self, misses: list[MissedDeadline]) -> list[CalendarDay]:
         for cell in self._days.values():
             if cell.files:
-                cell.mark(State.ARRIVED)
+                cell.mark(DayState.ARRIVED)
             if cell.files.keys() & {"refused", "failed"}:
-                cell.mark(State.REFUSED)
+                cell.mark(DayState.REFUSED)
             if cell.files.keys() & {"reading", "held", "staged", "waiting"}:
-                cell.mark(State.PENDING)
+                cell.mark(DayState.PENDING)
         if self._deadlines:
-            self._judge_by_the_clock()
+            self._mark_daily_deadlines()
         elif misses:
-            self._judge_by_patience(misses)
+            self._mark_within_deadlines(misses)
         return list(self._days.values())
 
-    def _judge_by_the_clock(self) -> None:
+    def _mark_daily_deadlines(self) -> None:
         addresses = [DueDay(feed=self._name, day=day).address() for day in self._days]
         for record in self._services.ledger.get_many(DueDay, addresses).values():
             if record.missed:
-                self._days[record.day].mark(State.LATE if record.arrived_at else State.MISSING)
+                self._days[record.day].mark(DayState.LATE if record.arrived_at else DayState.MISSING)
             elif record.arrived_at:
-                self._days[record.day].mark(State.ON_TIME)
+                self._days[record.day].mark(DayState.ON_TIME)
 
-    def _judge_by_patience(self, misses: list[MissedDeadline]) -> None:
-        """Under `within`, a delivery's deadline follows from its first file."""
+    def _mark_within_deadlines(self, misses: list[MissedDeadline]) -> None:
+        """With `within`, deadlines belong to deliveries and not to days, so a miss marks the day of the miss."""
         incomplete = {found.id for found in open_deliveries(self._services.ledger, self._name) if found.missing}
         for miss in misses:
             if cell := self._days.get(self._day_of(miss.at)):
-                cell.mark(State.MISSING if miss.subject in incomplete else State.LATE)
+                cell.mark(DayState.MISSING if miss.subject in incomplete else DayState.LATE)
 
     def _day_of(self, moment: datetime) -> date:
         return moment.astimezone(self._feed.zone).date()

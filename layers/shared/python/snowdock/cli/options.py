@@ -1,17 +1,14 @@
-"""What the commands that talk to a deployed stack share."""
+"""The options that the commands for a deployed stack share."""
 
 from __future__ import annotations
 
-import json
-import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
 from typing import Any
 
 import click
 
-CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 Command = Callable[..., None]
 DAY = click.DateTime(["%Y-%m-%d"])
 
@@ -25,7 +22,7 @@ config_option = click.option(
     help="The configuration that was deployed.",
 )
 environment_option = click.option(
-    "--environment", metavar="NAME", help="Act on this environment, whose file is --config or lies beside it."
+    "--environment", metavar="NAME", help="Act on this environment. Its file is --config, or in the same folder."
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
 
@@ -35,7 +32,7 @@ def aws_options(command: Command) -> Command:
     return click.option("--profile", help="The AWS profile. By default AWS_PROFILE.")(command)
 
 
-def deployed(command: Command) -> Command:
+def with_deployed_stack(command: Command) -> Command:
     """Adds --config, --environment, --profile and --region, and passes `services`."""
 
     @config_option
@@ -52,25 +49,3 @@ def deployed(command: Command) -> Command:
         command(services=wire_deployed(read_config(path_for(environment, config)), Aws(profile, region)), **arguments)
 
     return connected
-
-
-def say(text: str = "", **style: Any) -> None:
-    """File names and causes come from senders, so their control characters never reach the terminal."""
-    click.secho(printable(text), **style)
-
-
-def printable(text: str) -> str:
-    return CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
-
-
-def say_json(value: object) -> None:
-    from pydantic_core import to_jsonable_python
-
-    click.echo(json.dumps(to_jsonable_python(value), indent=2))
-
-
-def say_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    cells = [[printable(str(cell)).replace("\n", " ") for cell in row] for row in (headings, *rows)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for place, row in enumerate(cells):
-        say("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip(), bold=place == 0)

@@ -1,4 +1,7 @@
-"""Aims the commands in a fix at what was examined. As they stand, they would act on snowdock.yaml's environment."""
+"""Adds doctor's own --config, --profile and --region to the commands that its fixes suggest.
+
+Without them, a pasted command would act on the default snowdock.yaml and account, not on the ones that were checked.
+"""
 
 from __future__ import annotations
 
@@ -11,11 +14,11 @@ from snowdock.config.file import DEFAULT_PATH
 COMMAND = re.compile(r"npx cdk (bootstrap|deploy --all)|aws secretsmanager [a-z-]+|snowdock (setup|status)")
 
 
-def aimed(fix: str, config_file: Path, profile: str | None, region: str | None) -> str:
+def add_target_flags(fix: str, config_file: Path, profile: str | None, region: str | None) -> str:
     file = None if config_file == Path(DEFAULT_PATH) else str(config_file)
     account = _flag("--profile ", profile) + _flag("--region ", region)
 
-    def aim(found: re.Match[str]) -> str:
+    def add_flags(found: re.Match[str]) -> str:
         command = found[0]
         if command.startswith("npx"):
             cdk = command + _flag("-c config=", file) + _flag("--profile ", profile)
@@ -24,7 +27,7 @@ def aimed(fix: str, config_file: Path, profile: str | None, region: str | None) 
             return command + account
         return command + _flag("--config ", file) + (account if command.endswith("status") else "")
 
-    return COMMAND.sub(aim, fix)
+    return COMMAND.sub(add_flags, fix)
 
 
 def _flag(name: str, value: str | None) -> str:

@@ -1,4 +1,7 @@
-"""How a project installs the snowdock that is running. Never by name alone: on PyPI that would be somebody else's."""
+"""The line of a new project's requirements.txt that installs the same snowdock as is running.
+
+It is never the bare name: snowdock is not on PyPI, so that would install nothing, or somebody else's package.
+"""
 
 from __future__ import annotations
 
@@ -14,7 +17,7 @@ EXTRA = "local"
 WRITTEN_BY_INSTALLER = ("INSTALLER", "REQUESTED", "RECORD", "direct_url.json", "uv_cache.json", "uv_build.json")
 
 
-def installed_copy() -> Distribution:
+def installed_distribution() -> Distribution:
     # A checkout also has an egg-info folder, which says nothing of how it was installed.
     for found in distributions(name="snowdock"):
         if found.read_text("RECORD"):
@@ -22,8 +25,8 @@ def installed_copy() -> Distribution:
     raise SnowdockError("This snowdock was not installed, so a project cannot install it again. Install it with pip.")
 
 
-def requirement(installed: Distribution) -> tuple[str, dict[str, bytes]]:
-    """The line for requirements.txt, and any file that the project must keep for it."""
+def pip_requirement(installed: Distribution) -> tuple[str, dict[str, bytes]]:
+    """Gives the line for requirements.txt, and the wheel that it refers to, if any, as {path: content}."""
     origin = json.loads(installed.read_text("direct_url.json") or "{}")
     # A repository on this machine is no use to a colleague, and Python 3.11's own pip rejects `name @ git+file:///`.
     if (vcs := origin.get("vcs_info")) and not origin["url"].startswith("file:"):
@@ -34,10 +37,10 @@ def requirement(installed: Distribution) -> tuple[str, dict[str, bytes]]:
         return f"snowdock[{EXTRA}] @ {origin['url']}", {}
     # The wheel or folder that it came from may since have changed or gone, and a colleague would not have it.
     wheel = f"vendor/snowdock-{installed.version}-py3-none-any.whl"
-    return f"./{wheel}[{EXTRA}]", {wheel: _packed_again(installed)}
+    return f"./{wheel}[{EXTRA}]", {wheel: _repack_as_wheel(installed)}
 
 
-def _packed_again(installed: Distribution) -> bytes:
+def _repack_as_wheel(installed: Distribution) -> bytes:
     packed, record = io.BytesIO(), f"snowdock-{installed.version}.dist-info/RECORD"
     lines = []
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as wheel:
