@@ -25,7 +25,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
-    # Imported on first use, so that a function which needs neither starts without the reader and the loader.
+    # Imported on first use, so that a Lambda function which neither reads nor loads files starts faster.
     if name not in __all__:
         raise AttributeError(f"module 'snowdock' has no attribute {name!r}")
     return getattr(import_module("snowdock.reading.inspection" if name == "inspect" else "snowdock.api"), name)

@@ -1,4 +1,4 @@
-"""`snowdock.load`: the inspector's and the loader's work on local files, in one process."""
+"""`snowdock.load`: reads local files and loads them into a table, all in one process."""
 
 from __future__ import annotations
 
@@ -10,15 +10,15 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from snowdock.errors import Refused, SnowdockError, UsageError
-from snowdock.loading.local_files import LocalLoad, Progress, feed_owns
+from snowdock.loading.local_files import LocalLoad, ProgressCallback, owned_by_feed_error
 from snowdock.loading.model import OWN_SCHEMA, FileStatus, TableName
-from snowdock.loading.modes import DONE
+from snowdock.loading.modes import DONE_STATUSES
 from snowdock.loading.rules import LoadRules
 from snowdock.loading.warehouse import Warehouse
 from snowdock.reading.options import ReadOptions
 
 PathLike = str | os.PathLike[str]
-STAGE_FOLDER = "_manual"  # no environment's name starts with an underscore
+STAGE_FOLDER = "_manual"  # the other folders are named after environments, whose names cannot start with an underscore
 
 
 @dataclass(frozen=True)
@@ -35,12 +35,12 @@ class FileResult:
 
     @property
     def done(self) -> bool:
-        """The file is loaded, or had no need to be."""
-        return self.status in DONE
+        """Whether the file was loaded, or did not need to be."""
+        return self.status in DONE_STATUSES
 
 
 class NotLoaded(Refused):
-    """At least one file was turned away. `results` tells of every file, those that did load included."""
+    """At least one file did not load. `results` has an entry for every file, including those that did load."""
 
     def __init__(self, results: list[FileResult]) -> None:
         self.results = results
@@ -57,34 +57,34 @@ def load(
     connection: str | None = None,
     force: bool = False,
     together: bool = False,
-    progress: Progress = lambda done, total: None,
+    progress: ProgressCallback = lambda done, total: None,
     **settings: Any,
 ) -> list[FileResult]:
     """Loads files into a table of the DuckDB file `db`, or of a `connection` in Snowflake's connections.toml.
 
     `settings` are a feed's options for reading and loading, such as `mode`, `key` and `encoding`. The last file is the
-    newest. A file that is turned away does not stop the others, unless `together`; NotLoaded is raised at the end.
+    newest. A file that cannot load does not stop the others, unless `together`. NotLoaded is raised at the end.
     """
-    options, rules = _split(settings)
+    options, rules = _split_settings(settings)
     paths = _paths([files] if isinstance(files, str | os.PathLike) else files)
     try:
         with TemporaryDirectory(prefix="snowdock-") as scratch:
             warehouse, name = _open(table, db, connection, Path(scratch))
             with warehouse:
                 loading = LocalLoad(warehouse, name, options, rules, Path(scratch), progress)
-                ended = loading.run(paths, force=force, together=together)
+                outcomes = loading.run(paths, force=force, together=together)
     except OSError as error:
         raise SnowdockError(f"The load stopped: {error}. Set TMPDIR if temporary files need more room.") from error
     results = [
         FileResult(s.file, str(name), s.load_id, o.status, o.rows, o.rejected_rows, o.message, o.notices)
-        for s, o in ended
+        for s, o in outcomes
     ]
     if not all(result.done for result in results):
         raise NotLoaded(results)
     return results
 
 
-def _split(settings: dict[str, Any]) -> tuple[ReadOptions, LoadRules]:
+def _split_settings(settings: dict[str, Any]) -> tuple[ReadOptions, LoadRules]:
     reading, loading = ({field.name for field in fields(kind)} for kind in (ReadOptions, LoadRules))
     if unknown := sorted(settings.keys() - reading - loading):
         raise UsageError(f"{unknown[0]}: unknown option. The options: {', '.join(sorted(reading | loading))}.")
@@ -95,7 +95,7 @@ def _split(settings: dict[str, Any]) -> tuple[ReadOptions, LoadRules]:
 
 
 def _paths(files: Iterable[PathLike]) -> list[Path]:
-    """A file has one name however it is reached, and counts once, at its last mention."""
+    """Resolves links, so that each file has one name. A file that is listed twice keeps its last position."""
     paths = [Path(os.path.realpath(file)) for file in files]
     if not paths:
         raise UsageError("There is no file to load.")
@@ -118,7 +118,7 @@ def _table_name(text: str, default_schema: str | None) -> TableName:
 
 
 def _open(table: str, db: PathLike | None, connection: str | None, scratch: Path) -> tuple[Warehouse, TableName]:
-    # Each driver takes a while to import, so only the one in use is.
+    # Each driver takes a while to import, so only the one in use is imported.
     if connection and not db:
         return _open_snowflake(table, connection)
     if connection or not db:
@@ -142,6 +142,6 @@ def _open_snowflake(table: str, connection: str) -> tuple[Warehouse, TableName]:
     name = _table_name(table, login.get("schema"))
     for _, other in configs_beside(path):
         if other.snowflake.database == database.upper() and (feed := other.writes_table(name)):
-            raise feed_owns(feed, name)
+            raise owned_by_feed_error(feed, name)
     session = connect_snowflake(login, database=database, warehouse=login.get("warehouse"), stage_folder=STAGE_FOLDER)
     return session, name

@@ -1,6 +1,8 @@
 """Column types and table schemas, which reading and loading share.
 
-The values of `Kind`, the text of `str(ColumnType)` and the fields of `Column` and `ColumnType` are stored format.
+These are stored format, so changing one needs a migration: the values of `Kind`, the text of `str(ColumnType)`, and
+the field names of `Column` and `ColumnType`. The ledger also keeps a digest of `str(TableSchema)` for each blocked
+file, so renaming that class or its fields causes one extra attempt to load every blocked file.
 """
 
 from __future__ import annotations

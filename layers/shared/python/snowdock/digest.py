@@ -1,4 +1,4 @@
-"""Short stable names for things whose own names are too long, or hold characters that a service refuses."""
+"""Short, stable ids for things whose own names are too long, or have characters that a service does not allow."""
 
 from __future__ import annotations
 

@@ -1,10 +1,10 @@
-"""The kinds of failure, named for who must act. Each message gives the cause and the fix."""
+"""The kinds of failure, which differ in who must act. Each message gives the cause and the fix."""
 
 from __future__ import annotations
 
 
 class SnowdockError(Exception):
-    """A failure with a message that is fit to show as it is."""
+    """A failure whose message can be shown to the user as it is."""
 
 
 class UsageError(SnowdockError, ValueError):
@@ -16,17 +16,21 @@ class Refused(SnowdockError):
 
     def __init__(self, cause: str, *, fix: str = "", line: int | None = None, column: str | None = None) -> None:
         self.cause, self.fix, self.line, self.column = cause, fix, line, column
-        place = ", ".join([f"line {line}"] * bool(line) + [f'column "{column}"'] * bool(column))
-        self.located_cause = f"{place}: {cause}" if place else cause
+        location = []
+        if line:
+            location.append(f"line {line}")
+        if column:
+            location.append(f'column "{column}"')
+        self.located_cause = f"{', '.join(location)}: {cause}" if location else cause
         super().__init__(f"{self.located_cause.rstrip('.')}. {fix}".rstrip())
 
 
 class SetupFault(SnowdockError):
-    """A grant, key or object is missing. Work waits, and goes on by itself once a person has mended it."""
+    """A grant, key or object is missing. Work waits, and resumes by itself once a person has fixed it."""
 
 
 class Transient(SnowdockError):
-    """A passing fault: the same call may work in a few seconds."""
+    """A temporary fault: the same call may work in a few seconds."""
 
 
 class Postponed(Exception):

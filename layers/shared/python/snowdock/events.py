@@ -1,4 +1,8 @@
-"""What snowdock publishes on its bus. The notifier tells Slack of those with `notify`."""
+"""The events that snowdock publishes on its EventBridge bus.
+
+The field names of `Event` and the values of `EventType` must not change: users' rules match on them, and the ledger
+stores them.
+"""
 
 from __future__ import annotations
 
@@ -31,16 +35,17 @@ class EventType(StrEnum):
 class Event:
     kind: EventType
     id: str
-    """The same for each repeat of one happening: events are published at least once."""
+    """Events are published at least once. Repeats of an event have the same id, so a consumer can drop them."""
     feed: str = ""
     job: str = ""
     subject: str = ""
-    """The file, delivery or run."""
+    """The file, delivery or job run that the event is about."""
     message: str = ""
     fix: str = ""
     command: str = ""
-    """The command that mends it."""
+    """The command that fixes the problem."""
     channel: str = ""
     """A Slack channel other than the feed's or job's own."""
     notify: bool = True
+    """Whether the notifier posts it to Slack."""
     data: dict[str, object] = field(default_factory=dict)

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    """For example "1 row" or "1,200 rows"."""
+    return f"{number} {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def in_environment(command: str, environment: str) -> str:
-    """A command that is pasted from a message must act where the message came from."""
+    """Adds --environment, so that a command pasted from a message acts on the environment that sent the message."""
     return f"{command} --environment {environment}"

@@ -1,1 +1,10 @@
-"""Table changes, load modes and audit, written once over Snowflake and DuckDB."""
+"""Loads staged files into a table. The same code runs on Snowflake and on DuckDB.
+
+Start at `load.py`, which runs one load in three steps:
+
+1. `modes.py` decides which files load, from the mode and from what `history.py` reads in the audit table.
+2. `schema_plan.py` works out the columns that those files need, and `schema_apply.py` runs the DDL.
+3. `writing.py` and `merge.py` write the rows, in one transaction with the audit rows from `audit.py`.
+
+`snowflake/` and `duckdb/` each implement `warehouse.py` and `dialect.py`, and classify their driver's errors.
+"""

@@ -1,4 +1,4 @@
-"""snowdock's own tables: audit, errors and rejects. They only ever get INSERTs, which lock nothing."""
+"""snowdock's own tables: audit, errors and rejects. Rows are only ever inserted, so writers never lock each other."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ FORMAT_VERSION = 1
 AUDIT, ERRORS, REJECTS = (TableName(OWN_SCHEMA, name) for name in ("audit", "errors", "rejects"))
 FAILURES = (FileStatus.REFUSED, FileStatus.FAILED, FileStatus.WAITING)
 OUTCOME_COLUMNS = "status, rows_loaded, rows_rejected, cause, fix, notices, component, decisions"
-LONGEST_MESSAGE = 20_000
+MAX_MESSAGE_CHARS = 20_000
 
 _VERSION: dict[str, Value] = {"format_version": FORMAT_VERSION}
 _TEXT, _COUNT = ColumnType(Kind.TEXT), ColumnType(Kind.NUMBER, 18)
@@ -56,7 +56,7 @@ def own_table(sql: Dialect, name: TableName) -> Table:
 
 
 def create_own_tables(warehouse: Warehouse) -> None:
-    """The audit table is made last, so where it exists they all do."""
+    """Creates the tables if need be. The audit table is created last, so if it exists, they all do."""
     if warehouse.describe(AUDIT).columns:
         return
     for name in _COLUMNS:
@@ -64,16 +64,17 @@ def create_own_tables(warehouse: Warehouse) -> None:
 
 
 def create_shared_table(warehouse: Warehouse, table: Table) -> None:
+    """Creates a table that other processes may be creating at the same moment."""
     try:
         warehouse.execute(warehouse.sql.create_table(table))
     except SetupFault:
-        # Another of its writers may have been quicker.
+        # Another process may have just created it.
         if not warehouse.describe(table.name).columns:
             raise
 
 
 def audit_row(source: Source, staged: Staged | None, outcome: Outcome, ended_at: datetime) -> dict[str, Value]:
-    """What the audit row says of the file itself."""
+    """The audit columns that describe the file. The caller adds those that describe the table and the load."""
     return {
         "load_id": source.load_id,
         "feed": source.feed or None,
@@ -85,8 +86,8 @@ def audit_row(source: Source, staged: Staged | None, outcome: Outcome, ended_at:
         "started_at": source.started_at,
         "ended_at": ended_at,
         "duration_seconds": round((ended_at - source.started_at).total_seconds(), 3),
-        "cause": outcome.cause[:LONGEST_MESSAGE] or None,
-        "fix": outcome.fix[:LONGEST_MESSAGE] or None,
+        "cause": outcome.cause[:MAX_MESSAGE_CHARS] or None,
+        "fix": outcome.fix[:MAX_MESSAGE_CHARS] or None,
         "component": outcome.component,
         "notices": json.dumps(outcome.notices, ensure_ascii=False) if outcome.notices else None,
         "decisions": _decisions(staged, outcome),
@@ -110,7 +111,7 @@ def _decisions(staged: Staged | None, outcome: Outcome) -> str | None:
     return json.dumps(decisions, ensure_ascii=False) if staged or decisions else None
 
 
-def outcome_in(row: Row) -> Outcome:
+def outcome_from_row(row: Row) -> Outcome:
     """The outcome that `audit_row` recorded, from a row with OUTCOME_COLUMNS."""
     decisions = json.loads(row["decisions"] or "{}")
     return Outcome(
@@ -132,7 +133,7 @@ def file_error(source: Source, outcome: Outcome, failed_at: datetime) -> ErrorRo
 
 
 def insert_errors(sql: Dialect, errors: Iterable[ErrorRow]) -> Iterable[str]:
-    rows = (asdict(replace(e, message=e.message[:LONGEST_MESSAGE])) | _VERSION for e in errors)
+    rows = (asdict(replace(e, message=e.message[:MAX_MESSAGE_CHARS])) | _VERSION for e in errors)
     return sql.insert(own_table(sql, ERRORS), rows)
 
 
@@ -146,8 +147,8 @@ def record_errors(warehouse: Warehouse, errors: Iterable[ErrorRow]) -> None:
 
 
 def not_yet_in(warehouse: Warehouse, table: TableName, id_column: str, rows: Mapping[str, T]) -> list[T]:
-    """Of these rows by id, those that the table lacks. Snowflake enforces no unique key, so a retry must check."""
+    """Given rows by id, returns those not yet in the table. Snowflake enforces no unique key, so a retry must check."""
     sql = warehouse.sql
-    queries = (f"SELECT {id_column} FROM {sql.table(table)} WHERE {id_column} IN {ids}" for ids in sql.lists(rows))
+    queries = (f"SELECT {id_column} FROM {sql.table(table)} WHERE {id_column} IN {ids}" for ids in sql.in_lists(rows))
     present = {found[id_column] for query in queries for found in warehouse.execute(query)}
     return [row for row_id, row in rows.items() if row_id not in present]

@@ -37,7 +37,7 @@ def read_and_stage(
 ) -> None:
     """Leaves an unread file staged, or refused. It uses no warehouse time.
 
-    `table_schema` is what the reader was told of the table. The load checks that the table is still like that.
+    `table_schema` is the schema that the reader was given. The load checks that the table still has it.
     """
     parts: list[StagedPart] = []
 

@@ -1,4 +1,4 @@
-"""What differs between two warehouses' SQL. Values go in and text comes out; nothing here runs a statement."""
+"""The SQL that differs between warehouses. These functions only build text, and never run a statement."""
 
 from __future__ import annotations
 
@@ -10,37 +10,38 @@ from typing import ClassVar
 
 from snowdock.columns import Column, ColumnType, Kind
 from snowdock.loading.model import TableName
-from snowdock.loading.table import NO_TYPE_YET, StoredColumn, Table
+from snowdock.loading.table import UNTYPED_COMMENT, StoredColumn, Table
 
 Value = str | int | float | datetime | None
 
-MAX_ITEMS = 1000  # COPY's limit on FILES
-MAX_BYTES = 800_000  # leaves room for the rest of a statement under Snowflake's 1 MB
+MAX_LIST_ITEMS = 1000  # COPY's limit on FILES
+MAX_LIST_BYTES = 800_000  # leaves room for the rest of a statement under Snowflake's 1 MB
 
 
-def packed(items: Iterable[str]) -> Iterator[list[str]]:
-    """Splits pieces of SQL into lists that each fit one statement."""
-    pack: list[str] = []
+def statement_chunks(items: Iterable[str]) -> Iterator[list[str]]:
+    """Splits pieces of SQL into lists that are each small enough for one statement."""
+    chunk: list[str] = []
     size = 0
     for item in items:
         length = len(item.encode()) + 2
-        if pack and (len(pack) == MAX_ITEMS or size + length > MAX_BYTES):
-            yield pack
-            pack, size = [], 0
-        pack.append(item)
+        if chunk and (len(chunk) == MAX_LIST_ITEMS or size + length > MAX_LIST_BYTES):
+            yield chunk
+            chunk, size = [], 0
+        chunk.append(item)
         size += length
-    if pack:
-        yield pack
+    if chunk:
+        yield chunk
 
 
-def spelt(value: str | int | float | datetime) -> str:
+def format_value(value: str | int | float | datetime) -> str:
+    """The value as text, without quotes."""
     if isinstance(value, datetime):
         return value.astimezone(UTC).isoformat(" ")
-    # A file's name can hold a NUL or a lone surrogate, and a statement can carry neither.
+    # A file's name can hold a NUL or a lone surrogate, and neither can be sent in a statement.
     return str(value).replace("\0", "\ufffd").encode(errors="backslashreplace").decode()
 
 
-def same_key(one: str, other: str, keys: Sequence[str]) -> str:
+def keys_equal(one: str, other: str, keys: Sequence[str]) -> str:
     return " AND ".join(f"{one}.{key} = {other}.{key}" for key in keys)
 
 
@@ -53,23 +54,23 @@ class Dialect(ABC):
 
     @abstractmethod
     def fold(self, name: str) -> str:
-        """A name in the case that this warehouse stores, so that users can write it without quotes."""
+        """Converts a name to the letter case that this warehouse stores, so that users can write it without quotes."""
 
     @abstractmethod
-    def storage(self, needed: ColumnType, *, exact: bool) -> str:
-        """The SQL type for such values. Unless `exact`, it has room to spare."""
+    def storage_type(self, needed: ColumnType, *, exact: bool) -> str:
+        """The SQL type to store such values in. Unless `exact`, it is wider than they need."""
 
     @abstractmethod
-    def read_type(self, sql_type: str) -> ColumnType:
-        """What a column of this SQL type holds. A type with no kind of its own is offered text."""
+    def parse_type(self, sql_type: str) -> ColumnType:
+        """The ColumnType of an SQL type. A type that snowdock has no Kind for is treated as text."""
 
     @abstractmethod
     def staged_value(self, name: str, target: StoredColumn) -> str:
-        """A column of a staged part, converted for its target."""
+        """SQL that reads a column of a staged part, and casts it to the target column's type."""
 
     @abstractmethod
     def copy_group(self, columns: Sequence[Column]) -> Hashable:
-        """Parts for which this is equal can be copied by one statement."""
+        """A grouping key for a file's columns. Files with equal keys can be copied by one statement."""
 
     @abstractmethod
     def create_table(self, table: Table) -> str: ...
@@ -85,16 +86,16 @@ class Dialect(ABC):
         return '"{}"'.format(stored_name.replace('"', '""'))
 
     def text(self, value: str) -> str:
-        return "'{}'".format(spelt(value).replace("'", "''"))
+        return "'{}'".format(format_value(value).replace("'", "''"))
 
     def literal(self, value: Value) -> str:
         if value is None:
             return "NULL"
-        return self.text(spelt(value)) if isinstance(value, str | datetime) else str(value)
+        return self.text(format_value(value)) if isinstance(value, str | datetime) else str(value)
 
-    def lists(self, values: Iterable[str]) -> Iterator[str]:
+    def in_lists(self, values: Iterable[str]) -> Iterator[str]:
         """The values as `IN` lists, as few as will fit."""
-        return (f"({', '.join(pack)})" for pack in packed(map(self.text, sorted(set(values)))))
+        return (f"({', '.join(chunk)})" for chunk in statement_chunks(map(self.text, sorted(set(values)))))
 
     def qualified(self, *names: str) -> str:
         return ".".join(self.quote(self.fold(name)) for name in (self.database, *names))
@@ -103,10 +104,10 @@ class Dialect(ABC):
         return self.qualified(table.schema, table.name)
 
     def column(self, name: str, needed: ColumnType, *, exact: bool = False) -> StoredColumn:
-        """The column that snowdock would make for such values."""
-        sql_type = self.storage(needed, exact=exact)
-        comment = NO_TYPE_YET if needed.kind is Kind.UNTYPED else ""
-        return StoredColumn(self.fold(name), sql_type, self.read_type(sql_type), comment=comment)
+        """The column that snowdock would create for such values."""
+        sql_type = self.storage_type(needed, exact=exact)
+        comment = UNTYPED_COMMENT if needed.kind is Kind.UNTYPED else ""
+        return StoredColumn(self.fold(name), sql_type, self.parse_type(sql_type), comment=comment)
 
     def definition(self, column: StoredColumn) -> str:
         return f"{self.quote(column.stored_name)} {column.sql_type}"
@@ -125,15 +126,15 @@ class Dialect(ABC):
         return (f"INSERT INTO {self.table(table.name)} ({names}) {query}" for query in self.constant_rows(values))
 
     def constant_rows(self, rows: Sequence[Sequence[Value]]) -> Iterator[str]:
-        """Queries that give these rows between them."""
+        """Queries that together return these rows. There are several if one would be too long."""
         tuples = (f"({', '.join(map(self.literal, row))})" for row in rows)
-        return (f"VALUES {', '.join(pack)}" for pack in packed(tuples))
+        return (f"VALUES {', '.join(chunk)}" for chunk in statement_chunks(tuples))
 
     def upsert(self, table: Table, winners: str, columns: Sequence[str], keys: Sequence[str]) -> str:
-        """Sets these quoted columns from the query `winners`, which has one row for each key, and adds new keys."""
+        """Updates or inserts these quoted columns from the query `winners`, which has one row for each key."""
         updates = ", ".join(f"{column} = winner.{column}" for column in columns if column not in keys)
         return (
             f"MERGE INTO {self.table(table.name)} AS target USING ({winners}) AS winner"
-            f" ON {same_key('target', 'winner', keys)} WHEN MATCHED THEN UPDATE SET {updates}"
+            f" ON {keys_equal('target', 'winner', keys)} WHEN MATCHED THEN UPDATE SET {updates}"
             f" WHEN NOT MATCHED THEN INSERT ({', '.join(columns)}) VALUES ({', '.join(f'winner.{c}' for c in columns)})"
         )

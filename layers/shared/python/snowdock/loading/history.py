@@ -1,4 +1,4 @@
-"""Reads the audit table, which is the truth about what is loaded because it commits with the rows."""
+"""Reads the audit table. It is the authority on what is loaded, because its rows commit with the loaded rows."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from snowdock.columns import LOAD_ID, LearnedHints
 from snowdock.errors import SetupFault
-from snowdock.loading.audit import AUDIT, FORMAT_VERSION, OUTCOME_COLUMNS, create_own_tables, outcome_in
+from snowdock.loading.audit import AUDIT, FORMAT_VERSION, OUTCOME_COLUMNS, create_own_tables, outcome_from_row
 from snowdock.loading.dialect import Dialect
 from snowdock.loading.model import FileStatus, Outcome, Source
 from snowdock.loading.table import Table
@@ -19,7 +19,7 @@ STORED_KEYS = {
     "memory": "learned_hints",
     "columns": "columns",
     "replaced_in": "replaced_in",
-    "holds": "holds",
+    "holds": "replaced_with",
     "newest": "newest",
     "feed": "feed",
 }
@@ -28,17 +28,21 @@ STORED_KEYS = {
 
 @dataclass(frozen=True)
 class TableState:
-    """Kept in an audit row of each load that changes it."""
+    """What snowdock knows about a table as a whole. A load that changes it stores it in one of its audit rows."""
 
     learned_hints: LearnedHints = field(default_factory=dict)
     columns: dict[str, str] = field(default_factory=dict)
-    """Their types at the last commit. DDL commits by itself, so this is how a change is announced after a crash."""
+    """Each column's type at the last commit.
+
+    DDL commits by itself, so a load can change a column and then crash. The next load compares the table with this,
+    and so still announces the change.
+    """
     replaced_in: int = 0
-    """The last load that replaced the table. No earlier file's rows are left."""
-    holds: str = ""
-    """A digest of the files of that load, until another is added."""
+    """The number of the last load that replaced the table. No rows from earlier loads are left."""
+    replaced_with: str = ""
+    """The `file_set_digest` of that load's files. It is cleared when another mode adds a file to the table."""
     newest: str = ""
-    """The greatest order among the files that were loaded, or that confirmed a replaced table."""
+    """The greatest `Source.order` among the files that were loaded, or that were unchanged under `replace`."""
     feed: str = ""
 
     def as_json(self) -> str:
@@ -51,16 +55,16 @@ class TableState:
 
 @dataclass(frozen=True)
 class AuditHead:
-    """Where a table's history stands."""
+    """The latest point in a table's history."""
 
     load_number: int
-    """Counts the commits for tables of this name."""
+    """The number of the last committed load. It keeps counting if the table is dropped and created again."""
     state: TableState
 
 
 @dataclass(frozen=True)
-class Version:
-    """An earlier arrival of a name, whose content the table took or already had."""
+class FileVersion:
+    """An earlier arrival of a file name, which was either loaded or skipped because its content was already loaded."""
 
     order: str
     sha256: str
@@ -70,14 +74,19 @@ class Version:
 
 @dataclass(frozen=True)
 class History:
+    """What the audit table says about a batch's file names and contents, since the table was last replaced."""
+
     state: TableState
-    versions: dict[str, list[Version]] = field(default_factory=dict)
-    """By name, oldest first: back to the last before any file in question."""
+    versions: dict[str, list[FileVersion]] = field(default_factory=dict)
+    """By file name, oldest first. Each list starts at the last version that is older than the whole batch."""
     names_with_rows: frozenset[str] = frozenset()
+    """The file names that have loaded at least one row."""
     names_by_content: dict[str, set[str]] = field(default_factory=dict)
+    """By SHA-256, up to two names that loaded it. Two are enough to find one that differs from a given name."""
 
 
 def read_head(warehouse: Warehouse, table: Table) -> AuditHead:
+    """Creates snowdock's own tables if need be. Raises SetupFault if the table's audit rows have a later format."""
     sql = warehouse.sql
     create_own_tables(warehouse)
     [totals] = warehouse.execute(
@@ -89,7 +98,7 @@ def read_head(warehouse: Warehouse, table: Table) -> AuditHead:
             f"{table.name} was loaded by a later snowdock, whose audit rows this one cannot read. Upgrade."
         )
     states = warehouse.execute(
-        f"SELECT table_state FROM {sql.table(AUDIT)} WHERE {_about(sql, table)} AND table_state IS NOT NULL"
+        f"SELECT table_state FROM {sql.table(AUDIT)} WHERE {_audit_filter(sql, table)} AND table_state IS NOT NULL"
         " ORDER BY load_number DESC LIMIT 1"
     )
     state = TableState.from_json(states[0]["table_state"]) if states else TableState()
@@ -100,22 +109,22 @@ def read_outcomes(warehouse: Warehouse, load_ids: Iterable[str]) -> dict[str, Ou
     """The latest audited outcome of each of these arrivals, even if their table has been dropped since."""
     select = f"SELECT load_id, {OUTCOME_COLUMNS} FROM {warehouse.sql.table(AUDIT)}"
     return {
-        row["load_id"]: outcome_in(row)
-        for ids in warehouse.sql.lists(load_ids)
+        row["load_id"]: outcome_from_row(row)
+        for ids in warehouse.sql.in_lists(load_ids)
         for row in warehouse.execute(f"{select} WHERE load_id IN {ids} ORDER BY load_number")
     }
 
 
 def read_history(warehouse: Warehouse, table: Table, state: TableState, sources: Sequence[Source]) -> History:
-    """What the table has had under these files' names, and with their content."""
+    """Finds the earlier arrivals that had the same name, or the same content, as one of these files."""
     if not (sources and table.columns):
         return History(state)
     sql = warehouse.sql
-    rows = f"{sql.table(AUDIT)} WHERE {_about(sql, table)} AND load_number >= {state.replaced_in}"
-    # A name that is sent every minute has a long history, of which only the end matters.
+    rows = f"{sql.table(AUDIT)} WHERE {_audit_filter(sql, table)} AND load_number >= {state.replaced_in}"
+    # A name that is sent every minute has a long history, so only its recent versions are fetched.
     recent = f"file_order >= {sql.text(min('' if source.force else source.order for source in sources))}"
     versions, with_rows, by_content = defaultdict(list), set(), {}
-    for names in sql.lists(source.file for source in sources):
+    for names in sql.in_lists(source.file for source in sources):
         for row in warehouse.execute(
             "SELECT file, file_order, sha256, load_id, status, MAX(rows_loaded) OVER (PARTITION BY file) AS most_rows"
             f" FROM {rows} AND file IN {names} AND status IN ('loaded', 'unchanged', 'duplicate') QUALIFY {recent} OR"
@@ -123,10 +132,10 @@ def read_history(warehouse: Warehouse, table: Table, state: TableState, sources:
             " ORDER BY file_order, load_number"
         ):
             loaded = row["status"] == FileStatus.LOADED
-            versions[row["file"]].append(Version(row["file_order"], row["sha256"], row["load_id"], loaded))
+            versions[row["file"]].append(FileVersion(row["file_order"], row["sha256"], row["load_id"], loaded))
             if row["most_rows"]:
                 with_rows.add(row["file"])
-    for digests in sql.lists(source.sha256 for source in sources):
+    for digests in sql.in_lists(source.sha256 for source in sources):
         for row in warehouse.execute(
             f"SELECT sha256, MIN(file) AS one, MAX(file) AS another FROM {rows}"
             f" AND sha256 IN {digests} AND rows_loaded > 0 GROUP BY sha256"
@@ -135,11 +144,11 @@ def read_history(warehouse: Warehouse, table: Table, state: TableState, sources:
     return History(state, dict(versions), frozenset(with_rows), by_content)
 
 
-def _about(sql: Dialect, table: Table) -> str:
-    """Picks this table's audit rows, and not those of a dropped table of its name."""
+def _audit_filter(sql: Dialect, table: Table) -> str:
+    """A WHERE condition for this table's audit rows. It excludes those of a dropped table of the same name."""
     same = f"table_id = {sql.text(table.id)}" if table.columns else "FALSE"
     if table.user_made and LOAD_ID in table.columns:
-        # A copy of snowdock's table that the user put in its place still holds the rows.
+        # The user may have replaced snowdock's table with a copy, which has lost the id but still has the rows.
         column = sql.quote(table.columns[LOAD_ID].stored_name)
         same = f"({same} OR load_id IN (SELECT {column}::VARCHAR FROM {sql.table(table.name)}))"
     return f"table_name = {sql.text(str(table.name))} AND {same}"

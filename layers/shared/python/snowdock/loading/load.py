@@ -12,16 +12,16 @@ from snowdock.loading import audit
 from snowdock.loading.dialect import Value
 from snowdock.loading.history import TableState, read_head, read_history, read_outcomes
 from snowdock.loading.model import Batch, BatchResult, FileStatus, Outcome, ReasonCode, StagedFile, TableName
-from snowdock.loading.modes import Decision, contents, decide, held_mates
+from snowdock.loading.modes import Decision, decide, file_set_digest, held_siblings
 from snowdock.loading.rules import LoadRules
-from snowdock.loading.schema_apply import alter, change_notices
-from snowdock.loading.schema_plan import fit
+from snowdock.loading.schema_apply import apply_schema, change_notices
+from snowdock.loading.schema_plan import plan_schema
 from snowdock.loading.table import StoredColumn
 from snowdock.loading.warehouse import BadData, PartMissing, Warehouse
 from snowdock.loading.writing import RowWriter
 
-MAX_SEARCHES = 8
-"""Finding a bad file among a thousand takes ten trial loads. After this many, the rest are left to the next load."""
+MAX_BAD_FILE_SEARCHES = 8
+"""A search of a thousand files takes ten trial loads. After this many searches, the rest wait for the next load."""
 
 
 def _utc_now() -> datetime:
@@ -31,10 +31,10 @@ def _utc_now() -> datetime:
 def load_batch(
     warehouse: Warehouse, table: TableName, batch: Batch, rules: LoadRules, *, now: Callable[[], datetime] = _utc_now
 ) -> BatchResult:
-    """Gives each file an outcome. Giving the same batch again changes nothing.
+    """Gives each file an outcome. Loading the same batch again changes nothing.
 
-    The caller must be the table's only writer, on a session opened after the last writer's ended. On Transient or
-    SetupFault, either everything or nothing was committed, and the next try finds out which.
+    The caller must be the table's only writer, and its session must have been opened after the previous writer's ended.
+    On Transient or SetupFault, either everything or nothing was committed, and the next attempt finds out which.
     """
     return _Load(warehouse, table, batch, rules, now).run()
 
@@ -52,54 +52,60 @@ class _Load:
         self.recorded = read_outcomes(warehouse, (source.load_id for source in self.sources))
         self.final = {load_id: outcome for load_id, outcome in self.recorded.items() if outcome.status.is_final}
         for source, outcome in batch.decided:
-            # Audit rows from before reason codes have none, so the caller's copy of the same outcome is the fuller one.
+            # An audit row may have no reason code, so prefer the caller's copy of the same outcome.
             if source.load_id in self.final and self.final[source.load_id].status is outcome.status:
                 self.final[source.load_id] = outcome
         self.history = read_history(warehouse, self.table, self.head.state, [source for source, _ in self.files])
-        self.known = {source.load_id: outcome for source, outcome in batch.decided} | self.final
-        """The files whose outcome is no longer open. Each round that does not commit adds to them."""
-        self.fitted: set[str] = set()
-        self.causes: dict[str, str] = {}
+        self.settled = {source.load_id: outcome for source, outcome in batch.decided} | self.final
+        """By load id, the outcomes that this load will not reconsider. Each round that does not commit adds some."""
+        self.planned: set[str] = set()
+        """The load ids of the files that the table has been altered for."""
+        self.first_needed_by: dict[str, str] = {}
         self.blocked: dict[StoredColumn, Outcome] = {}
         self.searches = 0
 
     def run(self) -> BatchResult:
-        # Setting one file aside can change the fate of others: its mates, its later versions, an older export.
+        # When one file turns out not to load, everything is decided again. Its siblings and its later versions may
+        # have to be held, and under `replace` an older file may load instead.
         while True:
-            decision = decide(self.files, self.known, self.history, self.rules)
-            if mates := held_mates(self.files, decision.outcomes):
-                # What they wait for must stand, even if it is a later version of one of them.
-                self.known |= mates | {key: o for key, o in decision.outcomes.items() if o.status is FileStatus.WAITING}
+            decision = decide(self.files, self.settled, self.history, self.rules)
+            if siblings := held_siblings(self.files, decision.outcomes):
+                # Settle the waiting files too. One may be a later version of a held sibling, and the next round would
+                # then report it as held behind that sibling, hiding the reason why the delivery waits.
+                self.settled |= siblings | {
+                    key: o for key, o in decision.outcomes.items() if o.status is FileStatus.WAITING
+                }
                 continue
-            if set_aside := self._make_room(decision.loads):
-                self.known |= set_aside
+            if rejected := self._prepare_table(decision.loads):
+                self.settled |= rejected
                 continue
             try:
                 return self._write(decision, commit=True)
             except PartMissing as error:
-                self.known |= self._without_parts(decision.loads, error)
+                self.settled |= self._find_missing_parts(decision.loads, error)
             except BadData as error:
-                self.known |= self._with_bad_data(decision, error)
+                self.settled |= self._find_bad_file(decision, error)
 
-    def _make_room(self, loads: Sequence[StagedFile]) -> dict[str, Outcome]:
-        """Alters the table for the files that fit, and returns the others.
+    def _prepare_table(self, loads: Sequence[StagedFile]) -> dict[str, Outcome]:
+        """Alters the table for the files that can load into it, and returns the outcomes of those that cannot.
 
-        It is altered even if they are then held for a mate, so that reading the mate again settles their difference.
+        The table is altered even for a file that is then held for a sibling. When the sibling is read again, it is read
+        against the new columns, so the two files come to agree on their types.
         """
-        new = [file for file in loads if file[0].load_id not in self.fitted]
+        new = [file for file in loads if file[0].load_id not in self.planned]
         while True:
-            result = fit(self.warehouse.sql, self.table, new, self.rules, self.blocked)
-            if not (blocked := alter(self.warehouse, self.table, result.table)):
+            plan = plan_schema(self.warehouse.sql, self.table, new, self.rules, self.blocked)
+            if not (blocked := apply_schema(self.warehouse, self.table, plan.table)):
                 break
             self.blocked |= blocked
-        self.table, self.causes = result.table, result.causes | self.causes
-        self.fitted |= {source.load_id for source, _ in new} - result.turned_away.keys()
-        return result.turned_away
+        self.table, self.first_needed_by = plan.table, plan.first_needed_by | self.first_needed_by
+        self.planned |= {source.load_id for source, _ in new} - plan.rejected.keys()
+        return plan.rejected
 
     def _write(self, decision: Decision, *, commit: bool) -> BatchResult:
         state, ended_at = self._state_after(decision), self.now()
         outcomes = self._with_change_notices(decision) | self.final
-        statements = self._records(outcomes, state, ended_at)
+        statements = self._audit_inserts(outcomes, state, ended_at)
         if not statements:
             return BatchResult(outcomes, self.head.state.learned_hints)
         writer = RowWriter(self.warehouse, self.table, self.rules, self.load_number, ended_at)
@@ -110,7 +116,7 @@ class _Load:
                 self.warehouse.execute(statement)
             if decision.loads:
                 writer.write(decision.loads, decision.reloaded)
-                writer.keep_rejects([file for file in decision.loads if file[0].load_id not in self.final])
+                writer.write_rejects([file for file in decision.loads if file[0].load_id not in self.final])
         return BatchResult(outcomes, state.learned_hints)
 
     def _state_after(self, decision: Decision) -> TableState:
@@ -126,23 +132,26 @@ class _Load:
             },
             columns={column.name: str(column.type) for column in self.table.data_columns},
             replaced_in=self.load_number if replaces else state.replaced_in,
-            holds=contents(sources) if replaces else "",
+            replaced_with=file_set_digest(sources) if replaces else "",
             feed=sources[-1].feed,
         )
 
     def _with_change_notices(self, decision: Decision) -> dict[str, Outcome]:
+        """Adds a notice of each column change to the outcome of the file that needed it, or else of the first file."""
         outcomes = dict(decision.outcomes)
         loaded = [source.load_id for source, _ in decision.loads if source.load_id not in self.final]
-        for column, notice in change_notices(self.table, self.head.state.columns).items() if loaded else ():
-            load_id = self.causes[column] if self.causes.get(column) in loaded else loaded[0]
+        if not loaded:
+            return outcomes
+        for column, notice in change_notices(self.table, self.head.state.columns).items():
+            load_id = self.first_needed_by[column] if self.first_needed_by.get(column) in loaded else loaded[0]
             old = outcomes[load_id]
             outcomes[load_id] = replace(
                 old, notices=(*old.notices, notice), column_changes=(*old.column_changes, notice)
             )
         return outcomes
 
-    def _records(self, outcomes: dict[str, Outcome], state: TableState, ended_at: datetime) -> list[str]:
-        """The INSERTs for the audit and error rows that are still owed. A file that waits gets one of each."""
+    def _audit_inserts(self, outcomes: dict[str, Outcome], state: TableState, ended_at: datetime) -> list[str]:
+        """The INSERTs for the audit and error rows not yet written. A waiting file gets one of each, only once."""
         sql, staged = self.warehouse.sql, {source.load_id: staged for source, staged in self.files}
         load: dict[str, Value] = {
             "table_name": str(self.table.name),
@@ -163,7 +172,8 @@ class _Load:
             rows[-1]["table_state"] = state.as_json()
         return [*sql.insert(audit.own_table(sql, audit.AUDIT), rows), *audit.insert_errors(sql, errors)]
 
-    def _without_parts(self, loads: Sequence[StagedFile], error: PartMissing) -> dict[str, Outcome]:
+    def _find_missing_parts(self, loads: Sequence[StagedFile], error: PartMissing) -> dict[str, Outcome]:
+        """Sends the files whose parts are gone back to be read again, or all files if none can be identified."""
         present = self.warehouse.staged_parts().keys()
         gone = [source for source, staged in loads if not present >= set(staged.part_names)]
         outcome = Outcome(
@@ -171,16 +181,16 @@ class _Load:
         )
         return {source.load_id: outcome for source in gone or [source for source, _ in loads]}
 
-    def _with_bad_data(self, decision: Decision, error: BadData) -> dict[str, Outcome]:
-        """Finds the first file that the warehouse turns down, by trial loads that are rolled back."""
+    def _find_bad_file(self, decision: Decision, error: BadData) -> dict[str, Outcome]:
+        """Refuses the first file with a value that the warehouse rejects, found by bisecting with trial loads."""
         if not decision.loads:
-            raise SetupFault(f"The audit table turned down a row. {error}") from error
+            raise SetupFault(f"The audit table rejected a row. {error}") from error
         self.searches += 1
-        if self.searches > MAX_SEARCHES:
+        if self.searches > MAX_BAD_FILE_SEARCHES:
             later = Outcome(
                 FileStatus.READ_AGAIN,
                 reason=ReasonCode.TOO_MANY_REJECTED_FILES,
-                cause="many files of its batch were turned down",
+                cause="the warehouse rejected many files of its batch",
             )
             return {source.load_id: later for source, _ in decision.loads}
 

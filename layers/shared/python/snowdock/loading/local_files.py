@@ -1,4 +1,4 @@
-"""Takes local files through reading, staging and loading, as the deployed functions take objects from S3."""
+"""Reads, stages and loads local files, as the inspector and the loader do with objects in S3."""
 
 from __future__ import annotations
 
@@ -31,14 +31,14 @@ from snowdock.loading.warehouse import Warehouse
 from snowdock.reading.options import ReadOptions
 from snowdock.reading.result import ReadResult
 
-SMALL_BYTES, MAX_READERS = 1_000_000, 4
-FEWEST_ALIKE, MAX_ALIKE, MAX_ALIKE_BYTES = 8, 250, 16_000_000
+SMALL_FILE_BYTES, MAX_READERS = 1_000_000, 4
+MIN_GROUP_FILES, MAX_GROUP_FILES, MAX_GROUP_BYTES = 8, 250, 16_000_000
 
-Progress = Callable[[int, int], None]
-"""Is told how many files have been read, and of how many."""
+ProgressCallback = Callable[[int, int], None]
+"""Called with the number of files read so far, and the number to read."""
 
 
-def feed_owns(feed: str, table: TableName) -> SnowdockError:
+def owned_by_feed_error(feed: str, table: TableName) -> SnowdockError:
     return SnowdockError(
         f"The feed {feed} writes {table}, and a table can have only one writer."
         " Put the file in the feed's folder, or load it into another table."
@@ -50,7 +50,7 @@ class _LocalFile(FileProgress):
     path: Path
     unhashed: Source
     """Its source without the checksum. Reading needs no more, so a file can be hashed while it is read."""
-    stamp: tuple[int, int]
+    size_and_mtime: tuple[int, int]
     """Its size and modification time before it was hashed."""
     sha256: Future[str]
     state: FileState = FileState.UNREAD
@@ -64,14 +64,15 @@ class _LocalFile(FileProgress):
 
     @property
     def size(self) -> int:
-        return self.stamp[0]
+        return self.size_and_mtime[0]
 
-    def is_as_hashed(self) -> bool:
+    def is_unmodified(self) -> bool:
+        """Waits for the checksum, then checks that the file has not been modified since before it was hashed."""
         self.sha256.result()
-        return _stamp(self.path) == self.stamp
+        return _size_and_mtime(self.path) == self.size_and_mtime
 
 
-def _stamp(path: Path) -> tuple[int, int]:
+def _size_and_mtime(path: Path) -> tuple[int, int]:
     status = path.stat()
     return status.st_size, status.st_mtime_ns
 
@@ -83,22 +84,22 @@ class LocalLoad:
     options: ReadOptions
     rules: LoadRules
     scratch: Path
-    progress: Progress
+    progress: ProgressCallback
 
     def run(self, paths: Sequence[Path], *, force: bool, together: bool) -> list[tuple[Source, Outcome]]:
         table = self.warehouse.describe(self.table)
         head = read_head(self.warehouse, table)
         if head.state.feed:
-            raise feed_owns(head.state.feed, self.table)
+            raise owned_by_feed_error(head.state.feed, self.table)
         delivery = uuid.uuid4().hex if together else ""
-        # The order counts loads instead of using the time, so that no wrong clock can make an earlier load the newer.
-        # The tab sorts it before the order of any file of a feed.
+        # The order uses the load number, not the time, so that a wrong clock cannot make an earlier load look newer.
+        # The leading tab makes these files older than any file that a feed loads later.
         orders = (f"\t{head.load_number + 1:012}.{position:09}" for position in range(len(paths)))
         files: list[_LocalFile] = []
         hasher = ThreadPoolExecutor(1)
         try:
             files += [
-                _identify(path, order, delivery, force, hasher) for path, order in zip(paths, orders, strict=True)
+                _local_file(path, order, delivery, force, hasher) for path, order in zip(paths, orders, strict=True)
             ]
             self._skip_unchanged(table, head, files)
             outcomes = self._load_in_rounds(files, head.state.learned_hints)
@@ -132,14 +133,14 @@ class LocalLoad:
             self._read_all(unread, table_schema)
 
             batch = [file for file in files if not (file.is_audited or _waits_for_a_person(file))]
-            if stopper := next(filter(_stops_its_delivery, batch), None):
-                outcomes |= {file.source.load_id: held_for(stopper.source.file) for file in batch if not file.outcome}
+            if blocker := next(filter(_blocks_its_delivery, batch), None):
+                outcomes |= {file.source.load_id: held_for(blocker.source.file) for file in batch if not file.outcome}
                 batch = [file for file in batch if file.outcome]
             loaded = load_staged(batch, load)
             self._unstage(loaded.spent)
             outcomes |= loaded.outcomes
             learned_hints = loaded.learned_hints
-            if any(map(_stops_its_delivery, batch)):
+            if any(map(_blocks_its_delivery, batch)):
                 break
         return outcomes
 
@@ -149,13 +150,13 @@ class LocalLoad:
 
     def _read_all(self, files: Sequence[_LocalFile], table_schema: TableSchema) -> None:
         # A large file keeps every core busy by itself, and reading it in this thread lets Ctrl-C stop it.
-        in_parallel = len(files) > 1 and all(file.size < SMALL_BYTES for file in files)
+        in_parallel = len(files) > 1 and all(file.size < SMALL_FILE_BYTES for file in files)
         pool = ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_READERS))
         try:
             done = 0
             self.progress(done, len(files))
             if in_parallel:
-                for count in pool.map(partial(self._read_alike, table_schema=table_schema), _groups(files)):
+                for count in pool.map(partial(self._read_group, table_schema=table_schema), _groups(files)):
                     done += count
                     self.progress(done, len(files))
             rest, read = [file for file in files if file.is_unread], partial(self._read, table_schema=table_schema)
@@ -165,8 +166,11 @@ class LocalLoad:
         finally:
             pool.shutdown(cancel_futures=True)
 
-    def _read_alike(self, files: Sequence[_LocalFile], table_schema: TableSchema) -> int:
-        """Reads the first file, and then in one pass all others that have its layout. Gives how many were read."""
+    def _read_group(self, files: Sequence[_LocalFile], table_schema: TableSchema) -> int:
+        """Reads the first file alone, and then in one pass all the others that have the same layout.
+
+        Returns how many files were read. The caller reads the rest one by one.
+        """
         from snowdock.reading.small_files import join
 
         self._read(files[0], table_schema)
@@ -177,11 +181,11 @@ class LocalLoad:
             return 1
         with TemporaryDirectory(dir=self.scratch) as out:
             joined = join([file.path for file in files], Path(out), self.options, table_schema, self.rules.key_columns)
-            if joined and _how_read(joined.reading) == _how_read(first):
+            if joined and _read_signature(joined.reading) == _read_signature(first):
                 lineage = {f.path: {SOURCE_FILE: f.unhashed.file, LOAD_ID: f.unhashed.load_id} for f in files}
                 parts = joined.split(lineage, Path(out))
                 for file in files[1:]:
-                    if file.path in parts and file.is_as_hashed():
+                    if file.path in parts and file.is_unmodified():
                         part = put_part(self.warehouse, parts[file.path], rows_before=0)
                         file.mark_staged(replace(first, parts=(part,)))
         return sum(not file.is_unread for file in files)
@@ -191,7 +195,7 @@ class LocalLoad:
 
             def read(_put: PutPart) -> ReadResult:
                 reading = read_for_table(file.unhashed, file.path, Path(out), self.options, self.rules, table_schema)
-                if not file.is_as_hashed():
+                if not file.is_unmodified():
                     raise Refused("the file changed while it was read", fix="Load it again once it is complete.")
                 return reading
 
@@ -202,24 +206,26 @@ def _waits_for_a_person(file: _LocalFile) -> bool:
     return file.blocked_by is not None and file.blocked_by.status is FileStatus.WAITING
 
 
-def _stops_its_delivery(file: _LocalFile) -> bool:
+def _blocks_its_delivery(file: _LocalFile) -> bool:
     """With `together`, no file loads once one of them cannot."""
     return bool(file.unhashed.delivery) and (file.is_bad or _waits_for_a_person(file))
 
 
 def _groups(files: Sequence[_LocalFile]) -> Iterator[Sequence[_LocalFile]]:
-    size = min(MAX_ALIKE, MAX_ALIKE_BYTES // max(1, *(file.size for file in files)))
-    return (files[start : start + size] for start in range(0, len(files) - FEWEST_ALIKE + 1, size))
+    """Splits small files into groups to read in one pass. A last group of under MIN_GROUP_FILES is left out."""
+    size = min(MAX_GROUP_FILES, MAX_GROUP_BYTES // max(1, *(file.size for file in files)))
+    return (files[start : start + size] for start in range(0, len(files) - MIN_GROUP_FILES + 1, size))
 
 
-def _how_read(read: ReadResult | Staged) -> object:
+def _read_signature(read: ReadResult | Staged) -> object:
+    """What must be equal for two reads to have treated their files in the same way."""
     return read.columns, read.decisions, read.notices, read.learned_hints
 
 
-def _identify(path: Path, order: str, delivery: str, force: bool, hasher: Executor) -> _LocalFile:
+def _local_file(path: Path, order: str, delivery: str, force: bool, hasher: Executor) -> _LocalFile:
     name = os.fsencode(path).decode(errors="backslashreplace")
     source = Source(uuid.uuid4().hex, "", name, "", order, datetime.now(UTC), delivery, force)
-    return _LocalFile(path, source, _stamp(path), hasher.submit(_sha256, path))
+    return _LocalFile(path, source, _size_and_mtime(path), hasher.submit(_sha256, path))
 
 
 def _sha256(path: Path) -> str:

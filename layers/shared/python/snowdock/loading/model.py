@@ -1,4 +1,8 @@
-"""What goes into a load and what comes out. Plain data, so that the ledger can keep it."""
+"""What goes into a load and what comes out, as plain data.
+
+The ledger stores these dataclasses under their field names, and these enums by their values. Renaming a field or
+changing a value therefore needs a migration in `ledger/migrations.py`.
+"""
 
 from __future__ import annotations
 
@@ -9,7 +13,7 @@ from enum import StrEnum
 from snowdock.columns import Column, LearnedHints
 
 OWN_SCHEMA = "snowdock"
-"""Holds the stage and the audit, errors and rejects tables."""
+"""snowdock's own schema, which holds the stage and the audit, errors and rejects tables."""
 
 
 @dataclass(frozen=True)
@@ -27,17 +31,17 @@ class Source:
 
     load_id: str
     feed: str
-    """Empty on the command line."""
+    """Empty for a file from `snowdock load`."""
     file: str
     """The file's identity and its `_source_file`: s3://bucket/key, or an absolute path."""
     sha256: str
     order: str
-    """Compared as text: the greater is the newer file."""
+    """A sort key, compared as text. The file with the greater order is the newer one."""
     started_at: datetime
     delivery: str = ""
-    """Under `replace`, the files of one delivery replace the table together."""
+    """The files of one delivery load together or not at all. Under `replace`, they replace the table together."""
     force: bool = False
-    """Load even if unchanged, in place of the file's earlier rows."""
+    """Load the file even if it is unchanged, and replace the rows that it loaded before."""
 
 
 @dataclass(frozen=True)
@@ -48,14 +52,14 @@ class StagedPart:
 
 @dataclass(frozen=True)
 class Staged:
-    """A file that has been read, and whose parts the warehouse can reach."""
+    """A file that has been read, and whose Parquet parts are in the warehouse's stage."""
 
     columns: tuple[Column, ...]
     parts: tuple[StagedPart, ...]
     schema_digest: str = ""
-    """A digest of the table's shape as the reader was told it."""
+    """A digest of the table schema that the reader was given. The load uses it to see if the table has changed."""
     frozen: bool = False
-    """Read under `schema: frozen`, so it may make a table but not add to one."""
+    """It was read under `schema: frozen`, so it may create a table but not add columns to one."""
     rejects: StagedPart | None = None
     encoding: str | None = None
     decisions: dict[str, object] = field(default_factory=dict)
@@ -97,7 +101,7 @@ class FileStatus(StrEnum):
 
 
 class ReasonCode(StrEnum):
-    """Why a file has its status. Code decides by these, never by the words of a cause. They are stored format."""
+    """Why a file has its status. Code decides by these, never by the wording of a cause."""
 
     # DUPLICATE
     KNOWN_CONTENT = "known_content"
@@ -143,11 +147,11 @@ class Outcome:
     fix: str = ""
     notices: tuple[str, ...] = ()
     component: str = "loader"
-    """The function that decided it."""
+    """The component that decided the outcome, such as the inspector or the loader."""
     reason: ReasonCode | None = None
     """None for a file that loaded or was unchanged. Some outcomes that were stored in format 1 have none either."""
     column_changes: tuple[str, ...] = ()
-    """Those of `notices` that tell of a column that the file added or gave another type."""
+    """Those of `notices` that report a column that the file added, or whose type it changed."""
 
     @property
     def message(self) -> str:
@@ -156,11 +160,11 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Batch:
-    """All that one load of one table is given."""
+    """The files that one load of one table is given."""
 
     staged: tuple[StagedFile, ...] = ()
     decided: tuple[tuple[Source, Outcome], ...] = ()
-    """Files that ended before the load. They only get their audit row, and an error row if they failed."""
+    """Files whose outcome was decided before the load. They only get an audit row, and an error row if they failed."""
 
 
 @dataclass(frozen=True)
@@ -168,7 +172,7 @@ class BatchResult:
     outcomes: dict[str, Outcome]
     """By load id, for every file of the batch."""
     learned_hints: LearnedHints
-    """The table's whole memory after the load."""
+    """All of the table's learned hints after the load, including those from earlier loads."""
 
 
 @dataclass(frozen=True)

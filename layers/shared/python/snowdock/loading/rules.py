@@ -1,4 +1,4 @@
-"""How a file's rows meet the rows that a table already has."""
+"""The options that say how a file's rows are combined with the rows that a table already has."""
 
 from __future__ import annotations
 
@@ -13,6 +13,12 @@ MODES = get_args(Mode)
 
 @dataclass(frozen=True, kw_only=True)
 class LoadRules:
+    """The loading options of a feed, a copy_table step or `snowdock load`.
+
+    The ledger keeps a digest of `str(LoadRules)` for each blocked file, so renaming this class or its fields causes
+    one extra attempt to load every blocked file.
+    """
+
     mode: Mode | None = None
     key: str | tuple[str, ...] = ()
     order_by: str | None = None

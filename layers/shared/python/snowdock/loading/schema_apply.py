@@ -1,4 +1,4 @@
-"""Makes a table what a batch needs. DDL commits by itself, so all of it comes before the load's transaction."""
+"""Creates or alters a table to match a schema plan. DDL commits by itself, so it runs before the load's transaction."""
 
 from __future__ import annotations
 
@@ -12,12 +12,16 @@ from snowdock.loading.table import StoredColumn, Table
 from snowdock.loading.warehouse import BadData, ChangeBlocked, Warehouse
 
 MAX_NOTICES = 10
-MAX_CHECKED = 100  # columns in one query
-FAMILIES = ({Kind.NUMBER, Kind.FLOAT}, {Kind.DATE, Kind.TIMESTAMP, Kind.TIMESTAMP_TZ})
+MAX_COLUMNS_PER_CHECK = 100
+CASTABLE_KINDS = ({Kind.NUMBER, Kind.FLOAT}, {Kind.DATE, Kind.TIMESTAMP, Kind.TIMESTAMP_TZ})
+"""The kinds in each set can be cast to one another. Any kind can also be cast to and from text."""
 
 
-def alter(warehouse: Warehouse, table: Table, wanted: Table) -> dict[StoredColumn, Outcome]:
-    """Makes all of the changes, or none and returns those that a person must make."""
+def apply_schema(warehouse: Warehouse, table: Table, wanted: Table) -> dict[StoredColumn, Outcome]:
+    """Changes `table` into `wanted`, and returns an empty dict.
+
+    If some change needs a person, it changes nothing, and returns a WAITING outcome for each such column.
+    """
     if not table.columns:
         if wanted.columns:
             warehouse.execute(warehouse.sql.create_table(wanted))
@@ -25,43 +29,46 @@ def alter(warehouse: Warehouse, table: Table, wanted: Table) -> dict[StoredColum
     added = [column for name, column in wanted.columns.items() if name not in table.columns]
     retyped = [column for name, column in wanted.columns.items() if table.columns.get(name, column) != column]
     impossible = [column for column in retyped if not _can_cast(table.columns[column.name], column)]
-    if lossy := impossible or _lossy(warehouse, table, retyped):
-        obstacle = ChangeBlocked(
+    if lossy := impossible or _lossy_columns(warehouse, table, retyped):
+        blocked = ChangeBlocked(
             "some of the values that it holds would not come through unchanged",
             "Convert or correct those rows yourself, or declare a type that holds both them and this file.",
             lossy,
         )
-        return _waiting(table, obstacle)
+        return _waiting_outcomes(table, blocked)
     try:
         if retyped:
             warehouse.retype(table, retyped)
-    except ChangeBlocked as obstacle:
-        return _waiting(table, obstacle)
+    except ChangeBlocked as blocked:
+        return _waiting_outcomes(table, blocked)
     if added:
         warehouse.execute(warehouse.sql.add_columns(table.name, added))
     return {}
 
 
-def _waiting(table: Table, obstacle: ChangeBlocked) -> dict[StoredColumn, Outcome]:
+def _waiting_outcomes(table: Table, blocked: ChangeBlocked) -> dict[StoredColumn, Outcome]:
     return {
         column: Outcome(
             FileStatus.WAITING,
             reason=ReasonCode.COLUMN_CHANGE_BLOCKED,
-            cause=f'column "{column.name}" of {table.name} must become {column.type}, but {obstacle}',
-            fix=obstacle.fix,
+            cause=f'column "{column.name}" of {table.name} must become {column.type}, but {blocked}',
+            fix=blocked.fix,
         )
-        for column in obstacle.columns
+        for column in blocked.columns
     }
 
 
-def _lossy(warehouse: Warehouse, table: Table, columns: Sequence[StoredColumn]) -> list[StoredColumn]:
-    """The columns with a value that the new type would round or cut, which both warehouses do silently."""
-    if not columns or (len(columns) <= MAX_CHECKED and not _would_lose_values(warehouse, table, columns)):
+def _lossy_columns(warehouse: Warehouse, table: Table, columns: Sequence[StoredColumn]) -> list[StoredColumn]:
+    """The columns with a value that the new type would round or truncate, which both warehouses do silently.
+
+    One query checks many columns. If it finds such a value, each half of the columns is checked again.
+    """
+    if not columns or (len(columns) <= MAX_COLUMNS_PER_CHECK and not _would_lose_values(warehouse, table, columns)):
         return []
     if len(columns) == 1:
         return list(columns)
     half = len(columns) // 2
-    return _lossy(warehouse, table, columns[:half]) + _lossy(warehouse, table, columns[half:])
+    return _lossy_columns(warehouse, table, columns[:half]) + _lossy_columns(warehouse, table, columns[half:])
 
 
 def _would_lose_values(warehouse: Warehouse, table: Table, columns: Sequence[StoredColumn]) -> bool:
@@ -73,6 +80,7 @@ def _would_lose_values(warehouse: Warehouse, table: Table, columns: Sequence[Sto
 
 
 def _changes_value(sql: Dialect, old: StoredColumn, new: StoredColumn) -> str:
+    """An SQL condition that is true for a row whose value would not survive the change of type."""
     value = sql.quote(old.stored_name)
     if (old.type.kind, new.type.kind) == (Kind.TEXT, Kind.NUMBER):
         # 1.5 coming back as 1.50 is no loss.
@@ -84,13 +92,15 @@ def _changes_value(sql: Dialect, old: StoredColumn, new: StoredColumn) -> str:
 
 def _can_cast(old: StoredColumn, new: StoredColumn) -> bool:
     kinds = {old.type.kind, new.type.kind}
-    return len(kinds) == 1 or Kind.TEXT in kinds or any(kinds <= family for family in FAMILIES)
+    return len(kinds) == 1 or Kind.TEXT in kinds or any(kinds <= family for family in CASTABLE_KINDS)
 
 
 def change_notices(table: Table, before: dict[str, str]) -> dict[str, str]:
-    """What a person should hear, by column, given the types at the last load."""
+    """By column, a notice of each one that was added or changed since the last load, whose types are `before`."""
+    if not before or table.user_made:
+        return {}
     notices = {}
-    for column in table.data_columns if before and not table.user_made else ():
+    for column in table.data_columns:
         was = before.get(column.name)
         if was is None:
             notices[column.name] = f'Column "{column.name}" was added to {table.name}.'

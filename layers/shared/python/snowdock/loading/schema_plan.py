@@ -1,4 +1,4 @@
-"""Works out the table that a batch's files need, and which of them cannot have it. Nothing here runs a statement."""
+"""Works out the columns that a batch's files need, and which files cannot load. Nothing here runs a statement."""
 
 from __future__ import annotations
 
@@ -10,14 +10,14 @@ from snowdock.columns import LOAD_ID, LOADED_AT, MAX_DIGITS, SOURCE_FILE, SOURCE
 from snowdock.loading.dialect import Dialect
 from snowdock.loading.model import FileStatus, Outcome, ReasonCode, Source, Staged, StagedFile
 from snowdock.loading.rules import LoadRules
-from snowdock.loading.table import MADE_HERE, NO_TYPE_YET, StoredColumn, Table
+from snowdock.loading.table import TABLE_ID_COMMENT, UNTYPED_COMMENT, StoredColumn, Table
 from snowdock.loading.table_schema import schema_digest, schema_of
 from snowdock.reading.names import find_column, loose_name
 
-USUAL_DIGITS = 18
+DEFAULT_DIGITS = 18
 LINEAGE_TYPES = {
     SOURCE_FILE: ColumnType(Kind.TEXT),
-    SOURCE_ROW: ColumnType(Kind.NUMBER, USUAL_DIGITS),
+    SOURCE_ROW: ColumnType(Kind.NUMBER, DEFAULT_DIGITS),
     LOAD_ID: ColumnType(Kind.TEXT),
     LOADED_AT: ColumnType(Kind.TIMESTAMP_TZ),
 }
@@ -27,40 +27,45 @@ READ_AGAIN = Outcome(
 
 
 @dataclass
-class Fit:
+class SchemaPlan:
     table: Table
     """The table as it must become."""
-    turned_away: dict[str, Outcome] = field(default_factory=dict)
-    causes: dict[str, str] = field(default_factory=dict)
+    rejected: dict[str, Outcome] = field(default_factory=dict)
+    """By load id, the files that cannot load into it."""
+    first_needed_by: dict[str, str] = field(default_factory=dict)
     """For each new or changed column, the load id of the first file that needs it."""
 
 
-def fit(
+def plan_schema(
     sql: Dialect, table: Table, files: Sequence[StagedFile], rules: LoadRules, blocked: Mapping[StoredColumn, Outcome]
-) -> Fit:
-    """Takes the files in order, each against the table as the earlier ones leave it.
+) -> SchemaPlan:
+    """Adds and widens columns for each file in order, starting from the table as the earlier files leave it.
 
-    The reader has judged a file against the table that it was told of. Where that table is no longer the real one,
-    the file passes only if reading it again could not give other values.
+    A file is rejected, and changes nothing, if:
+
+    - the table is no longer as the reader saw it, and reading the file again could give other names or values;
+    - its mode needs a column that the file or the table lacks; or
+    - it needs one of the `blocked` column changes, which have been tried and need a person.
     """
-    result, current = Fit(table), schema_digest(schema_of(table, {}))
+    plan, current_digest = SchemaPlan(table), schema_digest(schema_of(table, {}))
     for source, staged in files:
-        told = table if staged.schema_digest == current else None
-        changes = _changes(sql, result.table, staged, told)
+        seen_by_reader = table if staged.schema_digest == current_digest else None
+        changes = _column_changes(sql, plan.table, staged, seen_by_reader)
         if changes is None:
-            result.turned_away[source.load_id] = READ_AGAIN
-        elif obstacle := _unmet_need(sql, table, source, staged, rules) or _first_blocked(changes, blocked):
-            result.turned_away[source.load_id] = obstacle
-        elif changes or not result.table.columns:
-            lineage = [] if result.table.columns else _lineage(sql)
-            result.table = result.table.with_columns(changes + lineage)
-            result.causes = {column.name: source.load_id for column in changes} | result.causes
-    return result
+            plan.rejected[source.load_id] = READ_AGAIN
+        elif outcome := _check_mode_columns(sql, table, source, staged, rules) or _first_blocked(changes, blocked):
+            plan.rejected[source.load_id] = outcome
+        elif changes or not plan.table.columns:
+            lineage = [] if plan.table.columns else _lineage_columns(sql)
+            plan.table = plan.table.with_columns(changes + lineage)
+            plan.first_needed_by = {column.name: source.load_id for column in changes} | plan.first_needed_by
+    return plan
 
 
-def _lineage(sql: Dialect) -> list[StoredColumn]:
+def _lineage_columns(sql: Dialect) -> list[StoredColumn]:
+    """The lineage columns of a new table. The comment on `_load_id` gives the table its id."""
     columns = {name: sql.column(name, kind) for name, kind in LINEAGE_TYPES.items()}
-    columns[LOAD_ID] = replace(columns[LOAD_ID], comment=MADE_HERE + uuid.uuid4().hex)
+    columns[LOAD_ID] = replace(columns[LOAD_ID], comment=TABLE_ID_COMMENT + uuid.uuid4().hex)
     return list(columns.values())
 
 
@@ -68,13 +73,19 @@ def _first_blocked(changes: Sequence[StoredColumn], blocked: Mapping[StoredColum
     return next((blocked[column] for column in changes if column in blocked), None)
 
 
-def _changes(sql: Dialect, table: Table, staged: Staged, told: Table | None) -> list[StoredColumn] | None:
-    """The columns to add or change, or None if the file must be read again."""
+def _column_changes(
+    sql: Dialect, table: Table, staged: Staged, seen_by_reader: Table | None
+) -> list[StoredColumn] | None:
+    """The columns to add or change for one file, or None if the file must be read again.
+
+    `table` includes the changes planned for earlier files. `seen_by_reader` is the table before those changes, or None
+    if the reader saw a different one. A user's table never changes, and nor does any table for a file with no rows.
+    """
     if table.user_made:
-        return [] if told else None
+        return [] if seen_by_reader else None
     if table.columns and not staged.parts:
         return []
-    if told is not table and not _names_stand(table, staged):
+    if seen_by_reader is not table and not _names_still_valid(table, staged):
         return None
     changes = []
     for column in staged.columns:
@@ -82,27 +93,39 @@ def _changes(sql: Dialect, table: Table, staged: Staged, told: Table | None) -> 
         if stored is None:
             changes.append(sql.column(column.name, column.type, exact=column.declared))
             continue
-        needed = _widened(stored.as_read.type, column, judged=bool(told and told.columns.get(column.name) == stored))
+        reader_saw_type = seen_by_reader is not None and seen_by_reader.columns.get(column.name) == stored
+        needed = _widened(stored.reader_column.type, column, reader_saw_type=reader_saw_type)
         if needed is None:
             return None
-        if needed != stored.as_read.type:
+        if needed != stored.reader_column.type:
             made = sql.column(column.name, needed, exact=column.declared)
-            comment = "" if stored.comment == NO_TYPE_YET else stored.comment
+            comment = "" if stored.comment == UNTYPED_COMMENT else stored.comment
             changes.append(replace(stored, sql_type=made.sql_type, type=made.type, comment=comment))
     return changes
 
 
-def _names_stand(table: Table, staged: Staged) -> bool:
-    """Whether the reader, had it been told of this table, would have kept the file and its columns' names."""
+def _names_still_valid(table: Table, staged: Staged) -> bool:
+    """Whether the reader, given this table, would have accepted the file and chosen the same column names.
+
+    That holds if the file has no new columns. If it has some, it must share a column with the table, the schema must
+    not be frozen, and no new name may be a loose match (`order_no` for `orderno`) for a column that the file lacks.
+    """
     known, names = {column.name for column in table.data_columns}, {column.name for column in staged.columns}
     if not known or names <= known:
         return True
-    respelt = set(map(loose_name, names - known)) & set(map(loose_name, known - names))
-    return bool(names & known) and not staged.frozen and not respelt
+    renamed = set(map(loose_name, names - known)) & set(map(loose_name, known - names))
+    return bool(names & known) and not staged.frozen and not renamed
 
 
-def _widened(old: ColumnType, column: Column, *, judged: bool) -> ColumnType | None:
-    """The type that holds a table's values and a file's, or None if only the reader can say."""
+def _widened(old: ColumnType, column: Column, *, reader_saw_type: bool) -> ColumnType | None:
+    """The type that holds both the table's values and the file's, or None if the file must be read again.
+
+    - A column with no values yet, on either side, takes the other side's type.
+    - Of two types of one kind, the wider wins.
+    - Otherwise a declared type wins, and a timestamp wins over a date.
+    - Any other change of kind is for the reader to allow, so it needs `reader_saw_type`. A text column then stays text,
+      and a float column stays float unless the file has text. Any other column takes the file's type.
+    """
     new = column.type
     if old.kind is Kind.UNTYPED or new.kind is Kind.UNTYPED:
         return new if old.kind is Kind.UNTYPED else old
@@ -112,39 +135,67 @@ def _widened(old: ColumnType, column: Column, *, judged: bool) -> ColumnType | N
         return new
     if (old.kind, new.kind) == (Kind.TIMESTAMP, Kind.DATE):
         return old
-    if judged:
+    if reader_saw_type:
         return old if old.kind in (Kind.TEXT, Kind.FLOAT) and new.kind is not Kind.TEXT else new
     return None
 
 
 def _wider_number(old: ColumnType, new: ColumnType) -> ColumnType:
-    # The widest column is made for its room, and rarely uses it. If it does, the change is stopped, not the digits.
-    old_whole = old.precision - old.scale if old.precision < MAX_DIGITS else USUAL_DIGITS
+    """The number type with enough digits for both types, before and after the decimal point, up to MAX_DIGITS.
+
+    A column with MAX_DIGITS was created with room to spare, so its values are assumed to need only DEFAULT_DIGITS
+    before the point. If they need more, `apply_schema` finds that out and blocks the change, so no digit is lost.
+    """
+    old_whole = old.precision - old.scale if old.precision < MAX_DIGITS else DEFAULT_DIGITS
     whole, scale = max(old_whole, new.precision - new.scale), max(old.scale, new.scale)
     if scale == old.scale and (whole == old_whole or old.precision == MAX_DIGITS):
         return old
     return ColumnType(Kind.NUMBER, min(whole + scale, MAX_DIGITS), scale)
 
 
-def _unmet_need(sql: Dialect, table: Table, source: Source, staged: Staged, rules: LoadRules) -> Outcome | None:
-    """The columns that the mode works by must be in the file, and the lineage that it works by in the table."""
+def _check_mode_columns(sql: Dialect, table: Table, source: Source, staged: Staged, rules: LoadRules) -> Outcome | None:
+    """The file's outcome if it, or the table, lacks a column that the mode depends on."""
+    return (
+        _check_merge_columns(staged, rules)
+        or _check_order_by_type(table, staged, rules)
+        or _check_lineage_column(sql, table, source, rules)
+    )
+
+
+def _check_merge_columns(staged: Staged, rules: LoadRules) -> Outcome | None:
+    """A file that has rows must have the `key` and `order_by` columns."""
     for name in (*rules.key_columns, rules.order_by):
         if name and staged.parts and not find_column(name, (column.name for column in staged.columns)):
             columns = ", ".join(column.name for column in staged.columns[:20])
-            cause = f'the file has no column "{name}" to merge by'
             return Outcome(
                 FileStatus.REFUSED,
                 reason=ReasonCode.MERGE_COLUMN_MISSING,
-                cause=cause,
+                cause=f'the file has no column "{name}" to merge by',
                 fix=f"Correct key or order_by. Its columns are: {columns}.",
             )
-    ranked_by = find_column(rules.order_by, (column.name for column in staged.columns)) if rules.order_by else None
-    if not table.user_made and any(
-        c.name == ranked_by and c.type.kind is Kind.TEXT and not c.declared for c in staged.columns
-    ):
-        cause = f'"{ranked_by}" was read as text, where 9 comes after 10, so order_by cannot use it'
-        fix = "Declare its type under `columns:` (--column): a date with its format, or text if that order is meant."
-        return Outcome(FileStatus.REFUSED, reason=ReasonCode.ORDER_BY_IS_TEXT, cause=cause, fix=fix)
+    return None
+
+
+def _check_order_by_type(table: Table, staged: Staged, rules: LoadRules) -> Outcome | None:
+    """The `order_by` column may be text only if the user chose that, by declaring it or by creating the table."""
+    if not rules.order_by or table.user_made:
+        return None
+    name = find_column(rules.order_by, (column.name for column in staged.columns))
+    if not any(c.name == name and c.type.kind is Kind.TEXT and not c.declared for c in staged.columns):
+        return None
+    return Outcome(
+        FileStatus.REFUSED,
+        reason=ReasonCode.ORDER_BY_IS_TEXT,
+        cause=f'"{name}" was read as text, where 9 comes after 10, so order_by cannot use it',
+        fix="Declare its type under `columns:` (--column): a date with its format, or text if you want text order.",
+    )
+
+
+def _check_lineage_column(sql: Dialect, table: Table, source: Source, rules: LoadRules) -> Outcome | None:
+    """A load that replaces only some of a table's rows finds them by a lineage column, which a user's table may lack.
+
+    `merge` and a forced `append` need `_load_id`. `replace-file` and a forced load with no mode need `_source_file`.
+    """
     if rules.mode == "replace" or (rules.appends and not source.force):
         return None
     needed = LOAD_ID if rules.mode in ("merge", "append") else SOURCE_FILE

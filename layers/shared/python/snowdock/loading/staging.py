@@ -1,4 +1,4 @@
-"""Parts on their way from the reader to a table."""
+"""Puts the reader's Parquet parts into the warehouse's stage, and removes them again."""
 
 from __future__ import annotations
 
@@ -13,14 +13,17 @@ from snowdock.reading.result import Part
 
 
 def put_part(warehouse: Warehouse, part: Part, rows_before: int) -> StagedPart:
-    # Unique to this attempt, so that a repeated read never touches parts that a load is using.
+    # The name is unique to this attempt, so that reading a file again never overwrites a part that a load is using.
     name = f"{uuid.uuid4().hex}_{rows_before}.parquet"
     warehouse.put(part.path.rename(part.path.with_name(name)))
     return StagedPart(name, part.rows)
 
 
 def source_row(sql: Dialect) -> str:
-    """A staged row's position in its file: its position in the part, after the rows that the part's name counts."""
+    """SQL for a staged row's position in its file.
+
+    That is its position in its part, plus the number of rows in earlier parts, which is in the part's name.
+    """
     return f"{sql.row_in_part} + SPLIT_PART(SPLIT_PART({sql.part_name}, '_', -1), '.', 1)::BIGINT"
 
 
@@ -29,7 +32,10 @@ def unstage(warehouse: Warehouse, staged: Iterable[Staged]) -> None:
 
 
 def remove_orphans(warehouse: Warehouse, keep: Collection[str], older_than: datetime) -> int:
-    """Removes, and counts, the parts that nothing refers to. A young one may be about to be recorded."""
+    """Removes the parts that are not in `keep`, and returns how many there were.
+
+    Recent parts are left alone, because the function that staged one may be about to record it in the ledger.
+    """
     orphans = [name for name, put_at in warehouse.staged_parts().items() if name not in keep and put_at < older_than]
     warehouse.remove(orphans)
     return len(orphans)

@@ -9,9 +9,13 @@ from functools import cached_property
 from snowdock.columns import LINEAGE, LOAD_ID, Column, ColumnType, Kind
 from snowdock.loading.model import TableName
 
-# Both facts live in column comments, so they are atomic with the DDL and come with the table's description.
-MADE_HERE = "Made by snowdock, which knows the table by this comment. Table id: "
-NO_TYPE_YET = "snowdock has seen no value here yet, and will give this column a type."
+# STORED FORMAT: never reword these two column comments. They are in users' tables, and are compared exactly.
+# - The first, followed by an id, is on `_load_id`. It identifies a table that snowdock created. Any other table counts
+#   as user-made, and is never altered.
+# - The second marks a column that has held only nulls, so that the first value can still choose its type.
+# They are column comments because those are set atomically with the DDL, and are returned by DESCRIBE TABLE.
+TABLE_ID_COMMENT = "Made by snowdock, which knows the table by this comment. Table id: "
+UNTYPED_COMMENT = "snowdock has seen no value here yet, and will give this column a type."
 
 
 @dataclass(frozen=True)
@@ -31,9 +35,9 @@ class StoredColumn:
         return self.stored_name.lower()
 
     @property
-    def as_read(self) -> Column:
-        """What the reader is told of it."""
-        untyped = self.comment == NO_TYPE_YET and self.type.kind is Kind.TEXT
+    def reader_column(self) -> Column:
+        """The column as it is described to the reader."""
+        untyped = self.comment == UNTYPED_COMMENT and self.type.kind is Kind.TEXT
         required = self.not_null and self.default is None
         return Column(self.name, ColumnType(Kind.UNTYPED) if untyped else self.type, required)
 
@@ -46,9 +50,9 @@ class Table:
 
     @property
     def id(self) -> str:
-        """Tells this table from an earlier one of its name. Empty unless snowdock made it."""
+        """Distinguishes this table from a dropped one of the same name. Empty unless snowdock created the table."""
         comment = self.columns[LOAD_ID].comment if LOAD_ID in self.columns else ""
-        return comment.removeprefix(MADE_HERE) if comment.startswith(MADE_HERE) else ""
+        return comment.removeprefix(TABLE_ID_COMMENT) if comment.startswith(TABLE_ID_COMMENT) else ""
 
     @property
     def user_made(self) -> bool:
@@ -56,8 +60,12 @@ class Table:
 
     @cached_property
     def data_columns(self) -> tuple[Column, ...]:
-        """Empty until a value has been loaded: a lone first line, such as `No data today`, must bind no later file."""
-        columns = tuple(c.as_read for name, c in self.columns.items() if name not in LINEAGE and not c.computed)
+        """The columns that files can fill: all but the lineage and computed columns.
+
+        Empty until some value has been loaded. Otherwise a first file with one line, such as `No data today`, would be
+        taken for a header that every later file had to match.
+        """
+        columns = tuple(c.reader_column for name, c in self.columns.items() if name not in LINEAGE and not c.computed)
         return columns if any(column.type.kind is not Kind.UNTYPED for column in columns) else ()
 
     def with_columns(self, columns: Iterable[StoredColumn]) -> Table:

@@ -1,4 +1,4 @@
-"""What the reader is told of a table."""
+"""Describes a table to the reader."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from snowdock.loading.warehouse import Warehouse
 
 
 def describe_schema(warehouse: Warehouse, table: TableName, learned_hints: LearnedHints) -> TableSchema:
-    """Uses no warehouse time, which is why the caller must bring the table's memory."""
+    """Uses no warehouse time. The caller supplies the learned hints, because querying the audit for them would."""
     return schema_of(warehouse.describe(table), learned_hints)
 
 

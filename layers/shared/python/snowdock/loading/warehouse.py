@@ -1,4 +1,4 @@
-"""One session with a warehouse: the little that loading needs from Snowflake or DuckDB."""
+"""The interface that loading needs from a Snowflake or DuckDB session, and the errors that it raises."""
 
 from __future__ import annotations
 
@@ -19,15 +19,15 @@ Row = dict[str, Any]
 
 
 class LoginFailed(SetupFault):
-    """The credentials were turned down. Fresh ones may work."""
+    """The credentials were rejected. Fetching them again may help, if the secret has been rotated."""
 
 
-class Missing(SetupFault):
-    """An object does not exist, or is not granted: Snowflake does not say which."""
+class MissingObject(SetupFault):
+    """An object does not exist, or the role has no grant on it. Snowflake does not say which."""
 
 
 class BadData(SnowdockError):
-    """The warehouse turned down a value."""
+    """The warehouse rejected a value."""
 
 
 class PartMissing(SnowdockError):
@@ -35,7 +35,7 @@ class PartMissing(SnowdockError):
 
 
 class ChangeBlocked(SnowdockError):
-    """snowdock will not give these columns their new types by itself."""
+    """snowdock cannot safely change the types of these columns, so a person must."""
 
     def __init__(self, cause: str, fix: str, columns: Sequence[StoredColumn]) -> None:
         super().__init__(cause)
@@ -52,7 +52,7 @@ class Warehouse(ABC):
 
     @abstractmethod
     def end_session(self, session_id: str) -> None:
-        """Returns once that session can commit nothing more; otherwise raises Transient."""
+        """Ends another session. Returns once it can commit nothing more, or raises Transient if that is not certain."""
 
     @abstractmethod
     def close(self) -> None:
@@ -76,14 +76,17 @@ class Warehouse(ABC):
 
     @abstractmethod
     def remove(self, parts: Sequence[str]) -> None:
-        """Parts that are gone already are no error."""
+        """Removes parts from the stage. It is not an error if some are already gone."""
 
     @abstractmethod
     def copy(self, target: str, values: Mapping[str, str], parts: Sequence[StagedPart]) -> int:
-        """Adds the parts' rows to a table, given the SQL for each of its columns, and counts them."""
+        """Adds the parts' rows to a table, and returns how many there were.
+
+        `values` maps each quoted column name to the SQL expression that fills it.
+        """
 
     def expect_rows(self, table: TableName, rows: int) -> None:  # noqa: B027
-        """Comes before a load's transaction, for a warehouse that needs to be told when to tidy its storage."""
+        """Called before a load's transaction, so that DuckDB can choose whether to compact its storage."""
 
     @contextmanager
     def transaction(self, *, commit: bool = True) -> Iterator[None]:
@@ -92,7 +95,8 @@ class Warehouse(ABC):
             yield
             self.execute("COMMIT" if commit else "ROLLBACK")
         except Exception:
-            # In Snowflake a failed statement undoes only itself. If even ROLLBACK fails, nothing may follow it.
+            # In Snowflake a failed statement leaves its transaction open. If ROLLBACK fails too, close the session,
+            # so that no later statement can commit the partial work.
             try:
                 self.execute("ROLLBACK")
             except SnowdockError:

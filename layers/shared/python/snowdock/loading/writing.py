@@ -1,4 +1,4 @@
-"""Moves staged rows into a table, inside the caller's transaction."""
+"""Copies staged rows into a table, inside the caller's transaction."""
 
 from __future__ import annotations
 
@@ -10,10 +10,10 @@ from datetime import datetime
 from snowdock.columns import LOAD_ID, LOADED_AT, SOURCE_FILE, SOURCE_ROW
 from snowdock.errors import Transient
 from snowdock.loading.audit import FORMAT_VERSION, REJECTS, own_table
-from snowdock.loading.dialect import MAX_ITEMS, Value
-from snowdock.loading.merge import create_incoming, incoming_columns, merges
+from snowdock.loading.dialect import MAX_LIST_ITEMS, Value
+from snowdock.loading.merge import create_incoming, incoming_columns, merge_statements
 from snowdock.loading.model import Staged, StagedFile, StagedPart
-from snowdock.loading.modes import overwritten_names
+from snowdock.loading.modes import overwritten_files
 from snowdock.loading.rules import LoadRules
 from snowdock.loading.staging import source_row
 from snowdock.loading.table import Table
@@ -33,24 +33,24 @@ class RowWriter:
         return self.warehouse.sql.temporary(f"incoming_{self.warehouse.session_id}")
 
     def prepare(self, files: Sequence[StagedFile]) -> None:
-        """What must precede the transaction of `write`, such as DDL, which would commit it."""
+        """Call this before the transaction begins. It may run DDL, which would commit an open transaction."""
         self.warehouse.expect_rows(self.table.name, sum(staged.rows for _, staged in files))
         if self.rules.mode == "merge":
             self.warehouse.execute(create_incoming(self.warehouse.sql, self._incoming, self.table))
 
     def write(self, files: Sequence[StagedFile], reloaded: Sequence[str]) -> None:
-        """Needs the files' audit rows to have been written."""
+        """Call this after inserting the files' audit rows, because a merge looks up each file's order there."""
         sql = self.warehouse.sql
         if self.rules.mode == "merge":
             self._copy_rows(self._incoming, incoming_columns(sql, self.table), files)
-            for statement in merges(sql, self._incoming, self.table, files, self.rules, self.load_number):
+            for statement in merge_statements(sql, self._incoming, self.table, files, self.rules, self.load_number):
                 self.warehouse.execute(statement)
         else:
             for statement in self._deletes(files, reloaded):
                 self.warehouse.execute(statement)
             self._copy_rows(sql.table(self.table.name), self.table, files)
 
-    def keep_rejects(self, files: Sequence[StagedFile]) -> None:
+    def write_rejects(self, files: Sequence[StagedFile]) -> None:
         sql = self.warehouse.sql
         rejects = own_table(sql, REJECTS)
         staged_as = {"load_id": LOAD_ID, "file": SOURCE_FILE}
@@ -72,8 +72,8 @@ class RowWriter:
         delete = f"DELETE FROM {sql.table(self.table.name)}"
         if self.rules.mode == "replace":
             yield delete
-        for column, values in ((SOURCE_FILE, overwritten_names(files, self.rules)), (LOAD_ID, reloaded)):
-            for listed in sql.lists(values):
+        for column, values in ((SOURCE_FILE, overwritten_files(files, self.rules)), (LOAD_ID, reloaded)):
+            for listed in sql.in_lists(values):
                 yield f"{delete} WHERE {sql.quote(self.table.columns[column].stored_name)} IN {listed}"
 
     def _copy_rows(self, target: str, table: Table, files: Sequence[StagedFile]) -> None:
@@ -85,7 +85,7 @@ class RowWriter:
             self._copy(target, self._values(table, group[0]), [part for staged in group for part in staged.parts])
 
     def _values(self, table: Table, staged: Staged) -> dict[str, str]:
-        """The SQL for each column that the file fills. Lineage is written only where the table has a place for it."""
+        """The SQL for each column that the file fills, and for those lineage columns that the table has."""
         sql = self.warehouse.sql
         derived = {SOURCE_ROW: f"({source_row(sql)})", LOADED_AT: sql.literal(self.loaded_at)}
         names = [column.name for column in staged.columns]
@@ -98,9 +98,9 @@ class RowWriter:
         }
 
     def _copy(self, target: str, values: Mapping[str, str], parts: Sequence[StagedPart]) -> None:
-        for start in range(0, len(parts), MAX_ITEMS):
-            some = parts[start : start + MAX_ITEMS]
-            copied, staged = self.warehouse.copy(target, values, some), sum(part.rows for part in some)
+        for start in range(0, len(parts), MAX_LIST_ITEMS):
+            chunk = parts[start : start + MAX_LIST_ITEMS]
+            copied, staged = self.warehouse.copy(target, values, chunk), sum(part.rows for part in chunk)
             if copied != staged:
                 raise Transient(
                     f"{copied} rows reached {self.table.name} where {staged} were staged, so none were kept."

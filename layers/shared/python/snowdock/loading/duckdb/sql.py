@@ -9,13 +9,13 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from snowdock.columns import MAX_DIGITS, Column, ColumnType, Kind
-from snowdock.loading.dialect import Dialect, Value, same_key, spelt
+from snowdock.loading.dialect import Dialect, Value, format_value, keys_equal
 from snowdock.loading.model import TableName
 from snowdock.loading.table import StoredColumn, Table
 
 FAST_DIGITS = 18  # what 64 bits hold; wider decimals are several times slower
-NAME_PART = "CREATE OR REPLACE TEMP MACRO name_part(name, mark, n) AS string_split(name, mark)[n]"
-"""DuckDB works this out once for a part's name, but SPLIT_PART for every row, which takes a tenth of a load."""
+NAME_PART_MACRO = "CREATE OR REPLACE TEMP MACRO name_part(name, mark, n) AS string_split(name, mark)[n]"
+"""A faster SPLIT_PART. DuckDB evaluates this once for each part, but SPLIT_PART for each row: a tenth of a load."""
 
 TYPES = {
     "VARCHAR": ColumnType(Kind.TEXT),
@@ -35,7 +35,7 @@ TYPES = {
     "JSON": ColumnType(Kind.VARIANT),
     "VARIANT": ColumnType(Kind.VARIANT),
 }
-"""Of the types that hold a value, snowdock makes the first."""
+"""To store a value, snowdock uses the first of these types that can hold it."""
 INTEGER_DIGITS = {"TINYINT": 3, "SMALLINT": 5, "INTEGER": 10, "BIGINT": FAST_DIGITS, "HUGEINT": MAX_DIGITS}
 
 
@@ -46,15 +46,15 @@ class DuckDBDialect(Dialect):
     def fold(self, name: str) -> str:
         return name.lower()
 
-    def storage(self, needed: ColumnType, *, exact: bool) -> str:
+    def storage_type(self, needed: ColumnType, *, exact: bool) -> str:
         if needed.kind is Kind.NUMBER:
-            roomy = FAST_DIGITS if needed.precision <= FAST_DIGITS else MAX_DIGITS
-            digits = needed.precision if exact else roomy
+            widened = FAST_DIGITS if needed.precision <= FAST_DIGITS else MAX_DIGITS
+            digits = needed.precision if exact else widened
             return "BIGINT" if (digits, needed.scale) == (FAST_DIGITS, 0) else f"DECIMAL({digits},{needed.scale})"
-        fitting = (name for name, held in TYPES.items() if held.kind is needed.kind and held.scale >= needed.scale)
-        return next(fitting, "VARCHAR")
+        candidates = (name for name, held in TYPES.items() if held.kind is needed.kind and held.scale >= needed.scale)
+        return next(candidates, "VARCHAR")
 
-    def read_type(self, sql_type: str) -> ColumnType:
+    def parse_type(self, sql_type: str) -> ColumnType:
         if decimal := re.fullmatch(r"DECIMAL\((\d+), ?(\d+)\)", sql_type):
             return ColumnType(Kind.NUMBER, int(decimal[1]), int(decimal[2]))
         if digits := INTEGER_DIGITS.get(sql_type.removeprefix("U")):
@@ -88,15 +88,15 @@ class DuckDBDialect(Dialect):
     def constant_rows(self, rows: Sequence[Sequence[Value]]) -> Iterator[str]:
         # DuckDB parses one text of JSON far faster than a literal for each value.
         if rows:
-            listed = json.dumps([[None if value is None else spelt(value) for value in row] for row in rows])
+            listed = json.dumps([[None if value is None else format_value(value) for value in row] for row in rows])
             values = ", ".join(f"cells[{n + 1}]" for n in range(len(rows[0])))
             yield f"SELECT {values} FROM unnest({self.text(listed)}::JSON::VARCHAR[][]) AS given(cells)"
 
     def upsert(self, table: Table, winners: str, columns: Sequence[str], keys: Sequence[str]) -> str:
-        """Deletes rows and adds them anew, since after an UPDATE DuckDB writes each of its columns again in full."""
+        """Uses DELETE and INSERT where it can, because after an UPDATE DuckDB rewrites each updated column in full."""
         stored = {self.quote(column.stored_name): column for column in table.columns.values()}
         others = [name for name in stored if name not in columns]
-        # Users may have given the table rules that only MERGE respects: defaults, or a key that others refer to.
+        # Only MERGE respects what a user may have added: defaults, computed columns, or a key that others refer to.
         if (
             table.user_made
             or any(stored[name].default or stored[name].computed for name in others)
@@ -107,9 +107,9 @@ class DuckDBDialect(Dialect):
         kept = ", ".join(f"target.{column}" for column in (*keys, *others))
         return (
             f"WITH winner AS MATERIALIZED ({winners}), gone AS (DELETE FROM {name} AS target USING winner"
-            f" WHERE {same_key('target', 'winner', keys)} RETURNING {kept})"
+            f" WHERE {keys_equal('target', 'winner', keys)} RETURNING {kept})"
             f" INSERT INTO {name} ({', '.join((*columns, *others))}) SELECT {', '.join(values)}"
-            f" FROM winner LEFT JOIN gone ON {same_key('gone', 'winner', keys)}"
+            f" FROM winner LEFT JOIN gone ON {keys_equal('gone', 'winner', keys)}"
         )
 
     def temporary(self, name: str) -> str:
@@ -118,17 +118,17 @@ class DuckDBDialect(Dialect):
     def describe(self, table: TableName) -> str:
         return (
             "SELECT column_name, data_type, is_nullable, column_default, comment, is_generated, column_name IN"
-            f" (SELECT unnest(constraint_column_names) FROM duckdb_constraints() WHERE {self._is(table)}"
+            f" (SELECT unnest(constraint_column_names) FROM duckdb_constraints() WHERE {self._is_table(table)}"
             " AND constraint_type IN ('PRIMARY KEY', 'UNIQUE')) AS is_key FROM duckdb_columns()"
-            f" WHERE {self._is(table)} ORDER BY column_index"
+            f" WHERE {self._is_table(table)} ORDER BY column_index"
         )
 
-    def rows(self, table: TableName) -> str:
-        """How many are `live`, and how many `stored`, with those that were deleted."""
+    def row_counts(self, table: TableName) -> str:
+        """A query for the number of `live` rows, and the number `stored`, which includes deleted rows."""
         live = f"(SELECT count(*) FROM {self.table(table)})"
-        return f"SELECT {live} AS live, estimated_size AS stored FROM duckdb_tables() WHERE {self._is(table)}"
+        return f"SELECT {live} AS live, estimated_size AS stored FROM duckdb_tables() WHERE {self._is_table(table)}"
 
-    def _is(self, table: TableName) -> str:
+    def _is_table(self, table: TableName) -> str:
         return (
             f"database_name = {self.text(self.database)} AND lower(schema_name) = lower({self.text(table.schema)})"
             f" AND lower(table_name) = lower({self.text(table.name)})"
@@ -138,7 +138,7 @@ class DuckDBDialect(Dialect):
         files = ", ".join(self.text(glob.escape(str(path))) for path in paths)
         parts = f"read_parquet([{files}], filename = '_staged_part', hive_partitioning = false)"
         if self.quote("file_row_number") in values:
-            # The file has a column of its own by the name under which DuckDB offers row numbers.
+            # The file has its own column `file_row_number`, which hides DuckDB's row number of the same name.
             numbered = "row_number() OVER (PARTITION BY _staged_part ORDER BY ordinality) AS _staged_row"
             parts = f"(SELECT *, {numbered} FROM {parts} WITH ORDINALITY)"
             values = {name: value.replace(self.row_in_part, "part._staged_row") for name, value in values.items()}

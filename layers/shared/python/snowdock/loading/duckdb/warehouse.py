@@ -15,46 +15,54 @@ import duckdb
 
 from snowdock.columns import ColumnType, Kind
 from snowdock.errors import SetupFault, SnowdockError, Transient
-from snowdock.loading.duckdb.sql import NAME_PART, DuckDBDialect
+from snowdock.loading.duckdb.sql import NAME_PART_MACRO, DuckDBDialect
 from snowdock.loading.model import StagedPart, TableName
 from snowdock.loading.table import StoredColumn, Table
-from snowdock.loading.warehouse import BadData, Missing, PartMissing, Row, Warehouse
+from snowdock.loading.warehouse import BadData, MissingObject, PartMissing, Row, Warehouse
 
 SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
-    "async_threads": 0,  # for local files they only add handovers
+    "async_threads": 0,  # for local files they only add the cost of switching threads
     "write_buffer_row_group_count": 1,
 }
-FEW_ROWS, SMALL_ROWS, SMALL_BYTES = 100_000, 400_000, 16_000_000
+ALWAYS_VACUUM_BELOW_ROWS = 100_000
+MAX_SMALL_LOAD_ROWS, MAX_SMALL_LOAD_BYTES = 400_000, 16_000_000
 
-# Only one process can write to a DuckDB file, so all of its sessions are here.
+# Only one process can write to a DuckDB file, so every session that `end_session` may need to end is here.
 _sessions: WeakValueDictionary[str, DuckDBWarehouse] = WeakValueDictionary()
 
 
 def connect_duckdb(path: Path | str, *, stage: Path | None = None) -> DuckDBWarehouse:
-    """Opens or makes a database file. Parts wait in `stage`, by default a folder beside the file."""
+    """Opens or creates a database file. Parts are staged in `stage`, by default a folder beside the file."""
     path = Path(path).absolute()
     try:
-        # Left to guess, DuckDB opens a CSV or Parquet file as a database in memory, and the load would vanish.
+        # Without the prefix, DuckDB opens a CSV or Parquet file as an in-memory database, and the load would be lost.
         connection = duckdb.connect(f"duckdb:{path}", config=SETTINGS)
     except duckdb.Error as error:
-        reason = _first_line(error)
-        if "lock" in reason.replace(str(path), "") or isinstance(error, duckdb.ConnectionException):
+        if _is_locked(error, path) or isinstance(error, duckdb.ConnectionException):
             raise Transient(f"{path} is in use by another program or connection. Close it, then try again.") from error
-        raise SetupFault(f"{path} cannot be opened as a DuckDB database. {reason}") from error
+        raise SetupFault(f"{path} cannot be opened as a DuckDB database. {_first_line(error)}") from error
     return DuckDBWarehouse(connection, stage or path.with_name(f"{path.name}.stage"))
 
 
+def _is_locked(error: duckdb.Error, path: Path) -> bool:
+    """Whether another process has the database file open.
+
+    This has to go by DuckDB's wording: it raises the same IOException, with no code, for any file that it cannot open.
+    """
+    return "lock" in _first_line(error).replace(str(path), "")
+
+
 def classify_error(error: duckdb.Error) -> SnowdockError:
-    """What is not known to pass, or to come from a file, needs a person: a full disk, say."""
+    """An error that is neither caused by a value nor known to be temporary needs a person: a full disk, for example."""
     message = _first_line(error)
-    if isinstance(error, duckdb.IOException) and "No files found" in message:
-        return PartMissing(message)
     if isinstance(error, duckdb.DataError | duckdb.IntegrityError | duckdb.InvalidInputException):
         return BadData(message)
     if isinstance(error, duckdb.TransactionException | duckdb.ConnectionException | duckdb.InterruptException):
         return Transient(f"DuckDB: {message}")
-    return (Missing if isinstance(error, duckdb.CatalogException) else SetupFault)(f"DuckDB: {message}")
+    if isinstance(error, duckdb.CatalogException):
+        return MissingObject(f"DuckDB: {message}")
+    return SetupFault(f"DuckDB: {message}")
 
 
 def _first_line(error: duckdb.Error) -> str:
@@ -66,7 +74,7 @@ class DuckDBWarehouse(Warehouse):
 
     def __init__(self, connection: duckdb.DuckDBPyConnection, stage: Path) -> None:
         self._connection, self._stage = connection, stage
-        connection.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'; " + NAME_PART)
+        connection.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'; " + NAME_PART_MACRO)
         [(database,)] = connection.execute("SELECT current_database()").fetchall()
         self.sql = DuckDBDialect(database)
         self.session_id = uuid.uuid4().hex
@@ -74,11 +82,11 @@ class DuckDBWarehouse(Warehouse):
 
     def execute(self, statement: str) -> list[Row]:
         if statement.startswith(("CREATE", "ALTER")):
-            return self._change(statement)
+            return self._run_ddl(statement)
         return self._run(statement)
 
-    def _change(self, statements: str) -> list[Row]:
-        """Where Snowflake takes one statement for a change, DuckDB takes several. They are as atomic."""
+    def _run_ddl(self, statements: str) -> list[Row]:
+        """DuckDB needs several statements for some changes that take one in Snowflake, so run them atomically."""
         self._run("BEGIN")
         try:
             return self._run(f"{statements}; COMMIT")
@@ -92,8 +100,8 @@ class DuckDBWarehouse(Warehouse):
             names = [column[0].lower() for column in result.description or ()]
             return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
         except duckdb.Error as error:
-            if statement == "ROLLBACK" and "no transaction is active" in str(error):
-                return []
+            if statement == "ROLLBACK" and isinstance(error, duckdb.TransactionException):
+                return []  # there was no open transaction, which Snowflake allows too
             raise classify_error(error) from error
 
     def end_session(self, session_id: str) -> None:
@@ -108,7 +116,7 @@ class DuckDBWarehouse(Warehouse):
             StoredColumn(
                 row["column_name"],
                 row["data_type"],
-                self.sql.read_type(row["data_type"]),
+                self.sql.parse_type(row["data_type"]),
                 not_null=not row["is_nullable"],
                 default=row["column_default"],
                 comment=row["comment"] or "",
@@ -117,7 +125,8 @@ class DuckDBWarehouse(Warehouse):
             )
             for row in self.execute(self.sql.describe(table))
         )
-        # BIGINT holds most numbers of 19 digits. snowdock's own column would widen for them; a user's must take them.
+        # BIGINT holds all numbers of 18 digits, and most of 19. In snowdock's own table it counts as 18, and is widened
+        # for longer numbers. A user's table is never widened, so there it counts as 19.
         bigints = (column for column in found.columns.values() if found.user_made and column.sql_type == "BIGINT")
         return found.with_columns(replace(column, type=ColumnType(Kind.NUMBER, 19)) for column in bigints)
 
@@ -136,16 +145,24 @@ class DuckDBWarehouse(Warehouse):
             (self._stage / name).unlink(missing_ok=True)
 
     def expect_rows(self, table: TableName, rows: int) -> None:
-        """Tidying writes the table's last rows again. That pays after a small load, or once many rows are deleted."""
-        tidies = rows < FEW_ROWS or any(row["stored"] > 1.25 * row["live"] for row in self._run(self.sql.rows(table)))
-        self._run("RESET max_vacuum_tasks" if tidies else "SET max_vacuum_tasks = 0")
+        """Vacuuming rewrites the table's last rows. That pays after a small load, or once many rows are deleted."""
+        vacuum = rows < ALWAYS_VACUUM_BELOW_ROWS or any(
+            row["stored"] > 1.25 * row["live"] for row in self._run(self.sql.row_counts(table))
+        )
+        self._run("RESET max_vacuum_tasks" if vacuum else "SET max_vacuum_tasks = 0")
 
     def copy(self, target: str, values: Mapping[str, str], parts: Sequence[StagedPart]) -> int:
         paths = [self._stage / part.name for part in parts]
         size = sum(path.stat().st_size for path in paths if path.exists())
-        small = size <= SMALL_BYTES and sum(part.rows for part in parts) <= SMALL_ROWS
+        small = size <= MAX_SMALL_LOAD_BYTES and sum(part.rows for part in parts) <= MAX_SMALL_LOAD_ROWS
         # A small load stays in order, and in memory until it is compressed with the table's last rows.
         # A large one is written as it comes, since keeping its order would leave one core to compress it all.
         self._run(f"SET preserve_insertion_order = {small}; SET enable_optimistic_write = {not small}")
-        [result] = self.execute(self.sql.copy(target, values, paths))
+        try:
+            [result] = self.execute(self.sql.copy(target, values, paths))
+        except SetupFault as error:
+            # DuckDB raises the same IOException for a missing file as for a full disk, so look for the files.
+            if isinstance(error.__cause__, duckdb.IOException) and not all(path.exists() for path in paths):
+                raise PartMissing(_first_line(error.__cause__)) from error.__cause__
+            raise
         return int(result["count"])

@@ -14,8 +14,8 @@ from snowdock.errors import UsageError
 from snowdock.loading.warehouse import LoginFailed
 
 SESSION_PARAMETERS = {
-    # An account or a user can change any default, so all that loading relies on is pinned.
-    "AUTOCOMMIT": False,  # a statement that arrives late, after its transaction was aborted, must not commit alone
+    # An account or a user can change any default, so every parameter that loading relies on is set here.
+    "AUTOCOMMIT": False,  # a statement that arrives late, after its transaction was aborted, must not commit itself
     "ABORT_DETACHED_QUERY": True,
     "TRANSACTION_ABORT_ON_ERROR": False,
     "LOCK_TIMEOUT": 120,
@@ -59,16 +59,16 @@ def connector_arguments(login: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _few_retries() -> Iterator[int]:
-    """The pauses before a request is repeated. Left alone, the connector retries for as long as an outage lasts.
+    """The pauses between retries of a request. By default, the connector retries for as long as an outage lasts.
 
-    Its `network_timeout` is no help, because that also cancels a statement that is merely long.
+    Its `network_timeout` is no help, because that also cancels a statement that is only slow.
     """
     yield from (1, 2, 4, 0)
     raise OperationalError("Snowflake cannot be reached.", send_telemetry=False)
 
 
 def _der(pem: str, passphrase: str | None) -> bytes:
-    # Pasted into a console's one-line field, a key's line ends arrive as spaces or as `\n`.
+    # When a key is pasted into a console's one-line field, its line ends become spaces or a literal `\n`.
     text = pem.replace("\\n", "\n").strip()
     try:
         key = serialization.load_pem_private_key(text.encode(), passphrase.encode() if passphrase else None)

@@ -15,7 +15,7 @@ from snowdock.loading.table import StoredColumn, Table
 
 STAGE = "parts"
 UNLIMITED_TEXT = 16_777_216
-SCALES = (0, 6, 12, 18)  # a change of scale rebuilds the table, so a decimal gets the next of these
+SCALES = (0, 6, 12, 18)  # a change of scale rebuilds the table, so a scale is rounded up to one of these
 
 KINDS = {
     "VARCHAR": Kind.TEXT,
@@ -33,10 +33,10 @@ KINDS = {
     "ARRAY": Kind.VARIANT,
     "MAP": Kind.VARIANT,
 }
-"""Of the types of a kind, snowdock makes the first."""
+"""To store a kind, snowdock uses the first type that is listed for it."""
 TIMES = (Kind.TIME, Kind.TIMESTAMP, Kind.TIMESTAMP_TZ)
 
-# Without logical types, instants and local times are read as each other.
+# Without USE_LOGICAL_TYPE, Snowflake confuses timestamps that have a time zone with those that have none.
 PARQUET = "(TYPE = PARQUET USE_VECTORIZED_SCANNER = TRUE USE_LOGICAL_TYPE = TRUE BINARY_AS_TEXT = FALSE)"
 
 
@@ -48,13 +48,13 @@ class SnowflakeDialect(Dialect):
     part_name = "METADATA$FILENAME"
 
     def fold(self, name: str) -> str:
-        # Upper case must lead back to the name, which it does not for ß.
+        # Keep the name as it is if upper case would lose information: ß becomes SS, which comes back as ss.
         return name.upper() if name.upper().lower() == name.lower() else name
 
     def text(self, value: str) -> str:
         return super().text(value).replace("\\", "\\\\")
 
-    def storage(self, needed: ColumnType, *, exact: bool) -> str:
+    def storage_type(self, needed: ColumnType, *, exact: bool) -> str:
         if needed.kind is Kind.NUMBER:
             room = MAX_DIGITS - (needed.precision - needed.scale)
             scale = next((scale for scale in SCALES if needed.scale <= scale <= room), needed.scale)
@@ -62,7 +62,7 @@ class SnowflakeDialect(Dialect):
         name = next((name for name, kind in KINDS.items() if kind is needed.kind), "VARCHAR")
         return f"{name}(9)" if needed.kind in TIMES else name
 
-    def read_type(self, sql_type: str) -> ColumnType:
+    def parse_type(self, sql_type: str) -> ColumnType:
         name, *sizes = re.findall(r"^\w+|(?<=[(,])\d+", sql_type)
         kind, size = KINDS.get(name, Kind.TEXT), int(sizes[0]) if sizes else 0
         if kind is Kind.NUMBER:
@@ -106,8 +106,11 @@ class SnowflakeDialect(Dialect):
             f" COMMENT = {self.text(comment)} AS SELECT {', '.join(values)} FROM {self.table(table.name)}"
         )
 
-    def retype_by_hand(self, table: TableName, column: StoredColumn) -> str:
-        """Keeps the table itself, and so its streams and policies, but is not atomic and moves the column last."""
+    def manual_retype(self, table: TableName, column: StoredColumn) -> str:
+        """SQL for a person to run instead of a rebuild.
+
+        It keeps the table, and so its streams and policies. But it is not atomic, and it moves the column to the end.
+        """
         target, old, new = self.table(table), self.quote(column.stored_name), self.quote(f"{column.stored_name}__NEW")
         return (
             f"ALTER TABLE {target} ADD COLUMN {new} {column.sql_type}; "
@@ -129,7 +132,7 @@ class SnowflakeDialect(Dialect):
         return f"REMOVE {self.folder} PATTERN = {self.text('.*(' + '|'.join(map(re.escape, parts)) + ')')}"
 
     def copy(self, target: str, values: Mapping[str, str], parts: Sequence[str]) -> str:
-        # FORCE, because the audit table decides what is loaded, and Snowflake's own memory must not skip a part.
+        # FORCE, because the audit table decides what is loaded, so Snowflake's load history must not skip a part.
         return (
             f"COPY INTO {target} ({', '.join(values)}) FROM (SELECT {', '.join(values.values())} FROM {self.folder})"
             f" FILES = ({', '.join(map(self.text, parts))}) FILE_FORMAT = {PARQUET}"

@@ -17,15 +17,15 @@ from snowflake.connector.errors import Error
 
 from snowdock.columns import Kind
 from snowdock.errors import SetupFault, Transient
-from snowdock.loading.dialect import packed
+from snowdock.loading.dialect import statement_chunks
 from snowdock.loading.model import StagedPart, TableName
 from snowdock.loading.snowflake.errors import classify_error, classify_login_error
 from snowdock.loading.snowflake.login import connector_arguments
 from snowdock.loading.snowflake.sql import SnowflakeDialect
 from snowdock.loading.table import StoredColumn, Table
-from snowdock.loading.warehouse import ChangeBlocked, LoginFailed, Missing, Row, Warehouse
+from snowdock.loading.warehouse import ChangeBlocked, LoginFailed, MissingObject, Row, Warehouse
 
-STREAMED_ROWS = 500
+ROWS_PER_FETCH = 500
 ABORT_PAUSES = (0, 0.2, 0.5, 1, 2)
 QUOTED = re.compile(r"""'(?:[^'\\]|\\.|'')*'|"[^"]*\"""", re.DOTALL)
 LOST_BY_REBUILD = re.compile(
@@ -45,7 +45,7 @@ def connect_snowflake(
 def open_connection(login: Mapping[str, object], **overrides: object) -> SnowflakeConnection:
     """Logs in. `login` holds the connector's arguments, except that `private_key` is PEM text.
 
-    Raises LoginFailed if Snowflake turns it down, and Transient if Snowflake cannot be reached.
+    Raises LoginFailed if Snowflake rejects the login, and Transient if Snowflake cannot be reached.
     """
     try:
         return snowflake.connector.connect(**connector_arguments(login) | overrides)
@@ -81,15 +81,16 @@ class SnowflakeWarehouse(Warehouse):
             return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
 
     def stream(self, statement: str, seconds: float) -> Iterator[list[Any]]:
-        """Gives the result's columns, and then its rows, some at a time. The statement is cancelled after `seconds`."""
+        """Yields the result's columns, and then its rows in chunks. The statement is cancelled after `seconds`."""
         with classifying_errors(), self._connection.cursor() as cursor:
             cursor.execute(statement, timeout=max(1, int(seconds)))
             yield list(cursor.description)
-            while rows := cursor.fetchmany(STREAMED_ROWS):
+            while rows := cursor.fetchmany(ROWS_PER_FETCH):
                 yield rows
 
     def end_session(self, session_id: str) -> None:
-        # This also stops DDL that is still running. It fails for a session that has gone; the check below decides.
+        # Aborting the session also stops any DDL that it is running. The call fails if the session has already ended,
+        # so its failure is ignored, and the check for open transactions decides.
         with suppress(SetupFault):
             self.execute(f"SELECT SYSTEM$ABORT_SESSION({int(session_id)})")
         for pause in ABORT_PAUSES:
@@ -109,13 +110,13 @@ class SnowflakeWarehouse(Warehouse):
     def describe(self, table: TableName) -> Table:
         try:
             rows = self.execute(f"DESCRIBE TABLE {self.sql.table(table)}")
-        except Missing:
+        except MissingObject:
             return Table(table)
         return Table(table).with_columns(
             StoredColumn(
                 row["name"],
                 row["type"],
-                self.sql.read_type(row["type"]),
+                self.sql.parse_type(row["type"]),
                 not_null=row["null?"] == "N",
                 default=row["default"],
                 comment=row["comment"] or "",
@@ -128,16 +129,19 @@ class SnowflakeWarehouse(Warehouse):
         if rebuilt := [column for column in columns if not _alters_in_place(table.columns[column.name], column)]:
             self._rebuild(table, rebuilt)
         for column in columns:
-            if column not in rebuilt:
-                same = table.columns[column.name].type == column.type
-                self.execute((self.sql.comment if same else self.sql.alter_type)(table.name, column))
+            if column in rebuilt:
+                continue
+            if table.columns[column.name].type == column.type:
+                self.execute(self.sql.comment(table.name, column))
+            else:
+                self.execute(self.sql.alter_type(table.name, column))
 
     def _rebuild(self, table: Table, columns: Sequence[StoredColumn]) -> None:
         name = self.sql.fold(table.name.name)
         [shown] = [row for row in self.execute(self.sql.show_table(table.name)) if row["name"] == name]
         [row] = self.execute(f"SELECT GET_DDL('TABLE', {self.sql.text(self.sql.table(table.name))}) AS ddl")
         if losses := lost_by_rebuild(table, shown, row["ddl"]):
-            statements = " ".join(self.sql.retype_by_hand(table.name, column) for column in columns)
+            statements = " ".join(self.sql.manual_retype(table.name, column) for column in columns)
             raise ChangeBlocked(
                 f"that takes a rebuild, which would lose the table's {', '.join(losses)}",
                 f"Run this, and put back any policy or tag that the column itself had: {statements}",
@@ -149,19 +153,19 @@ class SnowflakeWarehouse(Warehouse):
     def put(self, path: Path) -> None:
         statuses = [row["status"] for row in self.execute(self.sql.put(path))]
         if statuses != ["UPLOADED"]:
-            raise Transient(f"Snowflake did not take a staged part: its status is {statuses}.")
+            raise Transient(f"Snowflake did not accept a staged part: its status is {statuses}.")
 
     def staged_parts(self) -> dict[str, datetime]:
         listed = self.execute(f"LIST {self.sql.folder}")
         return {row["name"].rpartition("/")[2]: parsedate_to_datetime(row["last_modified"]) for row in listed}
 
     def remove(self, parts: Sequence[str]) -> None:
-        for pack in packed(parts):
-            self.execute(self.sql.remove(pack))
+        for chunk in statement_chunks(parts):
+            self.execute(self.sql.remove(chunk))
 
     def copy(self, target: str, values: Mapping[str, str], parts: Sequence[StagedPart]) -> int:
         names = [part.name for part in parts]
-        # A skipped file is no error to Snowflake, so only what it reports as loaded counts.
+        # Snowflake raises no error when it skips a file, so check that it reports every part as loaded.
         results = self.execute(self.sql.copy(target, values, names))
         loaded = {row["file"].rpartition("/")[2]: row["rows_loaded"] for row in results if row["status"] == "LOADED"}
         if loaded.keys() != set(names):
