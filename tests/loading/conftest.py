@@ -1,6 +1,6 @@
 """Each warehouse test runs on DuckDB and the stand-in, and on the account that SNOWDOCK_TEST_CONNECTION names.
 
-That connection needs a database and a schema to make tables in, prepared by `snowdock setup`.
+That connection needs a database and a schema to create tables in, prepared by `snowdock setup`.
 """
 
 import os
@@ -9,7 +9,7 @@ import uuid
 from contextlib import contextmanager
 
 import pytest
-from tests.loading.dock import Dock
+from tests.loading.harness import TableHarness
 
 from snowdock.config.file import parse_config
 from snowdock.loading.duckdb.warehouse import connect_duckdb
@@ -53,36 +53,36 @@ def control(login):
 
 
 @contextmanager
-def open_dock(request, kind, tmp_path):
+def open_harness(request, kind, tmp_path):
     if kind == "duckdb":
-        dock = Dock(lambda: connect_duckdb(tmp_path / "warehouse.duckdb"), "lnd", tmp_path)
+        harness = TableHarness(lambda: connect_duckdb(tmp_path / "warehouse.duckdb"), "lnd", tmp_path)
     else:
         place = {"database": "RAW", "schema": "LND", "warehouse": "W"}
         login = named_login(REAL) if kind == "account" else request.getfixturevalue("login") | place
         where = {"database": login["database"], "warehouse": login["warehouse"], "stage_folder": f"_{uuid.uuid4().hex}"}
-        dock = Dock(lambda: connect_snowflake(login, **where), login["schema"], tmp_path)
-    with dock.warehouse:
-        yield dock
+        harness = TableHarness(lambda: connect_snowflake(login, **where), login["schema"], tmp_path)
+    with harness.warehouse:
+        yield harness
     if kind == "account":
-        with dock.connect() as warehouse:
-            warehouse.execute(f"DROP TABLE IF EXISTS {dock.name}")
+        with harness.connect() as warehouse:
+            warehouse.execute(f"DROP TABLE IF EXISTS {harness.name}")
             warehouse.remove(list(warehouse.staged_parts()))
 
 
 @pytest.fixture(params=["duckdb", *SNOWFLAKES])
-def dock(request, tmp_path):
-    with open_dock(request, request.param, tmp_path) as dock:
-        yield dock
+def harness(request, tmp_path):
+    with open_harness(request, request.param, tmp_path) as harness:
+        yield harness
 
 
 @pytest.fixture(params=SNOWFLAKES)
-def snowflake_dock(request, tmp_path):
-    with open_dock(request, request.param, tmp_path) as dock:
-        yield dock
+def snowflake_harness(request, tmp_path):
+    with open_harness(request, request.param, tmp_path) as harness:
+        yield harness
 
 
 @pytest.fixture
 def stand_in(request, tmp_path):
-    """For tests that watch or upset the server."""
-    with open_dock(request, "stand-in", tmp_path) as dock:
-        yield dock
+    """For tests that inspect the stand-in's statements, or make it fail."""
+    with open_harness(request, "stand-in", tmp_path) as harness:
+        yield harness

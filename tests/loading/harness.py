@@ -1,4 +1,4 @@
-"""One table in some warehouse, with short ways to send it files and to look at the result."""
+"""One table in a warehouse, with shortcuts to stage and load files and to query the result."""
 
 import hashlib
 import uuid
@@ -23,7 +23,7 @@ class UnreadFile(FileProgress):
     state = FileState.UNREAD
 
 
-class Dock:
+class TableHarness:
     def __init__(self, connect, schema, scratch):
         self.connect, self.scratch = connect, scratch
         self.table = TableName(schema, f"t_{uuid.uuid4().hex[:12]}")

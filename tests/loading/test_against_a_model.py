@@ -56,7 +56,7 @@ def expected(files, mode, key=None, order_by=None, allow_empty=False):
 
 
 def arrival_order(rng, files, mode):
-    """Any order where rows are replaced. Elsewhere, what counts as new content depends on a name's own order."""
+    """Any order in the replace modes. In the others, each name's versions stay in order, which decides what is new."""
     shuffled = rng.sample(range(len(files)), len(files))
     if mode.startswith("replace"):
         return shuffled
@@ -64,28 +64,30 @@ def arrival_order(rng, files, mode):
     return [next(versions[files[n].name]) for n in shuffled]
 
 
-def check(dock, rules, seed):
+def check(harness, rules, seed):
     rng = random.Random(f"{rules} {seed}")
-    dock.use(**rules)
+    harness.use(**rules)
     files = random_files(rng)
     coming, staged, done = arrival_order(rng, files, rules["mode"]), [], []
     while coming or staged:
         for _ in range(min(len(coming), rng.randint(0, 3))):
             order = coming.pop(0)
-            staged.append(dock.stage(files[order].text, files[order].name, order=order))
+            staged.append(harness.stage(files[order].text, files[order].name, order=order))
         size = rng.randint(1, 4)
         batch = staged[:size] + rng.sample(done, min(len(done), rng.randint(0, 1)))
-        outcomes = dict(zip((source for source, _ in batch), dock.statuses(*batch), strict=True))
+        outcomes = dict(zip((source for source, _ in batch), harness.statuses(*batch), strict=True))
         done += [file for file in staged[:size] if outcomes[file[0]].is_final]
         again = [file for file in staged[:size] if not outcomes[file[0]].is_final]
-        staged[:size] = [dock.read(file[0]) if outcomes[file[0]] is FileStatus.READ_AGAIN else file for file in again]
-    rows = dock.rows("id, rev, v, _source_file") if dock.column_names() else []
+        staged[:size] = [
+            harness.read(file[0]) if outcomes[file[0]] is FileStatus.READ_AGAIN else file for file in again
+        ]
+    rows = harness.rows("id, rev, v, _source_file") if harness.column_names() else []
     assert Counter((*row[:3], row[3].rpartition("/")[2]) for row in rows) == expected(files, **rules)
-    assert sorted(dock.audit("load_id")) == sorted((source.load_id,) for source, _ in done)
+    assert sorted(harness.audit("load_id")) == sorted((source.load_id,) for source, _ in done)
 
 
 @pytest.mark.parametrize("rules", RULES, ids=lambda rules: "-".join(map(str, rules.values())))
-def test_any_schedule_gives_the_models_table(dock, rules):
-    for seed in range(2 if dock.on_snowflake else 8):
-        with dock.another_table():
-            check(dock, rules, seed)
+def test_any_schedule_gives_the_models_table(harness, rules):
+    for seed in range(2 if harness.on_snowflake else 8):
+        with harness.another_table():
+            check(harness, rules, seed)

@@ -1,3 +1,4 @@
+import re
 from datetime import date, datetime
 from decimal import Decimal
 
@@ -11,11 +12,11 @@ from snowdock.loading.staging import unstage
 LOADED, READ_AGAIN, WAITING = FileStatus.LOADED, FileStatus.READ_AGAIN, FileStatus.WAITING
 
 
-def test_columns_match_by_name_and_new_ones_are_added_with_a_notice(dock):
-    dock.fill("id,colour\n1,red\n")
-    plain, wider = dock.load(dock.stage("colour,id\nblue,2\n"), dock.stage("size,id\nL,3\n"))
-    assert (plain.notices, wider.notices) == ((), (f'Column "size" was added to {dock.table}.',))
-    assert dock.rows("id, colour, size") == [(1, "red", None), (2, "blue", None), (3, None, "L")]
+def test_columns_match_by_name_and_new_ones_are_added_with_a_notice(harness):
+    harness.fill("id,colour\n1,red\n")
+    plain, wider = harness.load(harness.stage("colour,id\nblue,2\n"), harness.stage("size,id\nL,3\n"))
+    assert (plain.notices, wider.notices) == ((), (f'Column "size" was added to {harness.table}.',))
+    assert harness.rows("id, colour, size") == [(1, "red", None), (2, "blue", None), (3, None, "L")]
 
 
 @pytest.mark.parametrize(
@@ -27,74 +28,84 @@ def test_columns_match_by_name_and_new_ones_are_added_with_a_notice(dock):
         ("7310", "0731", ["7310", "0731"]),
     ],
 )
-def test_a_column_widens_when_it_must_and_says_so(dock, first, second, values):
-    dock.fill(f"id,v,z\n1,{first},x\n")
-    [notice] = dock.send(f"id,v,z\n2,{second},x\n").notices
-    assert notice.startswith(f'Column "v" of {dock.table} changed from')
-    assert [v for _, v in dock.rows("id, v")] == values
-    assert dock.column_names() == ["id", "v", "z", *LINEAGE]
-    assert dock.send(f"id,v,z\n1,{first},x\n", "file100.csv").status is FileStatus.UNCHANGED
+def test_a_column_widens_when_needed_and_a_notice_says_so(harness, first, second, values):
+    harness.fill(f"id,v,z\n1,{first},x\n")
+    [notice] = harness.send(f"id,v,z\n2,{second},x\n").notices
+    assert notice.startswith(f'Column "v" of {harness.table} changed from')
+    assert [v for _, v in harness.rows("id, v")] == values
+    assert harness.column_names() == ["id", "v", "z", *LINEAGE]
+    assert harness.send(f"id,v,z\n1,{first},x\n", "file100.csv").status is FileStatus.UNCHANGED
 
 
-def test_narrower_values_change_nothing(dock):
-    dock.fill("n,at\n1.25,2030-01-01 10:00:00\n")
-    assert dock.send("n,at\n3,2030-01-02\n").notices == ()
-    assert dock.rows("n") == [(Decimal("1.25"),), (3,)]
+def test_narrower_values_change_nothing(harness):
+    harness.fill("n,at\n1.25,2030-01-01 10:00:00\n")
+    assert harness.send("n,at\n3,2030-01-02\n").notices == ()
+    assert harness.rows("n") == [(Decimal("1.25"),), (3,)]
 
 
-def test_files_of_one_batch_with_different_scales_are_not_rounded(dock):
+def test_files_of_one_batch_with_different_scales_are_not_rounded(harness):
     values = ["1", "2.5", "3.123456789", "123456789012345678901234"]
-    assert dock.statuses(*(dock.stage(f"v\n{value}\n") for value in values)) == [LOADED] * 4
-    assert dock.rows("v") == [(Decimal(value),) for value in values]
+    assert harness.statuses(*(harness.stage(f"v\n{value}\n") for value in values)) == [LOADED] * 4
+    assert harness.rows("v") == [(Decimal(value),) for value in values]
 
 
 @pytest.mark.parametrize(("value", "kind"), [("2030-03-04", Kind.DATE), ("word", Kind.TEXT), ("1.5", Kind.NUMBER)])
-def test_an_empty_column_takes_its_type_from_its_first_value(dock, value, kind):
-    dock.fill("id,v\n1,\n")
-    assert dock.kinds()["v"] is Kind.UNTYPED
-    assert dock.send(f"id,v\n2,{value}\n").notices == ()
-    assert dock.kinds()["v"] is kind
+def test_an_empty_column_takes_its_type_from_its_first_value(harness, value, kind):
+    harness.fill("id,v\n1,\n")
+    assert harness.kinds()["v"] is Kind.UNTYPED
+    assert harness.send(f"id,v\n2,{value}\n").notices == ()
+    assert harness.kinds()["v"] is kind
 
 
-def test_a_change_is_announced_even_if_the_load_that_made_it_failed(dock):
-    dock.fill("id\n1\n")
-    source, staged = dock.stage("id,extra\n2,x\n")
-    unstage(dock.warehouse, [staged])
-    assert dock.statuses((source, staged)) == [READ_AGAIN]
-    assert "extra" in dock.load(dock.read(source))[0].notices[0]
+def test_the_column_comments_that_identify_existing_tables_never_change(harness):
+    """Users' tables carry this text. If it changed, snowdock would no longer recognise them as its own."""
+    harness.fill("id,v\n1,\n")
+    columns = harness.warehouse.describe(harness.table).columns
+    assert re.fullmatch(
+        r"Made by snowdock, which knows the table by this comment\. Table id: [0-9a-f]{32}", columns["_load_id"].comment
+    )
+    assert columns["v"].comment == "snowdock has seen no value here yet, and will give this column a type."
 
 
-def test_a_file_read_before_its_column_became_text_is_read_again_and_keeps_its_spelling(dock):
-    words, numbers = dock.stage("id,v\n1,tbc\n"), dock.stage("id,v\n2,2.50\n3,2.5\n")
-    assert dock.statuses(words, numbers) == [LOADED, READ_AGAIN]
-    dock.load(dock.read(numbers[0]))
-    assert dock.rows("v") == [("2.5",), ("2.50",), ("tbc",)]
+def test_a_change_is_announced_even_if_the_load_that_made_it_failed(harness):
+    harness.fill("id\n1\n")
+    source, staged = harness.stage("id,extra\n2,x\n")
+    unstage(harness.warehouse, [staged])
+    assert harness.statuses((source, staged)) == [READ_AGAIN]
+    assert "extra" in harness.load(harness.read(source))[0].notices[0]
+
+
+def test_a_file_read_before_its_column_became_text_is_read_again_and_keeps_its_exact_text(harness):
+    words, numbers = harness.stage("id,v\n1,tbc\n"), harness.stage("id,v\n2,2.50\n3,2.5\n")
+    assert harness.statuses(words, numbers) == [LOADED, READ_AGAIN]
+    harness.load(harness.read(numbers[0]))
+    assert harness.rows("v") == [("2.5",), ("2.50",), ("tbc",)]
 
 
 @pytest.mark.parametrize(
     ("text", "options"),
     [("id,amount\n2,1O.00\n", {}), ("town,river\nYork,Ouse\n", {}), ("id,amount,x\n2,1,y\n", {"schema": "frozen"})],
 )
-def test_a_file_cannot_slip_past_the_reader_by_sharing_the_tables_first_batch(dock, text, options):
-    good, bad = dock.stage("id,amount\n1,9.99\n"), dock.stage(text, **options)
-    assert dock.statuses(good, bad) == [LOADED, READ_AGAIN]
+def test_a_file_in_a_tables_first_batch_is_still_checked_against_the_files_before_it(harness, text, options):
+    good, bad = harness.stage("id,amount\n1,9.99\n"), harness.stage(text, **options)
+    assert harness.statuses(good, bad) == [LOADED, READ_AGAIN]
     with pytest.raises(Refused):
-        dock.read(bad[0])
-    assert dock.kinds() == {"id": Kind.NUMBER, "amount": Kind.NUMBER}
+        harness.read(bad[0])
+    assert harness.kinds() == {"id": Kind.NUMBER, "amount": Kind.NUMBER}
 
 
-def test_the_date_order_is_remembered_in_the_audit(dock):
-    dock.fill("id,due\n1,28/02/2030\n")
-    dock.learned_hints = {}
-    dock.load()
-    dock.fill("id,due\n2,01/03/2030\n")
-    assert dock.rows("due") == [(date(2030, 2, 28),), (date(2030, 3, 1),)]
+def test_the_date_order_is_remembered_in_the_audit(harness):
+    harness.fill("id,due\n1,28/02/2030\n")
+    harness.learned_hints = {}
+    harness.load()
+    harness.fill("id,due\n2,01/03/2030\n")
+    assert harness.rows("due") == [(date(2030, 2, 28),), (date(2030, 3, 1),)]
 
 
-def test_declaring_a_type_changes_the_column_on_purpose(dock):
-    dock.fill("id,v\n1,25\n")
-    assert dock.send("id,v\n2,none\n", columns={"v": "text"}).status is LOADED
-    assert dock.rows("v") == [("25",), ("none",)]
+def test_declaring_a_type_changes_the_column_on_purpose(harness):
+    harness.fill("id,v\n1,25\n")
+    assert harness.send("id,v\n2,none\n", columns={"v": "text"}).status is LOADED
+    assert harness.rows("v") == [("25",), ("none",)]
 
 
 @pytest.mark.parametrize(
@@ -108,56 +119,60 @@ def test_declaring_a_type_changes_the_column_on_purpose(dock):
         ("9" * 38, "number(38,0)", "number(12,2)", "1.25"),
     ],
 )
-def test_a_change_that_would_lose_values_waits_while_other_files_load(dock, held, held_as, declared, value):
-    dock.send(f"id,v\n1,{held}\n", columns={"v": held_as})
-    before = dock.rows("id, v")
-    assert dock.statuses(dock.stage(f"id,v\n2,{value}\n", columns={"v": declared}), dock.stage("id\n3\n")) == [
+def test_a_change_that_would_lose_values_waits_while_other_files_load(harness, held, held_as, declared, value):
+    harness.send(f"id,v\n1,{held}\n", columns={"v": held_as})
+    before = harness.rows("id, v")
+    assert harness.statuses(harness.stage(f"id,v\n2,{value}\n", columns={"v": declared}), harness.stage("id\n3\n")) == [
         WAITING,
         LOADED,
     ]
-    assert dock.rows("id, v") == [*before, (3, None)]
+    assert harness.rows("id, v") == [*before, (3, None)]
 
 
-def test_a_users_table_is_filled_by_loose_names_and_never_altered(dock):
-    dock.fill("id\n1\n")
-    dock.run("DROP TABLE {t}")
-    dock.run("CREATE TABLE {t} (OrderNo INT, NET_PRICE DECIMAL(9,2), origin VARCHAR DEFAULT 'shop', _source_row INT)")
-    assert dock.send("order_no,NetPrice\n5,1.50\n").status is LOADED
-    assert dock.rows("orderno, net_price, origin, _source_row") == [(5, Decimal("1.5"), "shop", 1)]
+def test_a_users_table_is_filled_by_loose_names_and_never_altered(harness):
+    harness.fill("id\n1\n")
+    harness.run("DROP TABLE {t}")
+    harness.run(
+        "CREATE TABLE {t} (OrderNo INT, NET_PRICE DECIMAL(9,2), origin VARCHAR DEFAULT 'shop', _source_row INT)"
+    )
+    assert harness.send("order_no,NetPrice\n5,1.50\n").status is LOADED
+    assert harness.rows("orderno, net_price, origin, _source_row") == [(5, Decimal("1.5"), "shop", 1)]
     for text in ("order_no,net_price\n6,1.505\n", "order_no,coupon\n6,x\n"):
         with pytest.raises(Refused):
-            dock.stage(text)
-    assert dock.column_names() == ["orderno", "net_price", "origin", "_source_row"]
+            harness.stage(text)
+    assert harness.column_names() == ["orderno", "net_price", "origin", "_source_row"]
 
 
 @pytest.mark.parametrize("rules", [{"mode": "replace-file"}, {"mode": "merge", "key": "order_no"}])
-def test_a_mode_that_needs_lineage_gives_the_alter_and_loads_once_it_is_run(dock, rules):
-    dock.fill("id\n1\n")
-    dock.run("DROP TABLE {t}")
-    dock.run("CREATE TABLE {t} (OrderNo INT, v VARCHAR)")
-    dock.use(**rules)
-    source, staged = dock.stage("order_no,v\n1,a\n", "a.csv")
-    [outcome] = dock.load((source, staged))
+def test_a_mode_that_needs_lineage_gives_the_alter_and_loads_once_it_is_run(harness, rules):
+    harness.fill("id\n1\n")
+    harness.run("DROP TABLE {t}")
+    harness.run("CREATE TABLE {t} (OrderNo INT, v VARCHAR)")
+    harness.use(**rules)
+    source, staged = harness.stage("order_no,v\n1,a\n", "a.csv")
+    [outcome] = harness.load((source, staged))
     assert outcome.status is WAITING
-    dock.run(outcome.fix.removeprefix("Run: ").removesuffix(";"))
-    assert dock.statuses((source, staged)) == [LOADED]
-    dock.send("order_no,v\n1,b\n", "a.csv")
-    assert dock.rows("orderno, v") == [(1, "b")]
+    harness.run(outcome.fix.removeprefix("Run: ").removesuffix(";"))
+    assert harness.statuses((source, staged)) == [LOADED]
+    harness.send("order_no,v\n1,b\n", "a.csv")
+    assert harness.rows("orderno, v") == [(1, "b")]
 
 
-def test_a_copy_that_the_user_put_in_the_tables_place_does_not_take_its_files_again(dock):
-    dock.send("id\n1\n", "a.csv")
-    dock.run("CREATE OR REPLACE TABLE {t} AS SELECT * FROM {t}")
-    assert dock.table_schema().user_made
-    assert dock.send("id\n1\n", "a.csv").status is FileStatus.UNCHANGED
+def test_files_do_not_load_again_after_the_user_replaces_the_table_with_a_copy(harness):
+    harness.send("id\n1\n", "a.csv")
+    harness.run("CREATE OR REPLACE TABLE {t} AS SELECT * FROM {t}")
+    assert harness.table_schema().user_made
+    assert harness.send("id\n1\n", "a.csv").status is FileStatus.UNCHANGED
 
 
-def test_files_that_the_warehouse_turns_down_do_not_stop_the_others(dock):
-    dock.fill("id\n1\n")
-    dock.run("DROP TABLE {t}")
-    dock.run("CREATE TABLE {t} (id INT, v VARCHAR DEFAULT 'x' NOT NULL)")
-    files = [dock.stage(f"id,v\n{n},{'' if n in (2, 5) else 'a'}\n", delivery="d" * (n > 4)) for n in range(7)]
-    assert dock.statuses(*files) == [
+def test_files_that_the_warehouse_rejects_do_not_stop_the_others(harness):
+    harness.fill("id\n1\n")
+    harness.run("DROP TABLE {t}")
+    harness.run("CREATE TABLE {t} (id INT, v VARCHAR DEFAULT 'x' NOT NULL)")
+    files = [
+        harness.stage(f"id,v\n{n},{'' if n in (2, 5) else 'a'}\n", delivery="d" if n > 4 else "") for n in range(7)
+    ]
+    assert harness.statuses(*files) == [
         LOADED,
         LOADED,
         FileStatus.REFUSED,
@@ -166,18 +181,18 @@ def test_files_that_the_warehouse_turns_down_do_not_stop_the_others(dock):
         FileStatus.REFUSED,
         FileStatus.HELD,
     ]
-    assert dock.rows("id") == [(0,), (1,), (3,), (4,)]
-    assert dock.statuses(*files[5:]) == [FileStatus.REFUSED, FileStatus.HELD]
+    assert harness.rows("id") == [(0,), (1,), (3,), (4,)]
+    assert harness.statuses(*files[5:]) == [FileStatus.REFUSED, FileStatus.HELD]
 
 
-def test_a_users_bigint_takes_nineteen_digits(dock):
-    dock.fill("id\n1\n")
-    dock.run("CREATE OR REPLACE TABLE {t} (id BIGINT)")
-    dock.fill("id\n1900000000000000001\n")
-    assert dock.rows("id") == [(1900000000000000001,)]
+def test_a_users_bigint_takes_nineteen_digits(harness):
+    harness.fill("id\n1\n")
+    harness.run("CREATE OR REPLACE TABLE {t} (id BIGINT)")
+    harness.fill("id\n1900000000000000001\n")
+    assert harness.rows("id") == [(1900000000000000001,)]
 
 
-def test_many_new_columns_make_few_notices(dock):
-    dock.fill("id\n1\n")
-    notices = dock.send(f"id,{','.join(f'c{n}' for n in range(30))}\n2{',5' * 30}\n").notices
+def test_many_new_columns_make_few_notices(harness):
+    harness.fill("id\n1\n")
+    notices = harness.send(f"id,{','.join(f'c{n}' for n in range(30))}\n2{',5' * 30}\n").notices
     assert (len(notices), notices[-1].split()[0]) == (11, "20")

@@ -64,7 +64,7 @@ def test_a_refused_file_does_not_stop_the_others():
     assert query("SELECT component FROM snowdock.errors") == [("inspector",)]
 
 
-def test_a_file_is_known_however_it_is_reached_and_is_not_read_again():
+def test_a_file_is_recognised_through_any_path_or_link_and_is_not_read_again():
     write(a="id,v\n1,x\n2,y,z\n3,w\n4,u\n")
     Path("link.csv").symlink_to("a.csv")
     assert "1 row went to SNOWDOCK.REJECTS" in load("a.csv", "./a.csv", "--max-bad-rows", "1").stdout
@@ -89,7 +89,7 @@ def test_files_together_load_all_or_none():
     assert query("SELECT zip FROM t ORDER BY id") == [("4100",), ("0042",)]
 
 
-def test_a_name_cannot_command_the_terminal():
+def test_control_characters_in_a_file_name_are_escaped_in_the_output():
     name = os.fsdecode(b"\x1b[2J\xff.csv")
     Path(name).write_text("id\n1\n")
     assert load(name).stdout == "\\x1b[2J\\xff.csv: loaded 1 row into MAIN.T.\n"
@@ -106,7 +106,7 @@ def test_wrong_usage_starts_no_work(arguments):
 
 
 @pytest.mark.parametrize("db", ["a.csv", "absent/x.duckdb", "."])
-def test_what_is_no_database_is_named_and_left_alone(db):
+def test_a_path_that_is_not_a_database_is_reported_and_left_alone(db):
     write(a="id\n1\n")
     result = load("a.csv", db=db)
     assert (result.exit_code, "cannot be opened as a DuckDB database" in result.stderr) == (1, True)
@@ -118,7 +118,7 @@ def test_a_database_named_like_the_audits_schema_works():
     assert load("a.csv", db="snowdock.duckdb").exit_code == 0
 
 
-def test_a_database_in_use_is_named():
+def test_a_database_in_use_is_reported():
     write(a="id\n1\n")
     with duckdb.connect("x.duckdb"):
         result = run("load", "a.csv", "--db", "x.duckdb", "--table", "t")
@@ -196,7 +196,7 @@ def test_setup_covers_each_schema_and_takes_only_a_public_key():
     assert (refused.exit_code, refused.stdout) == (2, "")
 
 
-def test_a_database_does_not_swell_with_each_small_load():
+def test_a_database_file_stays_small_over_many_small_loads():
     for n in range(20):
         write(**{f"day{n}": f"id,note\n{n},day {n}\n"})
         snowdock.load(f"day{n}.csv", table="t", db="x.duckdb")
@@ -212,7 +212,7 @@ def test_a_database_does_not_swell_with_each_small_load():
         "ALTER TABLE t ALTER seen SET DEFAULT 'no'",
     ],
 )
-def test_merge_respects_rules_that_were_added_to_the_table(change):
+def test_merge_respects_keys_and_defaults_that_were_added_to_the_table(change):
     write(a="id,v,seen\n1,a,yes\n2,b,yes\n", b="id,v\n2,c\n3,d\n")
     snowdock.load("a.csv", table="t", db="x.duckdb", mode="merge", key="id")
     with duckdb.connect("x.duckdb") as db:
@@ -222,9 +222,9 @@ def test_merge_respects_rules_that_were_added_to_the_table(change):
     assert query("SELECT id, v, seen FROM t ORDER BY id") == [(1, "a", "yes"), (2, "c", "yes"), added]
 
 
-def test_a_database_does_not_swell_with_each_large_merge():
+def test_deleted_rows_do_not_pile_up_over_many_large_merges():
     for n in range(8):
-        ids = f"range(0, 250_000, {1 + (n > 0)})"
+        ids = f"range(0, 250_000, {2 if n else 1})"
         duckdb.execute(f"COPY (SELECT range AS id, {n} AS v FROM {ids}) TO 'day{n}.csv'")
         snowdock.load(f"day{n}.csv", table="t", db="x.duckdb", mode="merge", key="id")
     assert query("SELECT count(*), sum(v) FROM t") == [(250_000, 7 * 125_000)]

@@ -1,4 +1,4 @@
-"""Small files of one layout are read together. The table must be the one that reading each alone gives."""
+"""Small files of one layout are read together. The result must be the same as reading each alone."""
 
 import duckdb
 import pytest
@@ -15,12 +15,13 @@ def usual(n):
     return HEADER + "".join(f"Pier {n},{row + 1},{row}.25,27/06/2030\n" for row in range(3 + n))
 
 
+# For each case, the odd file's content, and whether the files are still read together.
 ODD = {
     "nothing odd": (usual(1), True),
     "no last line end": (usual(1).rstrip(), True),
-    "dates that are in doubt alone": (HEADER + "Quay,1,1.50,01/02/2030\n", True),
+    "dates that are ambiguous alone": (HEADER + "Quay,1,1.50,01/02/2030\n", True),
     "totals": (usual(0) + "Total,6,3.75,\n", True),
-    "totals over a note": (usual(0) + "Total,6,3.75,\nSource: the till,,,\n", True),
+    "totals above a note": (usual(0) + "Total,6,3.75,\nSource: the till,,,\n", True),
     "totals under another name": (usual(2) + "Insgesamt,15,11.25,\n", True),
     "a subtotal": (usual(2) + "Subtotal,15,11.25,\n" + usual(1)[len(HEADER) :], True),
     "header alone": (HEADER, True),
@@ -30,7 +31,7 @@ ODD = {
     "footnote": (usual(1) + "\nSource: the till,,,\n", True),
     "two lines in a cell": (usual(1) + '"Old\nQuay",1,1.25,27/06/2030\n' + usual(0)[len(HEADER) :], False),
     "a word for a number": (usual(1) + "Quay,many,1.25,27/06/2030\n", False),
-    "more places": (usual(1) + "Quay,1,1.2567,27/06/2030\n", False),
+    "more decimal places": (usual(1) + "Quay,1,1.2567,27/06/2030\n", False),
     "month first": (HEADER + "Quay,1,1.25,06/27/2030\n", False),
     "another encoding": ((HEADER + "Café Müller,1,1.25,27/06/2030\n").encode("cp1252"), False),
 }
@@ -59,5 +60,5 @@ def test_one_odd_file_among_many(tmp_path, monkeypatch, odd, joined):
     monkeypatch.setattr(JoinedFiles, "split", lambda *given: splits.append(1) or split(*given))
     together = outcome(paths, tmp_path / "together.duckdb")
     assert bool(splits) == joined
-    monkeypatch.setattr(local_files, "FEWEST_ALIKE", len(paths) + 1)
+    monkeypatch.setattr(local_files, "MIN_GROUP_FILES", len(paths) + 1)
     assert together == outcome(paths, tmp_path / "alone.duckdb")

@@ -9,10 +9,10 @@ from snowflake.connector import errors
 
 from snowdock.errors import SetupFault, Transient
 from snowdock.loading.model import FileStatus, StagedPart
-from snowdock.loading.snowflake.errors import classify_error
+from snowdock.loading.snowflake.errors import classify_error, classify_login_error
 from snowdock.loading.snowflake.warehouse import connect_snowflake
 from snowdock.loading.staging import unstage
-from snowdock.loading.warehouse import BadData, LoginFailed, Missing, PartMissing
+from snowdock.loading.warehouse import BadData, LoginFailed, MissingObject, PartMissing
 from snowdock.localstack.keys import new_key
 
 
@@ -20,21 +20,21 @@ def connect(login):
     return connect_snowflake(login, database="RAW", warehouse="W", stage_folder="dev")
 
 
-def test_a_rebuild_keeps_order_comments_constraints_grants_and_the_users_columns(snowflake_dock):
-    dock = snowflake_dock
-    dock.fill("id,v\n1,2\n")
-    dock.run("ALTER TABLE {t} ADD COLUMN checked_by VARCHAR(20) COMMENT 'it''s ours'")
-    dock.run("UPDATE {t} SET checked_by = 'finance'")
-    dock.run("ALTER TABLE {t} ALTER COLUMN id SET NOT NULL")
-    dock.run("GRANT SELECT ON TABLE {t} TO ROLE PUBLIC")
-    before = dock.warehouse.describe(dock.table).columns
-    dock.fill("id,v\n2,0.5\n")
-    after = dock.warehouse.describe(dock.table).columns
+def test_a_rebuild_keeps_order_comments_constraints_grants_and_the_users_columns(snowflake_harness):
+    harness = snowflake_harness
+    harness.fill("id,v\n1,2\n")
+    harness.run("ALTER TABLE {t} ADD COLUMN checked_by VARCHAR(20) COMMENT 'it''s ours'")
+    harness.run("UPDATE {t} SET checked_by = 'finance'")
+    harness.run("ALTER TABLE {t} ALTER COLUMN id SET NOT NULL")
+    harness.run("GRANT SELECT ON TABLE {t} TO ROLE PUBLIC")
+    before = harness.warehouse.describe(harness.table).columns
+    harness.fill("id,v\n2,0.5\n")
+    after = harness.warehouse.describe(harness.table).columns
     assert list(after) == list(before)
     assert [name for name in after if after[name] != before[name]] == ["v"]
     assert (after["id"].not_null, after["checked_by"].comment) == (True, "it's ours")
-    assert dock.rows("id, v, checked_by") == [(1, 2, "finance"), (2, Decimal("0.5"), None)]
-    assert any("PUBLIC" in grant for grant in dock.run("SHOW GRANTS ON TABLE {t}"))
+    assert harness.rows("id, v, checked_by") == [(1, 2, "finance"), (2, Decimal("0.5"), None)]
+    assert any("PUBLIC" in grant for grant in harness.run("SHOW GRANTS ON TABLE {t}"))
 
 
 def test_a_decimal_has_room_so_that_more_digits_need_no_rebuild(stand_in, control):
@@ -53,17 +53,17 @@ def test_a_decimal_has_room_so_that_more_digits_need_no_rebuild(stand_in, contro
     ],
 )
 def test_a_rebuild_that_would_break_something_waits_with_sql_that_works(stand_in, statement, loss):
-    dock = stand_in
-    dock.fill("id,unique,v\n1,a,2\n")
-    dock.run(statement)
-    file = dock.stage("id,v\n2,0.5\n")
-    waiting, other = dock.load(file, dock.stage("id,v\n3,4\n"))
+    harness = stand_in
+    harness.fill("id,unique,v\n1,a,2\n")
+    harness.run(statement)
+    file = harness.stage("id,v\n2,0.5\n")
+    waiting, other = harness.load(file, harness.stage("id,v\n3,4\n"))
     assert (waiting.status, other.status) == (FileStatus.WAITING, FileStatus.LOADED)
     assert waiting.cause.endswith(loss)
     for step in waiting.fix.partition(": ")[2].split(";")[:-1]:
-        dock.run(step.strip())
-    assert dock.statuses(file) == [FileStatus.LOADED]
-    assert dock.rows("id, v") == [(1, 2), (2, Decimal("0.5")), (3, 4)]
+        harness.run(step.strip())
+    assert harness.statuses(file) == [FileStatus.LOADED]
+    assert harness.rows("id, v") == [(1, 2), (2, Decimal("0.5")), (3, 4)]
 
 
 def test_reading_and_staging_never_wake_the_warehouse(stand_in, control):
@@ -75,27 +75,27 @@ def test_reading_and_staging_never_wake_the_warehouse(stand_in, control):
 
 
 def test_statements_grow_only_with_each_thousand_files(stand_in, control, tmp_path):
-    dock = stand_in
-    dock.fill("id\n0\n")
-    _, staged = dock.stage("id\n1\n")
+    harness = stand_in
+    harness.fill("id\n0\n")
+    _, staged = harness.stage("id\n1\n")
     [part] = tmp_path.glob(f"*/out/{staged.parts[0].name}")
 
     def statements_for(count):
         files = []
         for n in range(count):
             part.with_name(name := f"{count}-{n}_0.parquet").hardlink_to(part)
-            dock.warehouse.put(part.with_name(name))
-            files.append((dock.source(name, "long/" * 190 + name), replace(staged, parts=(StagedPart(name, 1),))))
+            harness.warehouse.put(part.with_name(name))
+            files.append((harness.source(name, "long/" * 190 + name), replace(staged, parts=(StagedPart(name, 1),))))
         seen = len(control.statements())
-        assert set(dock.statuses(*files)) == {FileStatus.LOADED}
-        unstage(dock.warehouse, [staged for _, staged in files])
+        assert set(harness.statuses(*files)) == {FileStatus.LOADED}
+        unstage(harness.warehouse, [staged for _, staged in files])
         return [sql.split()[0] for sql in control.statements()[seen:]]
 
     few, many = statements_for(2), statements_for(1001)
     assert (few.count("COPY"), many.count("COPY"), many.count("COMMIT")) == (1, 2, 1)
     assert len(many) <= 2 * len(few)
-    assert dock.run("SELECT COUNT(*) FROM {t}") == [(1004,)]
-    assert len(dock.warehouse.staged_parts()) == 2
+    assert harness.run("SELECT COUNT(*) FROM {t}") == [(1004,)]
+    assert len(harness.warehouse.staged_parts()) == 2
 
 
 def test_a_lost_reply_to_commit_doubles_nothing(stand_in, control):
@@ -107,7 +107,7 @@ def test_a_lost_reply_to_commit_doubles_nothing(stand_in, control):
     assert stand_in.rows("id") == [(1,)]
 
 
-def test_an_outage_does_not_hold_an_open_session_for_as_long_as_it_lasts(stand_in, control):
+def test_a_statement_gives_up_during_an_outage_instead_of_waiting_for_it_to_end(stand_in, control):
     control.go_offline(60)
     try:
         with pytest.raises(Transient, match="cannot be reached"):
@@ -127,7 +127,7 @@ def test_a_missing_grant_is_not_blamed_on_the_file_and_a_replace_leaves_the_rows
     assert stand_in.statuses(file) == [FileStatus.LOADED]
 
 
-def test_a_transaction_is_aborted_where_its_session_cannot_be(stand_in, control):
+def test_the_transaction_is_aborted_if_aborting_its_session_fails(stand_in, control):
     stand_in.fill("id\n1\n")
     with stand_in.connect() as dead:
         dead.execute(f"DELETE FROM {stand_in.name}")
@@ -164,7 +164,7 @@ def test_an_encrypted_key_needs_its_passphrase(key_login):
         connect(key_login | {"private_key": pem})
 
 
-def test_a_refused_login_is_told_from_an_outage(login, control):
+def test_a_rejected_login_is_distinguished_from_an_outage(login, control):
     with pytest.raises(LoginFailed, match="User is empty"):
         connect(login | {"user": ""})
     control.refuse_logins()
@@ -184,7 +184,7 @@ def test_a_refused_login_is_told_from_an_outage(login, control):
     [
         *((errors.ProgrammingError(errno=code), Transient) for code in (603, 604, 608, 625, 630, 390111, 390114)),
         *((errors.ProgrammingError(errno=code), SetupFault) for code in (606, 3001, 90073, 1003, 7777)),
-        (errors.ProgrammingError(errno=2003), Missing),
+        (errors.ProgrammingError(errno=2003), MissingObject),
         (errors.ProgrammingError(errno=100112), PartMissing),
         (errors.ProgrammingError(errno=100038), BadData),
         (errors.IntegrityError(errno=100072), BadData),
@@ -193,5 +193,22 @@ def test_a_refused_login_is_told_from_an_outage(login, control):
         (errors.ServiceUnavailableError(), Transient),
     ],
 )
-def test_errors_are_sorted_by_who_must_act(error, kind):
+def test_errors_are_classified_by_who_must_act(error, kind):
     assert type(classify_error(error)) is kind
+
+
+@pytest.mark.parametrize(
+    ("error", "kind"),
+    [
+        (errors.DatabaseError(errno=250001), LoginFailed),
+        (errors.ProgrammingError(errno=251005), LoginFailed),
+        (errors.ForbiddenError(), LoginFailed),
+        (errors.HttpError(errno=290404), LoginFailed),
+        (errors.OperationalError(errno=390144), LoginFailed),
+        (errors.OperationalError(errno=250001), Transient),
+        (errors.HttpError(errno=290409), Transient),
+        (errors.ServiceUnavailableError(), Transient),
+    ],
+)
+def test_login_errors_are_classified_as_a_wrong_login_or_an_outage(error, kind):
+    assert type(classify_login_error(error)) is kind

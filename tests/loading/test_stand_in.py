@@ -1,4 +1,4 @@
-"""The loader's tests mean something only while the stand-in is as strict as Snowflake. A real account checks these."""
+"""The loading tests rely on the stand-in being as strict as Snowflake. Run these on a real account to check that."""
 
 from datetime import datetime
 
@@ -9,10 +9,10 @@ from snowdock.loading.warehouse import BadData
 
 
 @pytest.fixture
-def table(snowflake_dock):
-    snowflake_dock.run("CREATE TABLE {t} (id INT PRIMARY KEY, v NUMBER(5,1), seen TIMESTAMP_NTZ)")
-    snowflake_dock.run("INSERT INTO {t} (id, v) VALUES (1, 1.26)")
-    return snowflake_dock
+def table(snowflake_harness):
+    snowflake_harness.run("CREATE TABLE {t} (id INT PRIMARY KEY, v NUMBER(5,1), seen TIMESTAMP_NTZ)")
+    snowflake_harness.run("INSERT INTO {t} (id, v) VALUES (1, 1.26)")
+    return snowflake_harness
 
 
 def test_casts_round_and_keys_are_not_enforced(table):
@@ -24,7 +24,7 @@ def test_casts_round_and_keys_are_not_enforced(table):
     ]
 
 
-def test_nothing_commits_alone_but_ddl_commits_everything(table):
+def test_there_is_no_autocommit_but_ddl_commits_the_open_transaction(table):
     with table.connect() as session:
         session.execute(f"INSERT INTO {table.name} (id) VALUES (2)")
     with table.connect() as session:
@@ -54,7 +54,7 @@ def test_replacing_a_table_loses_its_grants(table):
     assert not any("PUBLIC" in grant for grant in table.run("SHOW GRANTS ON TABLE {t}"))
 
 
-def test_an_outage_passes(stand_in, control):
+def test_a_login_fails_during_an_outage_and_works_after_it(stand_in, control):
     logins = control.logins()
     control.go_offline(60)
     with pytest.raises(Transient):
