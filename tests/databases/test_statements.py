@@ -65,7 +65,7 @@ def test_what_is_no_name_is_refused(name):
 
 @pytest.mark.parametrize("ending", ["", ";", " ;\n", "; -- done", "; /* a */ ;"])
 def test_a_closing_semicolon_is_dropped(ending):
-    assert Postgres.grammar.without_end(f"SELECT '; -- '{ending}") == "SELECT '; -- '"
+    assert Postgres.grammar.lexer.without_final_semicolon(f"SELECT '; -- '{ending}") == "SELECT '; -- '"
 
 
 @settings(derandomize=True, max_examples=200)

@@ -8,7 +8,7 @@ from sqlglot.dialects.snowflake import Snowflake
 from tests.jobs.job_world import DBT
 
 from snowdock.errors import Transient, UsageError
-from snowdock.jobs.sql_text import fill_sql
+from snowdock.jobs.sql_variables import fill_sql
 from snowdock.jobs.triggers import find_run
 from snowdock.jobs.variables import Variables
 from snowdock.localstack.processes import wait_for

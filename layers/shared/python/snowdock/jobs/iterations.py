@@ -10,7 +10,7 @@ from snowdock.config.jobs import ForEach, Job, StepGroup
 from snowdock.errors import Postponed, Transient, UsageError
 from snowdock.jobs.action import action_of
 from snowdock.jobs.built_ins import BUILT_IN, Scope
-from snowdock.jobs.sql_text import fill_sql, sql_placeholders
+from snowdock.jobs.sql_variables import fill_sql, sql_placeholders
 from snowdock.jobs.variables import as_text
 from snowdock.ledger.job_runs import Iteration, Run, iterations_of
 from snowdock.runtime.services import Services

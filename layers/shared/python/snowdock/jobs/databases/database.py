@@ -96,7 +96,7 @@ class Database(ABC):
         """Runs and commits it. Gives the rows that it changed, or a negative number if the database does not say."""
 
     def statement(self, sql: str, arguments: Mapping[str, object], variables: Variables) -> Bound:
-        return self.grammar.bind(self.grammar.without_end(sql), arguments, variables)
+        return self.grammar.bind(self.grammar.lexer.without_final_semicolon(sql), arguments, variables)
 
     def encode(self, rows: list[Any]) -> bytes:
         """Rows as `scan` reads them."""

@@ -23,8 +23,9 @@ from snowdock.jobs.databases.database import (
     number,
 )
 from snowdock.jobs.databases.login import Login
-from snowdock.jobs.databases.statements import Bound, Grammar
+from snowdock.jobs.databases.statements import Bound, Grammar, source_lexer
 from snowdock.jobs.variables import Variables
+from snowdock.loading.sql_lexer import BACKSLASH_STRING, Rule, TokenKind
 
 TOO_MANY_CONNECTIONS, SHUTTING_DOWN, KILLED = 1040, 1053, 1927
 NO_ANSWER = (
@@ -55,15 +56,15 @@ FIELDS = {
     FIELD_TYPE.JSON: Field("", ColumnType(Kind.VARIANT)),
     FIELD_TYPE.NULL: Field("", ColumnType(Kind.TEXT)),
 }
+LEXER = source_lexer(
+    Rule(TokenKind.COMMENT, r"(?:--(?=\s)|#)[^\r\n]*"),
+    BACKSLASH_STRING,
+    Rule(TokenKind.SPECIAL_STRING, r'"(?:[^"\\]|\\.)*+"', '"'),
+)
 
 
 class MySQL(Database):
-    grammar = Grammar(
-        literal=r"'(?:[^'\\]|\\.|'')*+'",
-        odd_quotes=r'"(?:[^"\\]|\\.)*+"',
-        comment=r"(?:--(?=\s)|#)[^\r\n]*|/\*.*?\*/",
-        quote_mark="`",
-    )
+    grammar = Grammar(lexer=LEXER, quote_mark="`")
     driver_errors = (pymysql.Error,)
 
     def connect(self, login: Login) -> Any:

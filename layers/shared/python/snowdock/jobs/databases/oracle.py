@@ -24,12 +24,13 @@ from snowdock.jobs.databases.database import (
     number,
 )
 from snowdock.jobs.databases.login import Login
-from snowdock.jobs.databases.statements import Bound, Grammar
+from snowdock.jobs.databases.statements import Bound, Grammar, source_lexer
 from snowdock.jobs.variables import Variables
+from snowdock.loading.sql_lexer import LINE_COMMENT, OPENING_QUOTE, STANDARD_STRING, Rule, TokenKind
 
 CANNOT_CONNECT, CLOSED, TIMED_OUT = "DPY-6005", "DPY-4011", "DPY-4024"
 WRONG_SETTING = re.compile(r"DPY-(6001|6003|3001)|certificate|ssl", re.IGNORECASE)
-BLOCK = re.compile(r"(?:\s|--[^\n]*\n|/\*.*?\*/)*+(?:BEGIN|DECLARE|<<)", re.IGNORECASE | re.DOTALL)
+OPENS_BLOCK = re.compile(r"\s*(?:BEGIN|DECLARE|<<)", re.IGNORECASE)
 TYPED_LITERAL = re.compile(r"\b(DATE|TIMESTAMP)\s*(:v\d+)", re.IGNORECASE)  # these words take no bound value
 ROWS_PER_TRIP, LARGE_ROWS_PER_TRIP = 2000, 20
 # Arguments are bound as text, which Oracle reads by these.
@@ -53,16 +54,16 @@ FIELDS = {
     "JSON": JSON,
 }
 LARGE = ("CLOB", "NCLOB", "LONG", "BLOB", "LONG_RAW", "JSON")
+LEXER = source_lexer(
+    LINE_COMMENT,
+    STANDARD_STRING,
+    Rule(TokenKind.SPECIAL_STRING, r"[Nn]?[Qq]'(?:\[.*?\]|\{.*?\}|\(.*?\)|<.*?>|(\S).*?\1)'", r"\b[Nn]?[Qq]'\S"),
+    Rule(TokenKind.SPECIAL_STRING, rf"[Nn]{STANDARD_STRING.pattern}", rf"\b[Nn]{OPENING_QUOTE}"),
+)
 
 
 class Oracle(Database):
-    grammar = Grammar(
-        literal=r"'(?:[^']|'')*+'",
-        odd_quotes=r"\b[Nn]?[Qq]'(?:\[.*?\]|\{.*?\}|\(.*?\)|<.*?>|(?P<mark>\S).*?(?P=mark))'|\b[Nn]'(?:[^']|'')*+'",
-        comment=r"--[^\r\n]*|/\*.*?\*/",
-        fold=str.upper,
-        marker=":{}",
-    )
+    grammar = Grammar(lexer=LEXER, fold=str.upper, bind_style=":{}")
     driver_errors = (oracledb.Error,)
     _rows_per_trip = ROWS_PER_TRIP
 
@@ -109,7 +110,7 @@ class Oracle(Database):
     def statement(self, sql: str, arguments: Mapping[str, object], variables: Variables) -> Bound:
         sql = re.sub(r"\n\s*/\s*\Z", "", sql)  # how SQL*Plus ends a block
         # A block needs its last semicolon, and any other statement must not have one.
-        bound = (self.grammar.bind if BLOCK.match(sql) else super().statement)(sql, arguments, variables)
+        bound = (self.grammar.bind if _is_plsql_block(sql) else super().statement)(sql, arguments, variables)
         return replace(bound, sql=TYPED_LITERAL.sub(r"TO_\1(\2)", bound.sql))
 
     def call(self, name: str, arguments: Mapping[str, object] | Sequence[object], variables: Variables) -> Bound:
@@ -120,7 +121,7 @@ class Oracle(Database):
         self._execute(Bound(FORMATS))
         changed = int(self._execute(statement).rowcount)
         self.connection.commit()
-        return -1 if BLOCK.match(statement.sql) else changed
+        return -1 if _is_plsql_block(statement.sql) else changed
 
     def _execute(self, statement: Bound) -> Any:
         self.connection.call_timeout = self.milliseconds_left
@@ -128,6 +129,13 @@ class Oracle(Database):
         cursor.arraysize = self._rows_per_trip
         cursor.execute(statement.sql, statement.values, fetch_lobs=False)
         return cursor
+
+
+def _is_plsql_block(sql: str) -> bool:
+    for token in LEXER.tokens(sql):
+        if token.kind is not TokenKind.COMMENT and token.text.strip():
+            return bool(OPENS_BLOCK.match(token.text))
+    return False
 
 
 def _type_name(column: Any) -> str:

@@ -25,8 +25,9 @@ from snowdock.jobs.databases.database import (
     number,
 )
 from snowdock.jobs.databases.login import Login
-from snowdock.jobs.databases.statements import Bound, Grammar
+from snowdock.jobs.databases.statements import Bound, Grammar, source_lexer
 from snowdock.jobs.variables import Variables
+from snowdock.loading.sql_lexer import BACKSLASH_STRING, LINE_COMMENT, OPENING_QUOTE, STANDARD_STRING, Rule, TokenKind
 
 SSL_MODES = {"verify": "verify-full", "unverified": "require", "off": "disable"}
 # libpq gives no code for a failed login.
@@ -56,15 +57,16 @@ FIELDS = {
     "jsonb": Field("", ColumnType(Kind.VARIANT)),
 }
 ARRAY, COMPOSITE = "A", "C"
+LEXER = source_lexer(
+    LINE_COMMENT,
+    STANDARD_STRING,
+    Rule(TokenKind.SPECIAL_STRING, rf"[Ee]{BACKSLASH_STRING.pattern}", rf"\b[Ee]{OPENING_QUOTE}"),
+    Rule(TokenKind.DOLLAR_BLOCK, r"\$(\w*)\$.*?\$\1\$", r"(?<![\w$])\$\w*\$(?!\{)"),
+)
 
 
 class Postgres(Database):
-    grammar = Grammar(
-        literal=r"'(?:[^']|'')*+'",
-        odd_quotes=r"\b[Ee]'(?:[^'\\]|\\.|'')*+'|(?<![\w$])\$(?P<tag>\w*)\$(?!\{).*?\$(?P=tag)\$",
-        comment=r"--[^\r\n]*|/\*.*?\*/",
-        fold=str.lower,
-    )
+    grammar = Grammar(lexer=LEXER, fold=str.lower)
     driver_errors = (psycopg.Error,)
 
     def connect(self, login: Login) -> psycopg.Connection[Any]:

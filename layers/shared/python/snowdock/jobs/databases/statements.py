@@ -8,12 +8,15 @@ from dataclasses import dataclass, field, replace
 
 from snowdock.config.step_settings import placeholders
 from snowdock.errors import UsageError
-from snowdock.jobs.sql_text import Syntax, fill_sql
+from snowdock.jobs.sql_variables import fill_token, format_in_quoted_name, format_unquoted
 from snowdock.jobs.variables import Variables, as_text
+from snowdock.loading import sql_lexer
+from snowdock.loading.sql_lexer import Lexer, Rule, Token, TokenKind
 
-NEVER = "(?!)"
 NAME_PART = r'"(?:[^"]|"")+"|`(?:[^`]|``)+`|[^."`]+'
-QUOTED_NAME = Syntax(literal=NEVER, comment=NEVER, other_quotes=r'["`].*', escape=str)
+TRIGGER_ROWS = ("new", "old")  # in the body of an Oracle trigger, :new and :old are not arguments
+# In a literal that cannot be bound, `$${` becomes `${` only as a whole `$${name}`, or after a double quote or backtick.
+ESCAPED_PLACEHOLDERS = re.compile(r'["`].*|\$\$\{[^{}]*\}', re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -28,20 +31,23 @@ class Bound:
         return replace(self, sql=f"{before}(\n{self.sql}\n){after}")
 
 
+def source_lexer(*own_rules: Rule) -> Lexer:
+    """A source database's own rules for literals and line comments, followed by the rules that all of them share."""
+    names = (sql_lexer.DOUBLE_QUOTED_NAME, sql_lexer.BACKTICK_NAME)
+    return Lexer(*own_rules, sql_lexer.BLOCK_COMMENT, *names, sql_lexer.PLACEHOLDER, sql_lexer.BIND_ARGUMENT)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Grammar:
-    literal: str
-    """A regular expression for '...'."""
-    odd_quotes: str
-    """Other ways to quote text, which take no variables."""
-    comment: str
+    lexer: Lexer
     quote_mark: str = '"'
     fold: Callable[[str], str] = str
-    """What the database makes of a name without quotes."""
-    marker: str = "%({})s"
+    """How the database changes the case of a name without quotes."""
+    bind_style: str = "%({})s"
+    """How the driver wants a bound value to be written, with `{}` for its name."""
 
     def verbatim(self, sql: str) -> str:
-        return sql.replace("%", "%%") if "%" in self.marker else sql
+        return sql.replace("%", "%%") if "%" in self.bind_style else sql
 
     def quote(self, name: str) -> str:
         return self.quote_mark + name.replace(self.quote_mark, self.quote_mark * 2) + self.quote_mark
@@ -56,36 +62,34 @@ class Grammar:
         values: dict[str, object] = {}
         given = {name.lower(): value for name, value in arguments.items()}
 
-        def marker(value: object) -> str:
+        def bind_value(value: object) -> str:
             values[name := f"v{len(values)}"] = _scalar(value)
-            return self.marker.format(name)
+            return self.bind_style.format(name)
 
-        def token(found: re.Match[str]) -> str:
-            text, kind = found[0], found.lastgroup
-            if kind == "argument" and (name := text[1:].lower()) in given:
-                return marker(variables.fill(given[name]))
-            if kind == "argument" and name not in ("new", "old"):
-                raise UsageError(f"The SQL has {text}, which is not among the step's arguments. Add it there.")
-            if kind == "comment" or "${" not in text:
+        def rewrite(token: Token) -> str:
+            text, kind = token.text, token.kind
+            if kind is TokenKind.BIND_ARGUMENT:
+                if (name := text[1:].lower()) in given:
+                    return bind_value(variables.fill(given[name]))
+                if name not in TRIGGER_ROWS:
+                    raise UsageError(f"The SQL has {text}, which is not among the step's arguments. Add it there.")
+            if kind in (TokenKind.COMMENT, TokenKind.OTHER) or "${" not in text:
                 return self.verbatim(text)
-            if kind == "literal" and "\\" not in text:
-                return marker(variables.text(text[1:-1].replace("''", "'")))
-            if kind == "bare" and isinstance(items := variables.fill(text), list):
-                return ", ".join(map(marker, items)) or "NULL"
-            if kind in ("bare", "name") or not placeholders(text):
-                return self.verbatim(fill_sql(text, variables, QUOTED_NAME))
-            raise UsageError(f"A variable cannot stand in {text[:40]}. Pass the whole text as an argument, with :name.")
+            if kind is TokenKind.STRING and "\\" not in text:
+                return bind_value(variables.text(text[1:-1].replace("''", "'")))
+            if kind is TokenKind.PLACEHOLDER:
+                if isinstance(items := variables.fill(text), list):
+                    return ", ".join(map(bind_value, items)) or "NULL"
+                return self.verbatim(fill_token(text, variables, format_unquoted))
+            if kind is TokenKind.QUOTED_NAME:
+                return self.verbatim(fill_token(text, variables, format_in_quoted_name))
+            if placeholders(text):
+                raise UsageError(
+                    f"A variable cannot stand in {text[:40]}. Pass the whole text as an argument, with :name."
+                )
+            return self.verbatim(ESCAPED_PLACEHOLDERS.sub(lambda found: variables.text(found[0]), text))
 
-        kinds = {"comment": self.comment, "odd": self.odd_quotes, "literal": self.literal}
-        kinds |= {"name": r'"[^"]*"|`[^`]*`', "bare": r"\$?\$\{[^{}]*\}", "percent": "%"}
-        kinds |= {"argument": r"(?<![:\w\]]):[A-Za-z_]\w*"}
-        tokens = "|".join(f"(?P<{kind}>{form})" for kind, form in kinds.items())
-        return Bound(re.sub(tokens, token, sql, flags=re.DOTALL), values)
-
-    def without_end(self, sql: str) -> str:
-        """Drops the semicolon that people type after a statement, even before a closing comment."""
-        tokens = rf"{self.comment}|{self.odd_quotes}|{self.literal}|(?P<end>;(?:\s|;|(?>{self.comment}))*\Z)"
-        return re.sub(tokens, lambda found: "" if found["end"] else found[0], sql, flags=re.DOTALL).strip()
+        return Bound("".join(map(rewrite, self.lexer.tokens(sql))), values)
 
     def call(self, name: str, arguments: Mapping[str, object] | Sequence[object], variables: Variables) -> Bound:
         """As in `"BILLING"."LOAD"(:v0, "DAY" => :v1)`."""
@@ -93,7 +97,7 @@ class Grammar:
         pairs = list(arguments.items() if isinstance(arguments, Mapping) else enumerate(arguments))
         values = {f"v{n}": _scalar(variables.fill(value)) for n, (_, value) in enumerate(pairs)}
         labels = (f"{self.qualified(str(label))} => " if named else "" for label, _ in pairs)
-        listed = ", ".join(label + self.marker.format(value) for label, value in zip(labels, values, strict=True))
+        listed = ", ".join(label + self.bind_style.format(value) for label, value in zip(labels, values, strict=True))
         return Bound(f"{self.qualified(name)}({listed})", values)
 
 

@@ -11,7 +11,7 @@ from snowdock.errors import SetupFault, SnowdockError, Transient, UsageError
 from snowdock.jobs.action import Action, Attempt, Done, Running, Statement, StepFailed
 from snowdock.jobs.aws_calls import locate
 from snowdock.jobs.session import JobSession, job_session
-from snowdock.jobs.sql_text import fill_sql, sql_placeholders
+from snowdock.jobs.sql_variables import fill_sql, sql_placeholders
 from snowdock.jobs.variables import Variables
 from snowdock.loading.warehouse import Row
 from snowdock.runtime.ports import ObjectGone

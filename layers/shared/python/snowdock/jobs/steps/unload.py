@@ -14,18 +14,15 @@ from snowdock.errors import Transient
 from snowdock.jobs.action import Action, Attempt, Done, NotTaken, StepFailed
 from snowdock.jobs.aws_calls import locate_output
 from snowdock.jobs.databases.csv_text import csv_lines
-from snowdock.jobs.databases.statements import Grammar
 from snowdock.jobs.session import job_session
-from snowdock.jobs.sql_text import SNOWFLAKE, fill_sql
+from snowdock.jobs.sql_variables import fill_sql
 from snowdock.loading.snowflake.warehouse import SnowflakeWarehouse
+from snowdock.loading.sql_lexer import SNOWFLAKE
 from snowdock.runtime.scratch import scratch_folder
 
 MAX_BYTES = 5_000_000_000  # one request to S3
 MAX_DEATHS = 2
 TIME_TYPES = (6, 7, 8, 12)  # the connector's codes for the three timestamps and TIME
-GRAMMAR = Grammar(
-    literal=SNOWFLAKE.literal, odd_quotes=rf"{SNOWFLAKE.other_quotes}|\$\$.*?\$\$", comment=SNOWFLAKE.comment
-)
 TOO_LARGE = (
     "The result is too large or too slow for one run of the launcher, and nothing was written."
     " Split it with for_each, or use COPY INTO an external stage in a sql step."
@@ -41,7 +38,7 @@ class UnloadAction(Action[Unload]):
     def start(self, attempt: Attempt) -> Done:
         services = self.services
         bucket, key = locate_output(services, self.settings.to, attempt.variables)
-        query = GRAMMAR.without_end(fill_sql(self.settings.query, attempt.variables))
+        query = SNOWFLAKE.without_final_semicolon(fill_sql(self.settings.query, attempt.variables))
         # The last third of the invocation is for the upload.
         until = min(attempt.deadline, services.now() + (services.ends_at - services.now()) * 2 / 3)
         with job_session(services, attempt.job) as warehouse, scratch_folder() as folder:
