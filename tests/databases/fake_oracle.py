@@ -106,20 +106,20 @@ class Cursor:
         ]
 
     def _value(self, expression, about, value, fetch_lobs):
-        shape = expression.replace(f'q."{about.name}"', "x")
+        template = expression.replace(f'q."{about.name}"', "x")
         if value is None or value == "":
             return None
-        if shape == "x":
+        if template == "x":
             return _as_the_driver_fetches(about, value, fetch_lobs)
-        if shape == "JSON_SERIALIZE(x RETURNING CLOB)":
+        if template == "JSON_SERIALIZE(x RETURNING CLOB)":
             return object() if fetch_lobs else value
-        if shape == "TO_CHAR(x, 'TM9')":
+        if template == "TO_CHAR(x, 'TM9')":
             fixed = re.sub(r"^(-?)0\.", r"\1.", f"{value:f}")
             return (fixed if len(fixed) <= 64 else f"{value:E}").replace(".", self.connection.point)
-        if shape == "TO_CHAR(x)":
+        if template == "TO_CHAR(x)":
             return f"{value:.16E}".replace(".", self.connection.point) if isinstance(value, float) else value
         in_utc, digits = re.fullmatch(
-            r"TO_CHAR\((?:x|(SYS_EXTRACT_UTC\(x\))), 'SYYYY-MM-DD HH24:MI:SS(?:\.FF(\d))?'\)", shape
+            r"TO_CHAR\((?:x|(SYS_EXTRACT_UTC\(x\))), 'SYYYY-MM-DD HH24:MI:SS(?:\.FF(\d))?'\)", template
         ).groups()
         at = value.at.astimezone(UTC) if in_utc else value.at
         fraction = f".{at.microsecond:06}{value.nanoseconds:03}"[: int(digits) + 1] if digits else ""

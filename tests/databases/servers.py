@@ -32,7 +32,7 @@ def program(name, packages):
 
 
 class Server:
-    """Takes logins with and without TLS."""
+    """Accepts logins with and without TLS."""
 
     def __init__(self, folder):
         self.folder, self.port, key = folder, free_port(), new_key()
@@ -40,8 +40,9 @@ class Server:
         for name, text in {"tls.key": key_pem(key), "tls.crt": self.certificate, "password": PASSWORD}.items():
             (folder / name).write_text(text, encoding="utf-8")
             (folder / name).chmod(0o600)
-        for path in (folder, *folder.iterdir()) if OWNER else ():
-            shutil.chown(path, OWNER["user"])
+        if OWNER:
+            for path in (folder, *folder.iterdir()):
+                shutil.chown(path, OWNER["user"])
 
     @property
     def secret(self):
@@ -49,7 +50,7 @@ class Server:
         return address | {"username": "reader", "password": PASSWORD}
 
     def run(self, *statements):
-        """Gives the rows of the last."""
+        """Gives the rows of the last statement."""
         with self.connect() as connection, connection.cursor() as cursor:
             for statement in statements:
                 cursor.execute(statement)

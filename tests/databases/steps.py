@@ -46,7 +46,7 @@ class Steps:
             variables=Variables(variables or {}),
             deadline=self.world.now + timedelta(hours=4),
             notes={},
-            launching=lambda: None,
+            record_launch=lambda: None,
         )
         return self.action(kind, **settings).start(attempt).result
 

@@ -92,7 +92,7 @@ def test_a_row_past_the_limit_is_refused(postgres, steps):
 
 
 @pytest.mark.parametrize(
-    ("settings", "told"),
+    ("settings", "expected"),
     [
         ({"table": "absent"}, "absent.* (does not|doesn't) exist"),
         ({"table": "orders; DROP TABLE orders", "into": "orders"}, "(does not|doesn't) exist"),
@@ -100,8 +100,8 @@ def test_a_row_past_the_limit_is_refused(postgres, steps):
         ({"query": "SELECT nullif(id, 2) AS id FROM orders", "mode": "merge", "key": "id"}, "it has a NULL"),
     ],
 )
-def test_a_mistake_is_named_and_nothing_loads(orders, steps, settings, told):
-    with pytest.raises(StepFailed, match=told):
+def test_a_mistake_is_named_and_nothing_loads(orders, steps, settings, expected):
+    with pytest.raises(StepFailed, match=expected):
         steps.copy(**settings)
     assert steps.types() == {}
     assert len(orders.run("SELECT * FROM orders")) == 2
@@ -150,10 +150,10 @@ class TestWhatAVariableMayChoose:
         assert world.rows("payroll") == [1]
 
     @pytest.mark.parametrize(
-        ("into", "told"),
+        ("into", "expected"),
         [("prices", "belongs to the feed"), ("snowdock.audit", "holds the audit"), ("a.b.c", "cannot name a table")],
     )
-    def test_nothing_else(self, postgres, steps, world, into, told):
+    def test_not_a_feeds_table_the_audit_or_an_invalid_name(self, postgres, steps, world, into, expected):
         world.deploy("feeds: {prices: {path: prices/*.csv}}")
-        with pytest.raises(SnowdockError, match=told):
+        with pytest.raises(SnowdockError, match=expected):
             self.copy(steps, into)

@@ -34,7 +34,7 @@ def test_the_secret_decides_on_tls(server, steps):
     assert encrypted(server, steps, tls="unverified")
 
 
-def test_a_server_that_cannot_prove_itself_is_refused(server, steps):
+def test_a_server_that_cannot_be_verified_is_refused(server, steps):
     stranger, other_name = loopback_certificate_pem(new_key()), {"host": "localhost"}
     for secret in (
         {"tls": "verify"},
@@ -47,7 +47,7 @@ def test_a_server_that_cannot_prove_itself_is_refused(server, steps):
 
 
 @pytest.mark.parametrize(
-    ("secret", "kind", "told"),
+    ("secret", "kind", "expected"),
     [
         ({"password": PASSWORD + "!"}, SetupFault, "test/shop failed: .*(authentication failed|Access denied)"),
         ({"dbname": "absent"}, SetupFault, "absent"),
@@ -58,9 +58,9 @@ def test_a_server_that_cannot_prove_itself_is_refused(server, steps):
         ({"port": None}, Transient, "can reach the server"),
     ],
 )
-def test_a_failed_login_says_why_without_the_password(server, steps, secret, kind, told):
+def test_a_failed_login_says_why_without_the_password(server, steps, secret, kind, expected):
     steps.world.secrets["shop"] = server.secret | {key: value or free_port() for key, value in secret.items()}
-    with pytest.raises(kind, match=told) as failure:
+    with pytest.raises(kind, match=expected) as failure:
         steps.action("copy_table", database="shop", table="orders").check()
     assert PASSWORD not in "".join(traceback.format_exception(failure.value))
 

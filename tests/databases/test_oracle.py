@@ -46,16 +46,16 @@ def test_nanoseconds_and_documents_are_kept(oracle, steps):
 
 
 @pytest.mark.parametrize(
-    ("about", "value", "told"),
+    ("about", "value", "expected"),
     [
         (column("V", "DATE"), Moment(NOON, before_christ=True), "a date before the year 1"),
         (column("V", "NUMBER", 0, -127), Decimal("1E+100"), "more than 38 digits"),
         (column("V", "OBJECT"), None, "its type is OBJECT"),
     ],
 )
-def test_what_snowflake_cannot_hold_is_refused_by_name(oracle, steps, about, value, told):
+def test_what_snowflake_cannot_hold_is_refused_by_name(oracle, steps, about, value, expected):
     oracle.tables[ORDERS] = [about], [[value]]
-    with pytest.raises(StepFailed, match=f'column "V": .*{told}'):
+    with pytest.raises(StepFailed, match=f'column "V": .*{expected}'):
         steps.copy()
 
 
@@ -76,7 +76,7 @@ def test_a_call_is_bound_and_committed(oracle, steps, settings, sql):
 
 
 @pytest.mark.parametrize(
-    ("point", "code", "message", "kind", "told"),
+    ("point", "code", "message", "kind", "expected"),
     [
         ("execute", "ORA-20001", "closed\nORA-06512: at line 1", StepFailed, r"closed ORA-06512: at line 1\.$"),
         ("execute", "DPY-4024", "call timeout exceeded", StepFailed, "outlasted"),
@@ -84,12 +84,12 @@ def test_a_call_is_bound_and_committed(oracle, steps, settings, sql):
         ("connect", "DPY-6005", "cannot connect to database", Transient, "can reach the server"),
     ],
 )
-def test_errors_are_sorted_by_who_must_act(oracle, steps, point, code, message, kind, told):
+def test_errors_are_classified_by_who_must_act(oracle, steps, point, code, message, kind, expected):
     oracle.faults[point] = error(oracledb.DatabaseError, code, message)
-    with pytest.raises(kind, match=told) as failure:
+    with pytest.raises(kind, match=expected) as failure:
         steps.procedure(call="load")
     assert isinstance(failure.value, OutcomeUnknown) == (kind is OutcomeUnknown)
-    assert len(oracle.committed) == (point == "commit")
+    assert len(oracle.committed) == (1 if point == "commit" else 0)
 
 
 def test_tls_checks_the_certificate_and_the_name(oracle, steps, world):

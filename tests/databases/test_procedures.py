@@ -41,8 +41,8 @@ def test_mysql_has_no_names_for_arguments(mariadb, steps):
 def test_a_statement_says_how_many_rows_it_changed(server, steps):
     define(server)
     statement = "INSERT INTO calls VALUES (:key, 1), ('${key}', 2);"
-    told = steps.procedure(statement=statement, arguments={"key": "${key}"}, variables={"key": AWKWARD})
-    assert (told, calls(server)) == ("2 rows changed.", [(AWKWARD, 1), (AWKWARD, 2)])
+    result = steps.procedure(statement=statement, arguments={"key": "${key}"}, variables={"key": AWKWARD})
+    assert (result, calls(server)) == ("2 rows changed.", [(AWKWARD, 1), (AWKWARD, 2)])
 
 
 def test_an_error_fails_the_step_and_undoes_the_work(server, steps):

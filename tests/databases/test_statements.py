@@ -25,12 +25,12 @@ VARIABLES = Variables({"day": "it's", "table": "sales.orders", "low": "-5", "ids
     ],
 )
 def test_values_are_bound_and_the_rest_is_left_alone(database, written, sent, values):
-    bound = database.grammar.bind(written, {"day": "${day}"}, VARIABLES)
+    bound = database.builder.bind(written, {"day": "${day}"}, VARIABLES)
     assert (bound.sql, list(bound.values.values())) == (sent or written, values)
 
 
 @pytest.mark.parametrize(
-    ("written", "told"),
+    ("written", "expected"),
     [
         ("a = ${day}", "not a plain name or number"),
         ('SELECT "${day}"', "safe only inside"),
@@ -38,9 +38,9 @@ def test_values_are_bound_and_the_rest_is_left_alone(database, written, sent, va
         ("a = :missing", ":missing, which is not among the step's arguments"),
     ],
 )
-def test_a_value_that_cannot_be_bound_is_refused(written, told):
-    with pytest.raises(UsageError, match=told):
-        Postgres.grammar.bind(written, {}, VARIABLES)
+def test_a_value_that_cannot_be_bound_is_refused(written, expected):
+    with pytest.raises(UsageError, match=expected):
+        Postgres.builder.bind(written, {}, VARIABLES)
 
 
 @pytest.mark.parametrize(
@@ -54,31 +54,31 @@ def test_a_value_that_cannot_be_bound_is_refused(written, told):
     ],
 )
 def test_names_are_quoted_in_the_case_that_the_database_would_choose(database, name, quoted):
-    assert database.grammar.qualified(name) == quoted
+    assert database.builder.qualified(name) == quoted
 
 
 @pytest.mark.parametrize("name", ["", "a..b", 'a"b', "a.b.c.d", "a\0"])
-def test_what_is_no_name_is_refused(name):
+def test_an_invalid_name_is_refused(name):
     with pytest.raises(UsageError, match="is not a name"):
-        Postgres.grammar.qualified(name)
+        Postgres.builder.qualified(name)
 
 
 @pytest.mark.parametrize("ending", ["", ";", " ;\n", "; -- done", "; /* a */ ;"])
 def test_a_closing_semicolon_is_dropped(ending):
-    assert Postgres.grammar.lexer.without_final_semicolon(f"SELECT '; -- '{ending}") == "SELECT '; -- '"
+    assert Postgres.builder.lexer.without_final_semicolon(f"SELECT '; -- '{ending}") == "SELECT '; -- '"
 
 
 @settings(derandomize=True, max_examples=200)
 @given(st.text(), st.sampled_from([Postgres, MySQL, Oracle]))
 def test_no_value_changes_the_statement(value, database):
     def sql(value):
-        return database.grammar.bind("a = '<${x}>' OR b = :b", {"b": "${x}"}, Variables({"x": value})).sql
+        return database.builder.bind("a = '<${x}>' OR b = :b", {"b": "${x}"}, Variables({"x": value})).sql
 
     assert sql(value) == sql("plain")
 
 
 @pytest.mark.parametrize(
-    ("step", "told"),
+    ("step", "expected"),
     [
         ({"copy_table": {"database": "erp"}}, "copy_table.table: give either table or query"),
         ({"copy_table": {"database": "erp", "query": "SELECT 1"}}, "into: a query needs"),
@@ -86,11 +86,11 @@ def test_no_value_changes_the_statement(value, database):
         ({"copy_table": {"database": "erp", "table": "a", "mode": "merge"}}, "key: mode merge needs"),
         ({"copy_table": {"database": "erp", "table": "a", "mode": "upsert"}}, "mode: 'upsert' is not one of"),
         ({"procedure": {"database": "erp", "statement": "x", "arguments": [1]}}, "arguments: a statement takes"),
-        ({"unload": {"query": "SELECT 1", "to": "exports/"}}, "to: this names one file"),
+        ({"unload": {"query": "SELECT 1", "to": "exports/"}}, "to: this must name one file"),
         ({"unload": {"query": "SELECT 1", "to": "s3://${date}/a.csv"}}, "to: the bucket cannot be a variable"),
     ],
 )
-def test_a_mistake_in_a_step_is_named_before_deploying(step, told):
+def test_a_mistake_in_a_step_is_named_before_deploying(step, expected):
     place = {"environment": "dev", "snowflake": {"database": "RAW", "schema": "LND", "warehouse": "W"}}
-    with pytest.raises(UsageError, match=told):
+    with pytest.raises(UsageError, match=expected):
         parse_config(place | {"jobs": {"sync": {"steps": [step]}}})

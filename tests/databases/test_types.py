@@ -130,7 +130,7 @@ def test_documents_and_arrays_become_variants(postgres, steps, each_warehouse):
 
 
 @pytest.mark.parametrize(
-    ("engine", "kind", "value", "told"),
+    ("engine", "kind", "value", "expected"),
     [
         ("postgres", "date", "infinity", "an infinity"),
         ("postgres", "timestamptz", "-infinity", "an infinity"),
@@ -147,9 +147,9 @@ def test_documents_and_arrays_become_variants(postgres, steps, each_warehouse):
         ("mariadb", "time", "838:59:59", "a time outside"),
     ],
 )
-def test_a_value_that_snowflake_cannot_hold_is_refused_by_name(request, steps, world, engine, kind, value, told):
+def test_a_value_that_snowflake_cannot_hold_is_refused_by_name(request, steps, world, engine, kind, value, expected):
     request.getfixturevalue(engine).run(f"CREATE TABLE orders (due {kind})", f"INSERT INTO orders VALUES ('{value}')")
-    with pytest.raises(StepFailed, match=f'shop/orders: column "due": .*{told}.*query'):
+    with pytest.raises(StepFailed, match=f'shop/orders: column "due": .*{expected}.*query'):
         steps.copy()
     assert steps.types() == {}
 
@@ -162,7 +162,7 @@ def test_a_later_copy_widens_numbers_and_adds_columns(postgres, steps, each_ware
 
 
 @pytest.mark.parametrize(
-    ("held", "value", "told"),
+    ("held", "value", "expected"),
     [
         ("decimal(9, 2)", "1.005::numeric(9, 3)", "more digits after the point than the 2"),
         ("integer", "1.5::numeric", "more digits after the point than the 0"),
@@ -175,9 +175,9 @@ def test_a_later_copy_widens_numbers_and_adds_columns(postgres, steps, each_ware
         ("decimal(3, 0)", "1000", "turned down"),
     ],
 )
-def test_the_users_own_table_never_bends_a_value(postgres, steps, world, held, value, told):
+def test_the_users_own_table_never_changes_a_value(postgres, steps, world, held, value, expected):
     world.query(f"CREATE SCHEMA lnd; CREATE TABLE lnd.orders (v {held})")
-    with pytest.raises(StepFailed, match=told):
+    with pytest.raises(StepFailed, match=expected):
         steps.copy(query=f"SELECT {value} AS v", mode="replace")
     assert world.rows("orders", "v") == []
 

@@ -80,7 +80,7 @@ def test_a_result_past_the_limit_writes_nothing(unload, world, monkeypatch):
 @pytest.mark.parametrize(
     ("fault", "times", "status"), [(None, 3, "succeeded"), (Killed(), 1, "succeeded"), (Killed(), None, "failed")]
 )
-def test_it_outlives_passing_faults_but_does_not_kill_the_launcher_for_ever(world, snowflake, fault, times, status):
+def test_it_outlives_transient_errors_but_does_not_kill_the_launcher_for_ever(world, snowflake, fault, times, status):
     world.deploy("jobs: {j: {steps: [{unload: {query: SELECT 1, to: out.csv}}]}}")
     world.faults = Failing("before bucket.upload", fault, times)
     assert world.run_job().status == status

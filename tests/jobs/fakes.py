@@ -167,14 +167,14 @@ class FakeAws(FakeService):
 
 
 class FakeHook(FakeService):
-    """Takes any request."""
+    """Accepts any request."""
 
-    ROUTES: ClassVar = {".*": "_take_it"}
+    ROUTES: ClassVar = {".*": "_accept"}
 
     def __init__(self, now):
         super().__init__(now)
-        self.taken = []
+        self.received = []
 
-    def _take_it(self, request):
-        self.taken.append(request)
+    def _accept(self, request):
+        self.received.append(request)
         return {"ok": True}

@@ -109,7 +109,7 @@ class JobWorld(World):
 
     @property
     def said(self):
-        """What slack steps have said, in order."""
+        """What slack steps have posted, in order."""
         return [event.message for event in self.events(EventType.JOB_MESSAGE)]
 
 

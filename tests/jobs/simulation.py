@@ -81,7 +81,7 @@ def random_scenario(seed):
 
 
 class OnlyLauncher(Faults):
-    """Passes on the launcher's points, among them each request to a service, to another schedule."""
+    """Applies another fault schedule to the launcher alone, including each request that it sends to a service."""
 
     def __init__(self, faults):
         self.faults, self.pick, self.repeats = faults, faults.pick, faults.repeats
@@ -152,7 +152,7 @@ def _settle(world):
         pending = [name for name, items in world.store.partitions.items() if items and name.startswith(PENDING)]
         if not (pending or world.queues.letters or world.queues.dead):
             return
-    raise AssertionError(f"Work is in limbo: {pending} {world.queues.letters}")
+    raise AssertionError(f"Work never finished: {pending} {world.queues.letters}")
 
 
 def _on_snowflake(world, sql):
@@ -161,7 +161,7 @@ def _on_snowflake(world, sql):
 
 
 def _launches(world, step):
-    """The mark of each launch that the service has acted on."""
+    """The MARK (run id and item) of each launch that the service has acted on."""
     match step:
         case "dbt":
             return [run.sent["git_branch"] for run in world.dbt.runs]
@@ -174,7 +174,7 @@ def _launches(world, step):
         case "lambda":
             return [payload for _, _, payload in world.amazon.invocations]
         case "http":
-            return [request.body.decode() for request in world.hook.taken]
+            return [request.body.decode() for request in world.hook.received]
         case "marker":
             return [key[4:] for key in world.bucket.objects if key[:4] == "out/" for _ in world.bucket.versions(key)]
         case "sql":
@@ -210,8 +210,8 @@ def check(world, scenario):
 
     bad = sorted(row_id for *_, status, row_id in rows if status != "succeeded")
     assert bad == sorted(error for error, component in world.errors("error_id, component") if component != LAUNCHER)
-    told = {event.subject for event in world.told if event.kind is EventType.JOB_FAILED}
-    assert told == {run.id for run in runs if run.status == "failed" or run.resumes}, "a failure is untold"
+    reported = {event.subject for event in world.told if event.kind is EventType.JOB_FAILED}
+    assert reported == {run.id for run in runs if run.status == "failed" or run.resumes}, "a failure was not reported"
     assert all(run.status == "succeeded" or "unknown" in run.error for run in runs), [run.error for run in runs]
 
 

@@ -31,7 +31,7 @@ def test_it_queues_a_run_and_returns(world, snowdock):
     assert world.said == ["a=b 1, 2"]
 
 
-def test_it_waits_tells_of_a_failure_and_resumes(world, snowdock):
+def test_it_waits_reports_a_failure_and_resumes(world, snowdock):
     world.dbt.failures = {"orders": "boom \x1b[2J"}
     failed = snowdock("j", "--var", "day=x", "--wait")
     run = world.runs()[0].id

@@ -51,7 +51,7 @@ def test_without_its_artifact_a_dbt_failure_names_the_command(job):
     assert "failed: Invoke dbt with `dbt build`" in world.run_job().error
 
 
-def test_dbts_cool_down_is_waited_out(job):
+def test_a_429_from_dbt_waits_five_minutes(job):
     world = job(DBT)
     world.dbt.fail_next("POST", Reply(429))
     run = world.run_job()
@@ -60,12 +60,12 @@ def test_dbts_cool_down_is_waited_out(job):
 
 def test_a_rotated_token_is_fetched_afresh(job):
     world = job(DBT)
-    cached, take = world.dbt.secret | {"dbtpersonal": "old"}, world.work[LAUNCHER]
+    cached, handle_message = world.dbt.secret | {"dbtpersonal": "old"}, world.work[LAUNCHER]
 
     def secret(name, fresh=False):
         return world.dbt.secret if fresh else cached
 
-    world.work[LAUNCHER] = lambda services, message: take(replace(services, secret=secret), message)
+    world.work[LAUNCHER] = lambda services, message: handle_message(replace(services, secret=secret), message)
     assert (world.run_job().status, len(world.dbt.runs)) == ("succeeded", 1)
 
 

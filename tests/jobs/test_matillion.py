@@ -58,7 +58,7 @@ def test_a_lost_reply_beside_someone_elses_launch_is_not_guessed_at(job):
 
 
 @pytest.mark.parametrize(("step", "kind"), [(ETL, "matillion"), (PIPELINE, "cloud")])
-def test_one_item_never_takes_anothers_run_for_its_own(job, step, kind):
+def test_an_item_never_mistakes_another_items_run_for_its_own(job, step, kind):
     world = job(step, for_each="{items: [a, b], concurrency: 2}")
     getattr(world, kind).fail_next("POST .*(run|executions)$", Lost.REQUEST)
     world.run_job()

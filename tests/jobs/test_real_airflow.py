@@ -95,9 +95,8 @@ def airflow(stack):
 def test_snowdock_triggers_a_dag_and_follows_it(stack, airflow):
     def run(day):
         name = stack.invoke("launcher", {"job": "orders", "variables": {"day": day}})["run"]
-        return wait_for(
-            lambda: (told := stack.invoke("launcher", {"run": name}))["ended_at"] and told, "it", timeout=300
-        )
+        wait_for(lambda: stack.invoke("launcher", {"run": name})["ended_at"], "the run to end", timeout=300)
+        return stack.invoke("launcher", {"run": name})
 
     assert "The DAG orders is paused" in run("monday")["error"]
     airflow.ask("PATCH", "/orders", is_paused=False)
@@ -115,9 +114,8 @@ def test_the_example_dag_starts_a_job_and_waits(stack, airflow, variables, state
     conf = {"environment": "test", "job": "greet", "variables": variables}
     airflow.ask("POST", "/run_snowdock_job/dagRuns", dag_run_id=state, logical_date=None, conf=conf)
     path = f"/run_snowdock_job/dagRuns/{state}"
-    assert (
-        wait_for(lambda: (found := airflow.ask("GET", path))["end_date"] and found, "it", timeout=300)["state"] == state
-    )
+    wait_for(lambda: airflow.ask("GET", path)["end_date"], "the DAG run to end", timeout=300)
+    assert airflow.ask("GET", path)["state"] == state
     tasks = {task["task_id"]: task["state"] for task in airflow.ask("GET", f"{path}/taskInstances")["task_instances"]}
     assert tasks == {"start": "success", "wait": state}
     words = "Hello, Airflow" if variables else "The variable name is required"

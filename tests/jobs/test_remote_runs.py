@@ -9,7 +9,7 @@ from snowdock.ops.doctor.jobs import check_jobs
 
 STEPS = {"dbt": DBT, "matillion": ETL, "cloud": PIPELINE, "airflow": "airflow: orders"}
 LAUNCH = "POST .*(/run/?|executions|dagRuns)$"
-LOOK = r"GET .*(runs/\d+/|task/id/\d+|executions/e-\d+|dagRuns/[^/]+)$"
+POLL = r"GET .*(runs/\d+/|task/id/\d+|executions/e-\d+|dagRuns/[^/]+)$"
 
 
 @pytest.fixture(params=STEPS)
@@ -85,12 +85,12 @@ def test_retry_after_is_honoured(world, service):
 
 @pytest.mark.parametrize("fault", [Reply(500, {"detail": "x"}), Reply(429), Reply(401), Reply(200, "?"), Lost.REPLY])
 def test_faults_while_following_do_not_end_the_step(world, service, fault):
-    service.fail_next(LOOK, fault, times=3)
+    service.fail_next(POLL, fault, times=3)
     assert (world.run_job().status, len(service.runs)) == ("succeeded", 1)
 
 
 def test_a_run_that_cannot_be_seen_until_its_timeout_is_of_unknown_outcome(world, service):
-    service.fail_next(LOOK, Reply(503), times=1000)
+    service.fail_next(POLL, Reply(503), times=1000)
     assert "outcome unknown" in world.run_job().error
     assert [event.kind for event in world.told] == [EventType.STACK_FAILING, EventType.JOB_FAILED]
 

@@ -35,9 +35,13 @@ def test_a_failure_stops_the_run_and_resume_goes_on_from_it(job):
     world = job(ETL, DBT, "slack: done")
     world.matillion.seconds, world.dbt.failures = 1, {"orders": "boom"}
     run = world.run_job()
-    [told] = world.told
-    assert (told.kind, told.subject, told.command) == (EventType.JOB_FAILED, run.id, f"snowdock run --resume {run.id}")
-    assert world.errors("run_or_load_id, feed_or_job, component, message") == [(run.id, "j", "orders", told.message)]
+    [event] = world.told
+    assert (event.kind, event.subject, event.command) == (
+        EventType.JOB_FAILED,
+        run.id,
+        f"snowdock run --resume {run.id}",
+    )
+    assert world.errors("run_or_load_id, feed_or_job, component, message") == [(run.id, "j", "orders", event.message)]
 
     assert world.resume(run).status == "failed"
     world.dbt.failures = {}
@@ -48,7 +52,7 @@ def test_a_failure_stops_the_run_and_resume_goes_on_from_it(job):
         world.resume(run)
 
 
-def test_resume_uses_mended_settings_but_refuses_moved_steps(job):
+def test_resume_uses_fixed_settings_but_refuses_changed_steps(job):
     world = job("slack: first", "dbt: {account: 12, job: 99}")
     assert world.dbt.runs == []
     run = world.run_job()
@@ -131,8 +135,8 @@ def test_one_failing_item_does_not_stop_the_rest_and_resume_repeats_only_it(job)
 @pytest.mark.parametrize("concurrency", [1, 3])
 def test_concurrency_bounds_the_items_under_way(job, concurrency):
     world = job(DBT, for_each=f"{{items: [1, 2, 3, 4, 5, 6, 7], concurrency: {concurrency}}}")
-    world.dbt.seconds, take = 100, world.work[LAUNCHER]
-    world.work[LAUNCHER] = lambda services, message: take(replace(services, parallel_map=in_threads), message)
+    world.dbt.seconds, handle_message = 100, world.work[LAUNCHER]
+    world.work[LAUNCHER] = lambda services, message: handle_message(replace(services, parallel_map=in_threads), message)
     assert world.run_job().status == "succeeded"
     starts = [run.at for run in world.dbt.runs]
     assert len(starts) == 7
@@ -147,16 +151,16 @@ def test_a_thousand_failing_items_make_one_message_and_an_error_row_each(job):
     assert sum(world.requests[f"store.{verb}"] for verb in ("get", "query", "write")) < 5 * 1000
 
 
-def test_five_thousand_loads_make_one_run_that_knows_each(deploy):
+def test_five_thousand_loads_make_one_run_that_gets_every_file(deploy):
     world = deploy("{feeds: {t: {path: t/*, then: j}}, jobs: {j: {for_each: files, steps: [{slack: '${file}'}]}}}")
-    world.work[LAUNCHER], take = lambda services, message: None, world.work[LAUNCHER]
+    world.work[LAUNCHER], handle_message = lambda services, message: None, world.work[LAUNCHER]
     world.upload("t/first.csv", "id\n1\n")
     world.run()
     [first] = pending_job_inputs(world.ledger, "j")
     keys = [f"t/{random.Random(n).randbytes(100).hex()}" for n in range(5000)]  # too much for one ledger item
     files = [first.file.model_copy(update={"key": key, "load_id": key}) for key in keys]
     world.ledger.apply(Change([JobInput(job="j", feed="t", id=f.key, at=first.at, file=f)]) for f in files)
-    world.work[LAUNCHER], world.faults = take, Failing("before warehouse")
+    world.work[LAUNCHER], world.faults = handle_message, Failing("before warehouse")
     enqueue_launcher(world.services(), ["j"])
     world.run(seconds=1)
     assert [run.status for run in world.runs()] == ["succeeded"]
@@ -175,7 +179,7 @@ def test_hours_of_waiting_take_one_chain_of_short_invocations(job):
     assert world.queues.dead == world.told == []
 
 
-def test_nudges_outlast_a_lease_that_is_held_for_hours(job):
+def test_queue_messages_outlast_a_lease_that_is_held_for_hours(job):
     world = job("slack: hello")
     world.ledger.save(JobLease(name="job#j", held_until=world.now + timedelta(hours=3)))
     assert world.run_job().status == "succeeded"
@@ -203,7 +207,7 @@ def test_a_run_wakes_the_warehouse_only_at_its_end(job):
     assert world.account.logins == 1
 
 
-def test_a_service_that_stays_down_is_told_of_once_and_then_times_out(job):
+def test_a_service_that_stays_down_is_reported_once_and_then_times_out(job):
     world = job(f"{{timeout: 2h, {DBT}}}")
     world.dbt.fail_next("POST", Reply(429), times=1000)
     run = world.run_job()
@@ -231,13 +235,13 @@ def test_defaults_that_use_each_other_fail_the_run(job):
 
 
 @pytest.mark.parametrize("name", ["date", "file"])
-def test_a_built_in_that_is_given_twice_is_repeated_for(job, name):
+def test_for_each_repeats_over_a_built_in_given_as_a_list(job, name):
     world = job(f"slack: ${{{name}}}", for_each=f"{name}s")
     world.run_job(**{name: ["2030-12-30", "2030-12-31"]})
     assert world.said == ["2030-12-30", "2030-12-31"]
 
 
-def test_a_required_variable_is_missed_before_the_steps_ahead_of_a_control_table(job):
+def test_a_missing_variable_in_a_control_tables_steps_fails_before_any_step(job):
     world = job("slack: first", "{for_each: {query: SELECT 1}, steps: [{slack: '${day}'}]}", variables="{day: }")
     assert ("variable day is required" in world.run_job().error, world.said) == (True, [])
 

@@ -68,5 +68,5 @@ def test_a_job_reaches_the_functions_as_it_was_written():
         ("05 0 1,15 jan-mar *", "cron(5 0 1,15 1,2,3 ? *)"),
     ],
 )
-def test_cron_is_spelt_for_eventbridge(cron, expression):
+def test_cron_is_formatted_for_eventbridge(cron, expression):
     assert Schedule(cron=cron).expression == expression

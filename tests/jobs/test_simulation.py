@@ -23,7 +23,7 @@ def test_crash_points_around_each_launch_and_a_sample_of_the_rest(scenario, snow
 
 
 def records_no_launch(patch):
-    patch.setattr(StepExecutor, "_launching", lambda self, lane: None)
+    patch.setattr(StepExecutor, "_record_launch", lambda self, iteration, deadline: None)
 
 
 def launches_again_when_in_doubt(patch):

@@ -1,4 +1,4 @@
-"""lambda, http, slack and write_marker."""
+"""The lambda, http, slack and write_marker steps."""
 
 import json
 from urllib.parse import parse_qsl
@@ -40,8 +40,8 @@ def test_a_lost_reply_repeats_only_what_is_repeatable(deploy, repeatable, status
         server.fail_next("POST", Lost.REPLY)
         world.run_job(name)
     assert world.steps("status") == [(status,)] * 2
-    assert len(world.amazon.invocations) == len(world.hook.taken) == calls
-    assert len({request.headers["Idempotency-Key"] for request in world.hook.taken}) == 1
+    assert len(world.amazon.invocations) == len(world.hook.received) == calls
+    assert len({request.headers["Idempotency-Key"] for request in world.hook.received}) == 1
 
 
 def test_values_stay_text_in_a_request(job):
@@ -52,18 +52,18 @@ def test_values_stay_text_in_a_request(job):
     hook = world.hook
     world.secrets["hook"] |= {"token": "a-token", "headers": {"X-Key": "a-key"}}
     world.run_job(v='a/b?c&d="é"')
-    [taken] = hook.taken
-    assert (taken.method, taken.path) == ("PUT", "/in/a%2Fb%3Fc%26d%3D%22%C3%A9%22")
-    assert (taken.query, taken.json) == ({"q": 'a/b?c&d="é"'}, {"v": ['a/b?c&d="é"']})
-    assert [taken.headers[name] for name in ("Authorization", "X-Key", "X-Job")] == ["Bearer a-token", "a-key", "j"]
+    [received] = hook.received
+    assert (received.method, received.path) == ("PUT", "/in/a%2Fb%3Fc%26d%3D%22%C3%A9%22")
+    assert (received.query, received.json) == ({"q": 'a/b?c&d="é"'}, {"v": ['a/b?c&d="é"']})
+    assert [received.headers[name] for name in ("Authorization", "X-Key", "X-Job")] == ["Bearer a-token", "a-key", "j"]
 
 
 @pytest.mark.parametrize(("setting", "value"), [("url: '/a/${v}/b'", ".."), ("headers: {A: '${v}'}", "a\r\nB: c")])
 def test_a_value_that_would_change_the_request_is_refused(job, setting, value):
     world = job(f"http: {{secret: hook, {setting}}}", variables="{v: }")
-    assert world.hook.taken == []
+    assert world.hook.received == []
     assert "1-http failed" in world.run_job(v=value).error
-    assert world.hook.taken == []
+    assert world.hook.received == []
 
 
 @pytest.mark.parametrize(
@@ -134,7 +134,7 @@ def test_values_stay_text_in_a_body_that_is_written_out(job, kind, body, parse):
     world = job(f"http: {{secret: hook, headers: {{content-type: {kind}}}, body: '{body}'}}", variables="{v: }")
     hook, value = world.hook, 'a", "admin": "1&admin=1+é\\'
     world.run_job(v=value)
-    assert [parse(taken.body.decode()) for taken in hook.taken] == [{"v": value}]
+    assert [parse(received.body.decode()) for received in hook.received] == [{"v": value}]
 
 
 def test_a_marker_that_its_own_feed_would_load_is_refused(deploy):

@@ -40,9 +40,9 @@ def statements(world):
 def test_a_script_is_read_at_run_time_and_each_statement_is_recorded(sql_job, snowflake):
     world = sql_job("sql: s3://landing/scripts/a.sql", variables="{target: notes, note: }")
     script = """-- it's for ${nobody}; really
-        CREATE TEMPORARY TABLE passing (note VARCHAR);
-        INSERT INTO passing VALUES ('a;b'), ('${note}');
-        INSERT INTO ${target} SELECT * FROM passing;
+        CREATE TEMPORARY TABLE scratch (note VARCHAR);
+        INSERT INTO scratch VALUES ('a;b'), ('${note}');
+        INSERT INTO ${target} SELECT * FROM scratch;
         SELECT note FROM notes;  -- the end
     """
     world.upload("scripts/a.sql", script.replace("\n", "\r\n").encode("utf-8-sig"))
@@ -50,7 +50,7 @@ def test_a_script_is_read_at_run_time_and_each_statement_is_recorded(sql_job, sn
     assert world.run_job(note=note).status == "succeeded"
     assert snowflake(NOTES) == [("a;b",), (note,)]
     assert statements(world)[2:] == [
-        ("INSERT INTO notes SELECT * FROM passing", "succeeded", "number of rows inserted: 2"),
+        ("INSERT INTO notes SELECT * FROM scratch", "succeeded", "number of rows inserted: 2"),
         ("SELECT note FROM notes", "succeeded", "number of rows returned: 2"),
     ]
     world.upload("scripts/a.sql", "DELETE FROM notes")
@@ -141,7 +141,7 @@ def test_a_control_tables_rows_are_items_and_a_bad_one_fails_alone(sql_job, snow
     assert snowflake(NOTES) == [("false ",), ("true 1.50",)]
 
 
-def test_resume_uses_a_failed_items_mended_row(sql_job, snowflake):
+def test_resume_uses_a_failed_items_fixed_row(sql_job, snowflake):
     snowflake("CREATE OR REPLACE TABLE control (name VARCHAR, target VARCHAR)")
     snowflake("INSERT INTO control VALUES ('a', 'notes'), ('b', 'ntoes')")
     world = sql_job(sql("INSERT INTO ${target} SELECT '${name}'"), for_each="{query: SELECT * FROM control}")
@@ -176,7 +176,7 @@ def test_any_value_stays_one_literal(value):
         ("EXECUTE IMMEDIATE 'DROP TABLE ${v}'", "t", "EXECUTE IMMEDIATE 'DROP TABLE t'"),
     ],
 )
-def test_values_that_fit_their_place(template, value, filled):
+def test_a_value_that_is_safe_in_its_place_is_filled_in(template, value, filled):
     assert fill_sql(template, Variables({"v": value})) == filled
 
 
@@ -193,7 +193,7 @@ def test_values_that_fit_their_place(template, value, filled):
         ("execute immediate 'SELECT ''${v}'''", "a' OR '1"),
     ],
 )
-def test_values_that_could_become_code(template, value):
+def test_a_value_that_could_become_code_is_refused(template, value):
     with pytest.raises(UsageError):
         fill_sql(template, Variables({"v": value}))
 
@@ -227,11 +227,11 @@ def test_a_control_query_that_is_too_slow_fails_the_run(sql_job, monkeypatch):
         world.now += timedelta(seconds=int(seconds))
         raise Transient("Snowflake error 000604: SQL execution was cancelled by the client due to a timeout.")
 
-    monkeypatch.setattr("snowdock.jobs.session.JobSession.stream", cancelled)
+    monkeypatch.setattr("snowdock.jobs.snowflake_session.JobSession.stream", cancelled)
     assert "query of for_each took more than 360 s" in world.run_job().error
 
 
-def test_a_control_query_is_tried_again_after_a_passing_fault(sql_job, snowflake_login):
+def test_a_control_query_is_tried_again_after_a_transient_error(sql_job, snowflake_login):
     world = sql_job("slack: ${n}", for_each="{query: SELECT 41 AS n}")
     SnowflakeControl(snowflake_login["port"]).fail("SELECT 41", 603)
     assert (world.run_job().status, world.said) == ("succeeded", ["41"])

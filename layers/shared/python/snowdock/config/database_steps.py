@@ -36,9 +36,9 @@ class CopyTable(DatabaseStep):
     into: Text | None = None
     """TABLE or SCHEMA.TABLE in Snowflake. By default the name of the source table."""
     tables: Annotated[tuple[Table, ...], BeforeValidator(as_list)] = ()
-    """Tables that exist already, and that a variable may choose."""
+    """Existing tables that a variable in `into` or `table` is allowed to choose as the target."""
     mode: str | None = None
-    """replace, append, merge or replace-file. By default replace, but then only of a table that the job made."""
+    """replace, append, merge or replace-file. The default, replace, applies only to a table that the job made."""
     key: Annotated[tuple[str, ...], BeforeValidator(as_list)] = ()
     """The columns that identify a row, for merge."""
     order_by: str | None = None
@@ -47,7 +47,7 @@ class CopyTable(DatabaseStep):
     """For replace: let a source with no rows empty the table."""
 
     @model_validator(mode="after")
-    def _agrees(self) -> Self:
+    def _check_keys(self) -> Self:
         if (self.table is None) == (self.query is None):
             raise ValueError("table: give either table or query")
         if self.query and self.where:
@@ -84,7 +84,7 @@ class Procedure(DatabaseStep):
     """A list, or values by name. They are bound, never pasted into the SQL."""
 
     @model_validator(mode="after")
-    def _agrees(self) -> Self:
+    def _check_keys(self) -> Self:
         if (self.call is None) == (self.statement is None):
             raise ValueError("call: give either call or statement")
         if self.statement and self.arguments and not isinstance(self.arguments, dict):
@@ -99,13 +99,13 @@ class Unload(StepSettings):
     """A key in snowdock's bucket, or s3://bucket/key. One that ends in .gz is compressed."""
     delimiter: Annotated[str, matching(r"[,;|\t^~]", 'one of , ; | ^ ~ or "\\t"')] = ","
     header: bool = True
-    """Start with the columns' names."""
+    """Start the file with a row of column names."""
 
     @model_validator(mode="after")
     def _names_a_file(self) -> Self:
         bucket, key = split_location(self.to)
         if not key or key.endswith("/"):
-            raise ValueError("to: this names one file, as in exports/orders.csv")
+            raise ValueError("to: this must name one file, as in exports/orders.csv")
         if placeholders(bucket):
             raise ValueError("to: the bucket cannot be a variable, because the launcher is granted it by name")
         return self

@@ -63,7 +63,7 @@ StepOrRepeat = Annotated[
 
 @dataclass(frozen=True)
 class StepGroup:
-    """Steps that follow one another, by label, and what they are repeated for. A stage ends before the next begins."""
+    """Consecutive steps, each with its label, that share one `for_each`. A group ends before the next one begins."""
 
     steps: list[tuple[str, Step]]
     for_each: ForEach | None
@@ -76,7 +76,7 @@ class JobSnowflake(Section):
     database: Identifier | None = None
     schema_name: Identifier | None = Field(default=None, alias="schema")
     secret: SecretName = "snowflake"
-    """Log in as another user."""
+    """The secret to log in with. Set it to run the job's SQL as another user."""
 
 
 class Job(Section):
@@ -93,19 +93,19 @@ class Job(Section):
     """Repeat all of the steps for each item."""
     steps: Annotated[tuple[StepOrRepeat, ...], BeforeValidator(as_list), Field(min_length=1)]
     snowflake: JobSnowflake = JobSnowflake()
-    """Where the job's SQL runs, if not where files load."""
+    """The role, warehouse, database and schema for the job's SQL. By default those that load files."""
     slack: Slack | None = None
-    """Where this job's messages go, and whether successes do."""
+    """Where this job's Slack messages go, and whether its successes are posted."""
 
     @model_validator(mode="after")
-    def _steps_agree(self) -> Self:
+    def _check_steps(self) -> Self:
         if self.for_each and any(isinstance(entry, Repeat) for entry in self.steps):
             raise ValueError("for_each: the job and one of its steps both have for_each. Keep one")
         if twice := [label for label in self.labels if self.labels.count(label) > 1]:
             raise ValueError(f"steps: two steps are named {twice[0]}. Rename one")
         for key in (key for step in self.all_steps for key in step.settings.writes()):
             if self.trigger and pattern(self.trigger).match(PLACEHOLDER.sub("2000-01-01", key)):
-                raise ValueError(f"trigger: the job writes {key}, so it would start itself for ever. Change one")
+                raise ValueError(f"trigger: the job writes {key}, so it would start itself for ever. Change the key")
         return self
 
     @property
@@ -114,7 +114,7 @@ class Job(Section):
 
     @property
     def labels(self) -> list[str]:
-        return [step.name or f"{place}-{step.kind.rstrip('_')}" for place, step in enumerate(self.all_steps, 1)]
+        return [step.name or f"{position}-{step.kind.rstrip('_')}" for position, step in enumerate(self.all_steps, 1)]
 
     @property
     def step_groups(self) -> list[StepGroup]:

@@ -24,7 +24,7 @@ class Sql(StepSettings):
     @model_validator(mode="after")
     def _one_source(self) -> Self:
         if (self.text is None) == (self.script is None):
-            raise ValueError("give the statements, or the place of a script in S3")
+            raise ValueError("give the statements, or the location of a script in S3")
         return self
 
     def reads(self) -> set[str]:
@@ -34,8 +34,8 @@ class Sql(StepSettings):
 def _text_or_script(value: object) -> object:
     if not isinstance(value, str):
         return value
-    is_place = re.fullmatch(r"s3://.*|\S+\.sql", value.strip(), re.IGNORECASE)
-    return {"script": value.strip()} if is_place else {"text": value}
+    is_location = re.fullmatch(r"s3://.*|\S+\.sql", value.strip(), re.IGNORECASE)
+    return {"script": value.strip()} if is_location else {"text": value}
 
 
 class Matillion(StepSettings):
@@ -117,7 +117,7 @@ class Lambda(StepSettings):
     function: Annotated[str, matching(FUNCTION, "the function's name or ARN")]
     payload: JsonValue = Field(default_factory=dict)
     wait: bool = True
-    """Wait for the function's result. Otherwise the step is done once Lambda has taken the event."""
+    """Wait for the function's result. Otherwise the step is done once Lambda has accepted the event."""
     repeatable: bool = False
     """A second call does no harm, so call again when a reply is lost."""
 
@@ -130,7 +130,7 @@ class Http(StepSettings):
     )
     headers: dict[str, Text] = Field(default_factory=dict)
     body: JsonValue = None
-    """Sent as JSON, unless it is a text."""
+    """Sent as JSON, unless it is a string."""
     secret: SecretName | None = None
     """May hold url, token, username and password, headers and certificate."""
     reply_within: Annotated[Duration, Field(ge=timedelta(seconds=1), le=timedelta(minutes=10))] = timedelta(seconds=30)
@@ -150,7 +150,7 @@ class Http(StepSettings):
 class SlackMessage(StepSettings):
     text: str
     channel: str = ""
-    """By default the job's."""
+    """By default the job's channel."""
 
 
 class WriteMarker(StepSettings):
@@ -165,13 +165,13 @@ class WriteMarker(StepSettings):
         return {self.key}
 
 
-def _or_just(key: str, model: Any) -> BeforeValidator:
+def _with_shorthand(key: str, model: Any) -> BeforeValidator:
     return BeforeValidator(shorthand(key), json_schema_input_type=str | model)
 
 
 SqlStep = Annotated[Sql, BeforeValidator(_text_or_script, json_schema_input_type=str | Sql)]
-AirflowStep = Annotated[Airflow, _or_just("dag", Airflow)]
-LambdaStep = Annotated[Lambda, _or_just("function", Lambda)]
-HttpStep = Annotated[Http, _or_just("url", Http)]
-SlackStep = Annotated[SlackMessage, _or_just("text", SlackMessage)]
-WriteMarkerStep = Annotated[WriteMarker, _or_just("key", WriteMarker)]
+AirflowStep = Annotated[Airflow, _with_shorthand("dag", Airflow)]
+LambdaStep = Annotated[Lambda, _with_shorthand("function", Lambda)]
+HttpStep = Annotated[Http, _with_shorthand("url", Http)]
+SlackStep = Annotated[SlackMessage, _with_shorthand("text", SlackMessage)]
+WriteMarkerStep = Annotated[WriteMarker, _with_shorthand("key", WriteMarker)]

@@ -28,25 +28,28 @@ class StepSettings(Section):
     """Says what the step needs, so that the launcher is granted that and no more."""
 
     def secrets(self) -> set[str]:
-        """Without the `{environment}/`."""
+        """The names of the secrets that the step reads, without the `{environment}/` prefix."""
         return set()
 
     def reads(self) -> set[str]:
-        """S3 objects, as `s3://bucket/key` or as a key in snowdock's bucket. Each `${name}` becomes a wildcard."""
+        """The S3 objects that the step reads, each as `s3://bucket/key` or as a key in snowdock's bucket.
+
+        In the grant, each `${name}` becomes a wildcard.
+        """
         return set()
 
     def writes(self) -> set[str]:
-        """Written like `reads`."""
+        """The S3 objects that the step writes, in the same form as `reads`."""
         return set()
 
 
 def shorthand(key: str) -> Callable[[object], object]:
-    """Lets a text stand for a section with only this key."""
+    """Lets a plain string stand for a section with only this key."""
     return lambda value: {key: value} if isinstance(value, str) else value
 
 
 def placeholders(value: object) -> set[str]:
-    """The variables that a text uses, or any text within a list or mapping."""
+    """The variables that a string uses, or that any string uses within a list or mapping."""
     if isinstance(value, str):
         return {found[1].lower() for found in PLACEHOLDER.finditer(value) if found[1] is not None}
     if isinstance(value, dict):

@@ -14,7 +14,7 @@ from snowdock.config.values import Duration, Name, Section
 
 class Step(Section):
     name: Name | None = None
-    """What messages and the audit call this step. By default its place and kind, as in 2-dbt."""
+    """What messages and the audit call this step. By default its position and kind, as in 2-dbt."""
     timeout: Duration = timedelta(hours=4)
     """How long the step may take. After that its remote run is cancelled, and the step fails."""
 

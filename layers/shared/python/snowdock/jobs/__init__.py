@@ -1,1 +1,1 @@
-"""Runs what comes after a load: a runner, and a module for each kind of step."""
+"""Jobs: what starts a run (`triggers`), the launcher and runner that carry it out, and each kind of step."""

@@ -1,4 +1,4 @@
-"""What the runner asks of each kind of step, and what it gives in return."""
+"""The interface between the runner and each kind of step: `Action`, what it is given, and what it returns."""
 
 from __future__ import annotations
 
@@ -19,8 +19,8 @@ S = TypeVar("S", bound=StepSettings)
 
 
 @dataclass(frozen=True)
-class Statement:
-    """Gets an audit row of its own."""
+class StatementResult:
+    """One SQL statement that a step ran. It gets an audit row of its own."""
 
     text: str
     result: str
@@ -33,7 +33,7 @@ class Done:
     result: str = ""
     """For the audit, as in "1,200 rows"."""
     link: str = ""
-    statements: Sequence[Statement] = ()
+    statements: Sequence[StatementResult] = ()
 
 
 @dataclass(frozen=True)
@@ -44,9 +44,11 @@ class Running:
 
 
 class StepFailed(SnowdockError):
-    """The step has ended badly. `component` is the part of the remote run that failed, such as a dbt model."""
+    """The step has failed. `component` is the part of the remote run that failed, such as a dbt model."""
 
-    def __init__(self, message: str, *, component: str = "", link: str = "", statements: Sequence[Statement] = ()):
+    def __init__(
+        self, message: str, *, component: str = "", link: str = "", statements: Sequence[StatementResult] = ()
+    ):
         super().__init__(message)
         self.component, self.link, self.statements = component, link, statements
 
@@ -55,8 +57,8 @@ class OutcomeUnknown(StepFailed):
     """The step may or may not have run, and only a person can find out."""
 
 
-class NotTaken(Transient):
-    """The service surely did not act on the request, so it may be sent again after `seconds`."""
+class NotAccepted(Transient):
+    """The service certainly did not act on the request, so it is safe to send it again after `seconds`."""
 
     def __init__(self, message: str, seconds: float = 0) -> None:
         super().__init__(message)
@@ -74,17 +76,21 @@ class Attempt:
     variables: Variables
     deadline: datetime
     notes: dict[str, Any]
-    """What the step must remember between calls, as a little JSON."""
-    launching: Callable[[], None]
-    """Saves the notes. From here on, a crash or a passing fault leads to `find` instead of `start`."""
+    """What the step must remember between calls: a small amount of JSON, which is stored in the ledger."""
+    record_launch: Callable[[], None]
+    """Saves the notes. After a later crash or transient error, the runner calls `find` instead of `start`."""
     step_key: str = ""
     """Like `key`, but the same after `--resume`."""
-    alone: bool = True
+    runs_alone: bool = True
     """No other item of the run is under way."""
 
 
 class Action(ABC, Generic[S]):
-    """Each call may be in another invocation. Any of them may raise StepFailed, or Transient to be called again."""
+    """The code of one kind of step.
+
+    Each method may be called in a different Lambda invocation, so keep state in `attempt.notes`. Any of them may raise
+    StepFailed, or raise Transient to be called again.
+    """
 
     blocks: ClassVar[bool] = False
     """Whether `start` does the work itself, and so needs an invocation with nearly all of its time left."""
@@ -98,20 +104,21 @@ class Action(ABC, Generic[S]):
 
     @abstractmethod
     def check(self) -> None:
-        """Launches nothing. Raises a SnowdockError that says what to mend."""
+        """For `snowdock doctor`. Launches nothing, and raises a SnowdockError that says what to fix."""
 
     @abstractmethod
     def start(self, attempt: Attempt) -> Done | Running:
-        """Calls `attempt.launching()` just before whatever must not happen twice. All before that may be repeated."""
+        """Calls `attempt.record_launch()` just before whatever must not happen twice. Earlier work may be repeated."""
 
     def find(self, attempt: Attempt) -> Done | Running | None:
-        """After a launch whose reply was lost. None means that it is safe to `start` again."""
-        raise OutcomeUnknown("The step was cut off after it began, and its service cannot say whether it ran.")
+        """Looks for the remote run after a launch whose reply was lost. None means that it is safe to `start` again."""
+        raise OutcomeUnknown("The step was interrupted after it began, and its service cannot say whether it ran.")
 
     def follow(self, attempt: Attempt) -> Done | Running:
+        """Polls the remote run. Needed if `start` or `find` can return Running."""
         raise NotImplementedError
 
-    def cancel(self, attempt: Attempt) -> Sequence[Statement] | None:
+    def cancel(self, attempt: Attempt) -> Sequence[StatementResult] | None:
         """Stops the remote run, once the step has timed out. Gives any statements that it ran."""
 
 

@@ -1,7 +1,7 @@
 """Each step's audit row, and each failure's error row.
 
-They wait in the ledger until the run ends, and are then written by a message of their own. So a run wakes the warehouse
-for them once, and a Snowflake outage neither holds up a step nor repeats one.
+The rows wait in the ledger until the run ends. A separate queue message then has the launcher write them. So they
+resume the Snowflake warehouse once per run, and a Snowflake outage neither holds up a step nor repeats one.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from snowdock.chunks import chunks
 from snowdock.columns import ColumnType, Kind
-from snowdock.jobs.action import Done, OutcomeUnknown, Statement, StepFailed
+from snowdock.jobs.action import Done, OutcomeUnknown, StatementResult, StepFailed
 from snowdock.ledger.job_runs import Run, RunStatus, StepRow, pending_step_rows
 from snowdock.ledger.leases import job_audit_lease
 from snowdock.loading.audit import FORMAT_VERSION, create_own_tables, create_shared_table, insert_errors, not_yet_in
@@ -28,8 +28,8 @@ if TYPE_CHECKING:
     from snowdock.loading.warehouse import Warehouse
 
 JOB_STEPS = TableName(OWN_SCHEMA, "job_steps")
-LONGEST_TEXT = 5000
-AT_A_TIME = 1000
+MAX_TEXT_LENGTH = 5000
+ROWS_PER_INSERT = 1000
 _TEXT, _COUNT = ColumnType(Kind.TEXT), ColumnType(Kind.NUMBER, 18)
 _COLUMNS = {
     **dict.fromkeys(["row_id", "run_id", "job", "cause", "step", "kind", "item", "status"], _TEXT),
@@ -57,9 +57,9 @@ def step_row(
         status=status,
         started_at=started_at or services.now(),
         ended_at=services.now(),
-        result=_fit(result),
-        component=_fit(component),
-        link=_fit(outcome.link),
+        result=_storable(result),
+        component=_storable(component),
+        link=_storable(outcome.link),
     )
 
 
@@ -69,23 +69,23 @@ def explain_failure(row: StepRow) -> str:
     return f"Step {row.step}{item}{ended} {row.result} {row.link}".strip()
 
 
-def save_statements(services: Services, step: StepRow, statements: Sequence[Statement]) -> None:
+def save_statements(services: Services, step: StepRow, statements: Sequence[StatementResult]) -> None:
     rows = [
         step.model_copy(
             update={
                 "row_id": f"{step.row_id}/{number}",
                 "status": RunStatus.FAILED if statement.failed else RunStatus.SUCCEEDED,
-                "result": _fit(statement.result),
+                "result": _storable(statement.result),
                 "component": "",
                 "statement_number": number,
-                "statement_text": _fit(statement.text),
+                "statement_text": _storable(statement.text),
                 "query_id": statement.query_id,
             }
         )
         for number, statement in enumerate(statements, 1)
     ]
-    there = services.ledger.get_many(StepRow, [row.address() for row in rows])
-    services.ledger.save_each(row for row in rows if row.address() not in there)
+    saved = services.ledger.get_many(StepRow, [row.address() for row in rows])
+    services.ledger.save_each(row for row in rows if row.address() not in saved)
 
 
 def enqueue_audit(services: Services, job: str) -> None:
@@ -102,7 +102,7 @@ def write_audit(services: Services, job: str) -> None:
             lease.session = warehouse.session_id
             services.ledger.save(lease)
             table = _table(warehouse)
-            for chunk in chunks(rows, AT_A_TIME):
+            for chunk in chunks(rows, ROWS_PER_INSERT):
                 _insert_new(warehouse, table, chunk)
                 services.ledger.delete(*chunk)
         lease.session = ""
@@ -137,5 +137,6 @@ def _values(row: StepRow) -> dict[str, Value]:
     }
 
 
-def _fit(text: str) -> str:
-    return text[:LONGEST_TEXT].encode(errors="backslashreplace").decode()
+def _storable(text: str) -> str:
+    """Shortens the text, and escapes any lone surrogate, which cannot be written as UTF-8."""
+    return text[:MAX_TEXT_LENGTH].encode(errors="backslashreplace").decode()

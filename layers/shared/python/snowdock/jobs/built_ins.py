@@ -1,4 +1,7 @@
-"""Works out a lane's variables: snowdock's own, then the job's defaults, the caller's, and the item's."""
+"""The built-in variables, and the variables of each iteration.
+
+Later sources override earlier ones: the built-in values, the job's defaults, the caller's values, then the item's.
+"""
 
 from __future__ import annotations
 
@@ -14,14 +17,14 @@ from snowdock.runtime.services import Services
 
 SINGULAR = ("feed", "schema", "table", "date", "file", "load_id")
 PLURAL = tuple(f"{name}s" for name in SINGULAR)
-OF_THE_RUN = ("job", "run_id", "environment", "bucket", "trigger")
-BUILT_IN = (*OF_THE_RUN, *SINGULAR, *PLURAL)
+RUN_VARIABLES = ("job", "run_id", "environment", "bucket", "trigger")
+BUILT_IN = (*RUN_VARIABLES, *SINGULAR, *PLURAL)
 LoadedFile = dict[str, str]
 """A value for each of SINGULAR."""
 
 
-class Scope:
-    """Reads a run's files only if a step asks for them, and then once."""
+class VariableScope:
+    """Gives a run's variables. It reads the run's files from the ledger only if a step needs them, and only once."""
 
     def __init__(self, services: Services, run: Run, job: Job) -> None:
         self._services, self._run, self._job = services, run, job
@@ -52,15 +55,15 @@ class Scope:
             "environment": self._services.config.environment,
             "bucket": self._services.bucket.name,
             "trigger": "",
-            **{name: partial(self._the, name, file_filter) for name in SINGULAR},
-            **{f"{name}s": partial(self._all, name, file_filter) for name in SINGULAR},
+            **{name: partial(self._only_value, name, file_filter) for name in SINGULAR},
+            **{f"{name}s": partial(self._all_values, name, file_filter) for name in SINGULAR},
         }
         declared, given = self._job.variables, run.variables | (iteration.variables if iteration else {})
         required = {name: partial(_required, name) for name, default in declared.items() if default is None}
 
         def with_defaults(defaults: Mapping[str, str]) -> Variables:
             def fill(name: str) -> VariableValue:
-                # A default sees every variable but itself, so no two can go round in a circle.
+                # A default sees every variable but itself, so a circular reference fails instead of looping.
                 others = {other: default for other, default in defaults.items() if other != name}
                 filled: VariableValue = with_defaults(others).fill(defaults[name])
                 return filled
@@ -69,10 +72,10 @@ class Scope:
 
         return with_defaults({name: default for name, default in declared.items() if default is not None})
 
-    def _all(self, name: str, file_filter: Mapping[str, str]) -> list[str]:
+    def _all_values(self, name: str, file_filter: Mapping[str, str]) -> list[str]:
         if given := self._run.variables.get(name) or self._run.variables.get(f"{name}s"):
             return [given] if isinstance(given, str) else given
-        # A file that is named in full needs no look at the thousands of others.
+        # A filter with a load id is a whole LoadedFile, so there is no need to read the run's other files.
         files = (
             [file_filter]
             if "load_id" in file_filter
@@ -80,12 +83,12 @@ class Scope:
         )
         return list(dict.fromkeys(file[name] for file in files if file[name])) or self._without_files(name)
 
-    def _the(self, name: str, file_filter: Mapping[str, str]) -> str:
-        values = self._all(name, file_filter)
+    def _only_value(self, name: str, file_filter: Mapping[str, str]) -> str:
+        values = self._all_values(name, file_filter)
         if not values:
             raise UsageError(f"The variable {name} has no value, since no load started this run. Pass it with --var.")
         if len(values) > 1:
-            # Taking the newest would pass over the others without a word.
+            # Taking the newest would silently ignore the others.
             repeat = "files" if name not in ("table", "date") else f"{name}s"
             raise UsageError(
                 f"The variable {name} has {len(values):,} values in this run, such as {values[0]} and {values[-1]}."

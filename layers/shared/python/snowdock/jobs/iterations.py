@@ -1,4 +1,4 @@
-"""Turns a stage's `for_each` into lanes, and checks beforehand that its steps will have their variables."""
+"""Turns a step group's `for_each` into iterations, and checks beforehand that its steps will have their variables."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Any
 from snowdock.config.jobs import ForEach, Job, StepGroup
 from snowdock.errors import Postponed, Transient, UsageError
 from snowdock.jobs.action import action_of
-from snowdock.jobs.built_ins import BUILT_IN, Scope
+from snowdock.jobs.built_ins import BUILT_IN, VariableScope
 from snowdock.jobs.sql_variables import fill_sql, sql_placeholders
 from snowdock.jobs.variables import as_text
 from snowdock.ledger.job_runs import Iteration, Run, iterations_of
@@ -20,7 +20,7 @@ MAX_ROW_CHARACTERS = 60_000
 GROUPED_BY = {"tables": ("schema", "table"), "dates": ("date",)}
 
 
-def make_iterations(services: Services, run: Run, scope: Scope, group: StepGroup) -> list[Iteration]:
+def make_iterations(services: Services, run: Run, scope: VariableScope, group: StepGroup) -> list[Iteration]:
     items = _items(services, run, scope, group.for_each) if group.for_each else [{}]
     if len(items) > MAX_ITEMS:
         raise UsageError(f"for_each gives more than {MAX_ITEMS:,} items. Split them between jobs.")
@@ -28,8 +28,8 @@ def make_iterations(services: Services, run: Run, scope: Scope, group: StepGroup
     return [Iteration(number=number, **shared, **item) for number, item in enumerate(items)]
 
 
-def refresh_failed_iterations(services: Services, run: Run, scope: Scope, group: StepGroup) -> None:
-    """A person who mends an item, or its row in a control table, expects `--resume` to use the new values."""
+def refresh_failed_iterations(services: Services, run: Run, scope: VariableScope, group: StepGroup) -> None:
+    """A person who fixes an item, or its row in a control table, expects `--resume` to use the new values."""
     fresh = make_iterations(services, run, scope, group)
     named = Counter(iteration.item for iteration in fresh)
     values = {iteration.item: iteration.variables for iteration in fresh if named[iteration.item] == 1}
@@ -45,37 +45,39 @@ def refresh_failed_iterations(services: Services, run: Run, scope: Scope, group:
     services.ledger.save_each(failed)
 
 
-def check_run(services: Services, run: Run, scope: Scope, job: Job) -> None:
+def check_run(services: Services, run: Run, scope: VariableScope, job: Job) -> None:
     """Raises UsageError for a missing variable. A control table's columns are not known until its query has run."""
     for group in job.step_groups[run.group :]:
         if group.for_each and group.for_each.query:
-            _look_up(scope, [None], sql_placeholders(group.for_each.query))
+            _require_variables(scope, [None], sql_placeholders(group.for_each.query))
         else:
             check_iterations(services, run, scope, group, make_iterations(services, run, scope, group))
     required = {name for name, default in job.variables.items() if default is None}
     for for_each in (group.for_each for group in job.step_groups if group.for_each):
         required = required.difference(BUILT_IN, *for_each.items or ())
-    _look_up(scope, [None], required)
+    _require_variables(scope, [None], required)
 
 
 def check_iterations(
-    services: Services, run: Run, scope: Scope, group: StepGroup, iterations: Iterable[Iteration]
+    services: Services, run: Run, scope: VariableScope, group: StepGroup, iterations: Iterable[Iteration]
 ) -> None:
-    _look_up(
+    _require_variables(
         scope, iterations, {name for _, step in group.steps for name in action_of(services, run.job, step).needs()}
     )
 
 
-def _look_up(scope: Scope, iterations: Iterable[Iteration | None], names: set[str]) -> None:
+def _require_variables(scope: VariableScope, iterations: Iterable[Iteration | None], names: set[str]) -> None:
     for variables in map(scope.variables, iterations):
         for name in sorted(names):
-            variables[name]
+            variables[name]  # raises UsageError if it has no value
 
 
-def _items(services: Services, run: Run, scope: Scope, for_each: ForEach) -> list[dict[str, Any]]:
+def _items(services: Services, run: Run, scope: VariableScope, for_each: ForEach) -> list[dict[str, Any]]:
     if for_each.loaded and not scope.files:
         name = for_each.loaded.removesuffix("s")
-        return [_with({name: value, for_each.loaded: [value]}) for value in scope.variables()[for_each.loaded] or ()]
+        return [
+            _item_fields({name: value, for_each.loaded: [value]}) for value in scope.variables()[for_each.loaded] or ()
+        ]
     if for_each.loaded == "files":
         return [{"item": file["file"], "file_filter": file} for file in scope.files]
     if for_each.loaded:
@@ -83,31 +85,33 @@ def _items(services: Services, run: Run, scope: Scope, for_each: ForEach) -> lis
         groups = dict.fromkeys(tuple(file[name] for name in names) for file in scope.files)
         return [{"item": ".".join(group), "file_filter": dict(zip(names, group, strict=True))} for group in groups]
     if for_each.query:
-        return [_with(row) for row in _rows(services, run.job, fill_sql(for_each.query, scope.variables()))]
-    return [_with(scope.variables().fill(item)) for item in for_each.items or ()]
+        return [
+            _item_fields(row) for row in _query_rows(services, run.job, fill_sql(for_each.query, scope.variables()))
+        ]
+    return [_item_fields(scope.variables().fill(item)) for item in for_each.items or ()]
 
 
-def _rows(services: Services, job: str, query: str) -> list[dict[str, str | None]]:
-    from snowdock.jobs.session import job_session  # the connector is slow to import
+def _query_rows(services: Services, job: str, query: str) -> list[dict[str, str | None]]:
+    from snowdock.jobs.snowflake_session import job_session  # the connector is slow to import
 
-    whole = services.config.tuning.launcher_timeout.total_seconds()
-    if services.seconds_left < whole / 2:
+    launcher_seconds = services.config.tuning.launcher_timeout.total_seconds()
+    if services.seconds_left < launcher_seconds / 2:
         raise Postponed(1)
     with job_session(services, job) as session:
-        seconds, began = int(whole * 0.4), services.now()
+        seconds, began = int(launcher_seconds * 0.4), services.now()
         try:
-            return session.texts(query, most=MAX_ITEMS + 1, seconds=seconds)
+            return session.text_rows(query, max_rows=MAX_ITEMS + 1, seconds=seconds)
         except Transient as error:
             if (services.now() - began).total_seconds() < seconds:
                 raise
-            # No step's timeout bounds this, so it would be tried for ever, and hold up every later run.
+            # No step's timeout covers this query, so it would be retried for ever, and hold up every later run.
             raise UsageError(
                 f"The query of for_each took more than {seconds} s. Have a sql step put its rows in a table first."
             ) from error
 
 
-def _with(variables: dict[str, Any]) -> dict[str, Any]:
-    """An item is named by its first value."""
+def _item_fields(variables: dict[str, Any]) -> dict[str, Any]:
+    """The fields of the Iteration for one item. The item is named by its first value."""
     texts = [as_text(value) for value in variables.values()]
     if sum(map(len, texts)) > MAX_ROW_CHARACTERS:
         raise UsageError(f"An item of for_each has more than {MAX_ROW_CHARACTERS:,} characters. Select fewer columns.")

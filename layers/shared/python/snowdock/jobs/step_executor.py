@@ -1,6 +1,7 @@
-"""Takes one lane one move further: starts its step, finds it again, or looks at how it is going.
+"""Advances one iteration's current step: starts it, finds its remote run after a lost reply, or polls it.
 
-The ledger hears of a launch before the service does. So after any crash, a step is either untouched or looked for.
+A launch is recorded in the ledger before the request is sent. So after any crash, either the step has certainly not
+started, or the executor looks for its remote run instead of launching it again.
 """
 
 from __future__ import annotations
@@ -17,16 +18,16 @@ from snowdock.config.values import spell_duration
 from snowdock.digest import digest
 from snowdock.errors import Postponed, SetupFault, SnowdockError, Transient
 from snowdock.events import Event, EventType
-from snowdock.jobs.action import Action, Attempt, Done, NotTaken, OutcomeUnknown, Running, StepFailed, action_of
-from snowdock.jobs.audit import LONGEST_TEXT, explain_failure, save_statements, step_row
-from snowdock.jobs.built_ins import Scope
+from snowdock.jobs.action import Action, Attempt, Done, NotAccepted, OutcomeUnknown, Running, StepFailed, action_of
+from snowdock.jobs.audit import MAX_TEXT_LENGTH, explain_failure, save_statements, step_row
+from snowdock.jobs.built_ins import VariableScope
 from snowdock.ledger.job_runs import Iteration, Phase, Run, RunStatus
 from snowdock.runtime.incidents import report_once
 from snowdock.runtime.retries import TRIES_BEFORE_ALERT, log_failure, safe_message
 from snowdock.runtime.services import LAUNCHER, Services
 
 log = logging.getLogger(__name__)
-SOONEST_LOOK, LATEST_LOOK = 2, 60
+MIN_POLL_SECONDS, MAX_POLL_SECONDS = 2, 60
 
 
 @dataclass(frozen=True)
@@ -34,14 +35,14 @@ class StepExecutor:
     services: Services
     run: Run
     group: StepGroup
-    scope: Scope
+    scope: VariableScope
 
     def has_time_for(self, iteration: Iteration) -> bool:
         _, step = self.group.steps[iteration.step]
         share = 0.8 if action_of(self.services, self.run.job, step).blocks else 0.3
         return self.services.seconds_left >= share * self.services.config.tuning.launcher_timeout.total_seconds()
 
-    def move(self, iteration: Iteration) -> None:
+    def advance(self, iteration: Iteration) -> None:
         if not self.has_time_for(iteration):
             return
         _, step = self.group.steps[iteration.step]
@@ -55,11 +56,11 @@ class StepExecutor:
             variables=self.scope.variables(iteration),
             deadline=deadline,
             notes=iteration.notes,
-            launching=lambda: self._launching(iteration, deadline),
-            alone=not self.group.for_each or self.group.for_each.concurrency == 1,
+            record_launch=lambda: self._record_launch(iteration, deadline),
+            runs_alone=not self.group.for_each or self.group.for_each.concurrency == 1,
         )
         action = action_of(self.services, self.run.job, step)
-        outcome = self._ask(action, attempt, iteration)
+        outcome = self._call_action(action, attempt, iteration)
         if isinstance(outcome, Running) and self.services.now() >= attempt.deadline:
             outcome = _timed_out(action, attempt, iteration, step)
         if isinstance(outcome, Running):
@@ -68,19 +69,20 @@ class StepExecutor:
         else:
             self._end_step(iteration, attempt, outcome)
 
-    def _launching(self, iteration: Iteration, deadline: datetime) -> None:
+    def _record_launch(self, iteration: Iteration, deadline: datetime) -> None:
         before = iteration.phase
         if before is Phase.READY and self.services.now() >= deadline:
             raise Postponed(0)  # it would only be launched to be cancelled
-        iteration.phase = Phase.LAUNCHING if before is Phase.READY else before
+        if before is Phase.READY:
+            iteration.phase = Phase.LAUNCHING
         try:
             self.services.ledger.save(iteration)
         except SnowdockError as error:
             iteration.phase = before
-            raise NotTaken(str(error)) if before is Phase.READY else Transient(str(error)) from error
+            raise NotAccepted(str(error)) if before is Phase.READY else Transient(str(error)) from error
 
-    def _ask(self, action: Action[Any], attempt: Attempt, iteration: Iteration) -> Done | Running | StepFailed:
-        """A fault that may pass counts as Running."""
+    def _call_action(self, action: Action[Any], attempt: Attempt, iteration: Iteration) -> Done | Running | StepFailed:
+        """Calls the method that the iteration's phase needs. A transient error counts as Running, so it is retried."""
         starting = False
         try:
             progress = None
@@ -97,30 +99,26 @@ class StepExecutor:
             return self._wait(iteration, postponed.seconds)
         except Exception as error:
             log_failure(error, run=self.run.id)
-            # A run that is under way is not given up for a secret that a person can mend meanwhile.
+            # After the launch, a setup fault such as a bad secret is retried too, since a person can fix it meanwhile.
             if not (isinstance(error, Transient) or (isinstance(error, SetupFault) and not starting)):
                 known = starting and (iteration.phase is Phase.READY or isinstance(error, SnowdockError))
                 return (StepFailed if known else OutcomeUnknown)(safe_message(error))
-            if starting and isinstance(error, NotTaken):
+            if starting and isinstance(error, NotAccepted):
                 iteration.phase = Phase.READY
             return self._back_off(iteration, error)
         if isinstance(progress, Done):
             return progress
-        iteration.phase, iteration.link, iteration.error_count, iteration.last_error = (
-            Phase.LAUNCHED,
-            progress.link or iteration.link,
-            0,
-            "",
-        )
+        iteration.phase, iteration.link = Phase.LAUNCHED, progress.link or iteration.link
+        iteration.error_count, iteration.last_error = 0, ""
         age = (self.services.now() - (iteration.started_at or self.services.now())).total_seconds()
-        return self._wait(iteration, min(max(age / 5, SOONEST_LOOK), LATEST_LOOK))
+        return self._wait(iteration, min(max(age / 5, MIN_POLL_SECONDS), MAX_POLL_SECONDS))
 
     def _wait(self, iteration: Iteration, seconds: float) -> Running:
         iteration.poll_at = self.services.now() + timedelta(seconds=min(max(seconds, 1), 86400))
         return Running()
 
     def _back_off(self, iteration: Iteration, error: Exception) -> Running:
-        iteration.error_count, iteration.last_error = iteration.error_count + 1, safe_message(error)[:LONGEST_TEXT]
+        iteration.error_count, iteration.last_error = iteration.error_count + 1, safe_message(error)[:MAX_TEXT_LENGTH]
         if iteration.error_count >= TRIES_BEFORE_ALERT:
             label = self.group.steps[iteration.step][0]
             event = Event(
@@ -135,7 +133,7 @@ class StepExecutor:
             with suppress(SnowdockError):
                 report_once(self.services, digest(self.run.job, label), event, LAUNCHER)
         pause = min(2.0 ** min(iteration.error_count, 20), self.services.config.tuning.longest_retry.total_seconds())
-        return self._wait(iteration, max(pause, error.seconds if isinstance(error, NotTaken) else 0))
+        return self._wait(iteration, max(pause, error.seconds if isinstance(error, NotAccepted) else 0))
 
     def _end_step(self, iteration: Iteration, attempt: Attempt, outcome: Done | StepFailed) -> None:
         label, step = self.group.steps[iteration.step]
@@ -156,7 +154,7 @@ def _timed_out(action: Action[Any], attempt: Attempt, iteration: Iteration, step
     if iteration.phase is Phase.READY:
         return StepFailed(f"{late} before it could start. {iteration.last_error}".strip())
     if iteration.phase is Phase.LAUNCHING or iteration.error_count:
-        return OutcomeUnknown(f"{late} with no word of how it went. {iteration.last_error}".strip())
+        return OutcomeUnknown(f"{late}, and its result could not be found out. {iteration.last_error}".strip())
     try:
         statements = action.cancel(attempt)
     except SnowdockError as error:

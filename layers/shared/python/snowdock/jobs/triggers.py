@@ -1,4 +1,7 @@
-"""Every way of starting a job ends here, as a queued run. A run's id follows from its cause, so a repeat adds none."""
+"""Turns every way of starting a job into a queued run.
+
+A run's id is derived from what caused it, so a repeated request or event does not add a second run.
+"""
 
 from __future__ import annotations
 
@@ -42,7 +45,7 @@ def start_run(services: Services, job: str, variables: Mapping[str, object], cau
     run = services.ledger.stored_or(run)
     if not run.is_saved:
         raise Conflict("The ledger was busy. Try again.")
-    _nudge(services, run)
+    _wake_launcher(services, run)
     return run
 
 
@@ -52,12 +55,12 @@ def resume_run(services: Services, run_id: str, variables: Mapping[str, object])
     job = job_named(services, run.job)
     if run.status is not RunStatus.FAILED:
         raise UsageError(f"Only a failed run can be resumed, and the status of {run.id} is {run.status}.")
-    if problem := steps_have_moved(run, job):
+    if problem := changed_steps_error(run, job):
         raise UsageError(problem)
     run.variables |= _parse_variables(job, variables)
     run.status, run.ended_at, run.error, run.resumes = RunStatus.QUEUED, None, "", run.resumes + 1
     _queue(services, run)
-    _nudge(services, run)
+    _wake_launcher(services, run)
     return run
 
 
@@ -73,8 +76,8 @@ def job_named(services: Services, name: str) -> Job:
     return services.config.jobs[name]
 
 
-def steps_have_moved(run: Run, job: Job) -> str:
-    """Why the run cannot go on under this version of its job, if it cannot."""
+def changed_steps_error(run: Run, job: Job) -> str:
+    """Says why the run cannot continue under this version of its job. An empty string means that it can."""
 
     def outline(job: Job) -> list[list[str]]:
         return [[label for label, _ in group.steps] for group in job.step_groups]
@@ -86,7 +89,7 @@ def steps_have_moved(run: Run, job: Job) -> str:
 
 
 def start_on_schedule(services: Services, job: str, due_at: datetime) -> None:
-    """While one scheduled run still waits its turn, later times add nothing."""
+    """Queues a run, unless an earlier scheduled run is still queued."""
     if not any(run.cause is Cause.SCHEDULE for run in _queued(open_runs(services.ledger, job))):
         run = _new_run(services, job, Cause.SCHEDULE, due_at.isoformat(), {})
         run.created_at = due_at
@@ -94,33 +97,35 @@ def start_on_schedule(services: Services, job: str, due_at: datetime) -> None:
             _queue(services, run)
 
 
-def has_cause_to_start(services: Services, job: str) -> bool:
-    return bool(pending_markers(services.ledger, JOB_OWNER + job) or _ready_loads(services, job))
+def has_files_to_start_for(services: Services, job: str) -> bool:
+    return bool(pending_markers(services.ledger, JOB_OWNER + job) or _ready_inputs(services, job))
 
 
 def start_for_files(services: Services, job: str) -> None:
     """Queues runs for trigger files and loads. Only the holder of the job's lease may call this."""
     queued = _queued(open_runs(services.ledger, job))
     for marker in pending_markers(services.ledger, JOB_OWNER + job):
-        given: dict[str, VariableValue] = {"trigger": marker.key, **({"date": str(marker.day)} if marker.day else {})}
+        given: dict[str, VariableValue] = {"trigger": marker.key}
+        if marker.day:
+            given["date"] = str(marker.day)
         if any(run.cause is Cause.TRIGGER and run.variables == given for run in queued):
             services.ledger.delete(marker)
         else:
             queued.append(run := _new_run(services, job, Cause.TRIGGER, marker.id, given))
             _queue(services, run, consumed=[marker])
-    if not any(run.cause is Cause.LOAD for run in queued) and (loads := _ready_loads(services, job)):
+    if not any(run.cause is Cause.LOAD for run in queued) and (loads := _ready_inputs(services, job)):
         _queue(services, _new_run(services, job, Cause.LOAD, loads[0].id, {}))
 
 
-def take_loads(services: Services, run: Run) -> None:
-    """A run takes its loads only as it begins, so that one follow-up run gets all that came while it waited."""
+def take_job_inputs(services: Services, run: Run) -> None:
+    """A run takes its job inputs only as it begins, so one follow-up run gets every load that finished meanwhile."""
     taken = run_inputs(services.ledger, run)
-    loads = _ready_loads(services, run.job, have={load.feed for load in taken})
+    loads = _ready_inputs(services, run.job, have={load.feed for load in taken})
     moved = ((RunInput(run=run.id, **load.model_dump()), load) for load in loads)
     services.ledger.apply(Change(save=[new], delete=[old]) for new, old in moved)
 
 
-def _ready_loads(services: Services, job: str, have: set[str] | None = None) -> list[JobInput]:
+def _ready_inputs(services: Services, job: str, have: set[str] | None = None) -> list[JobInput]:
     if job not in services.config.jobs:
         return []
     loads, wanted = pending_job_inputs(services.ledger, job), set(services.config.jobs[job].after)
@@ -141,14 +146,14 @@ def _queue(services: Services, run: Run, consumed: Sequence[Record] = ()) -> Non
     services.ledger.apply([Change(save=[run, OpenRun(job=run.job, run=run.id, at=services.now())], delete=consumed)])
 
 
-def _nudge(services: Services, run: Run) -> None:
+def _wake_launcher(services: Services, run: Run) -> None:
     try:
         enqueue_launcher(services, [run.job])
     except Transient:
-        pass  # the sweep will find the run, and an error would only make the caller ask for another
+        pass  # the sweep will find the run, and an error would only make the caller start a second run
     except SetupFault as error:
         raise SetupFault(
-            f"{run.id} is queued, but the launcher cannot be told. Is the job deployed? {error}"
+            f"{run.id} is queued, but no message could be sent to the launcher. Is the job deployed? {error}"
         ) from error
 
 

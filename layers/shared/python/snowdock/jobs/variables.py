@@ -19,7 +19,7 @@ def as_text(value: VariableValue) -> str:
 class Variables:
     """Names ignore case, because Snowflake gives a control table's columns in capitals.
 
-    A value that is dear to work out, such as the list of a run's files, may be given as a function.
+    A value that is expensive to work out, such as the list of a run's files, may be given as a function.
     """
 
     def __init__(self, values: Mapping[str, VariableValue | Callable[[], VariableValue]]) -> None:
@@ -34,12 +34,12 @@ class Variables:
         value = self.values[name.lower()]
         return value() if callable(value) else value
 
-    def text(self, template: str, spell: Callable[[VariableValue], str] = as_text) -> str:
-        """A list becomes JSON, and NULL nothing. A value is never searched for further variables."""
-        return PLACEHOLDER.sub(lambda found: "${" if found[1] is None else spell(self[found[1]]), template)
+    def text(self, template: str, format_value: Callable[[VariableValue], str] = as_text) -> str:
+        """A list becomes JSON, and NULL an empty string. A value is never searched for further variables."""
+        return PLACEHOLDER.sub(lambda found: "${" if found[1] is None else format_value(self[found[1]]), template)
 
     def fill(self, value: Any) -> Any:
-        """Fills each text within a structure. One that is only `${name}` becomes the value itself, list or NULL."""
+        """Fills each string in a structure. One that is exactly `${name}` becomes the value, even a list or NULL."""
         if isinstance(value, str):
             found: re.Match[str] | None = PLACEHOLDER.fullmatch(value)
             return self[found[1]] if found and found[1] is not None else self.text(value)

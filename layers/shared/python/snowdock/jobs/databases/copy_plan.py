@@ -51,12 +51,13 @@ class CopyPlan:
     def rules(self) -> LoadRules:
         text, settings = self.attempt.variables.text, self.settings
         mode = cast(Mode, self.given_mode or "replace")
-        # With the mode in a control table, one step has the options of every mode. Each row takes those of its own.
-        keys = (key.strip() for listed in settings.key for key in text(listed).split(",") if mode == "merge")
+        # If a control table gives the mode, the step may set options for every mode. Use only this mode's options.
+        keys = [key.strip() for listed in settings.key for key in text(listed).split(",")]
+        is_merge = mode == "merge"
         return LoadRules(
             mode=mode,
-            key=tuple(filter(None, keys)),
-            order_by=text(settings.order_by or "") or None if mode == "merge" else None,
+            key=tuple(filter(None, keys)) if is_merge else (),
+            order_by=(text(settings.order_by or "") or None) if is_merge else None,
             allow_empty=settings.allow_empty and mode == "replace",
         )
 
@@ -64,13 +65,13 @@ class CopyPlan:
         settings, variables = self.settings, self.attempt.variables
         if settings.query:
             return database.statement(settings.query, settings.arguments, variables)
-        select = f"SELECT * FROM {database.grammar.qualified(self.source_table)}"
+        select = f"SELECT * FROM {database.builder.qualified(self.source_table)}"
         if settings.where:
             return database.statement(settings.where, settings.arguments, variables).within(f"{select} WHERE ", "")
         return Bound(select)
 
     def source_file(self, query: Bound) -> str:
-        """Each selection of rows is a file of its own, which is what replace-file replaces."""
+        """The `_source_file` of the rows. Each selection gets its own, so replace-file replaces only its rows."""
         selects = self.settings.query or self.settings.where
         return f"db://{self.label}" + (f"#{digest(query.sql, query.values)[:12]}" if selects else "")
 
@@ -82,7 +83,7 @@ class CopyPlan:
         feed = config.writes_table(table)
         if feed and (not listed or "replace" in (self.rules.mode, config.feeds[feed].mode)):
             raise UsageError(f"into: {table} belongs to the feed {feed}. Give the copy a table of its own.")
-        # A listed table is claimed too, so that no sender's file or other job's row can be the first to name it.
+        # Claim a listed table too, so that a sender's file or another job's control table cannot claim it first.
         owned = claim_table(self.services, JOB_OWNER + self.attempt.job, table, table_schema)
         if not owned and not listed:
             raise UsageError(

@@ -1,4 +1,4 @@
-"""Snowflake's rows as CSV that loses nothing: text is always quoted, so NULL is the only thing that is empty."""
+"""Formats Snowflake's rows as lossless CSV. Text is always quoted, so an empty field can only be NULL."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ def _quoted(text: str) -> str:
     return '"' + text.replace('"', '""') + '"'
 
 
-SPELLINGS: dict[type, Callable[[Any], str]] = {
+FORMATTERS: dict[type, Callable[[Any], str]] = {
     type(None): lambda _: "",
     str: _quoted,
     bool: lambda truth: "true" if truth else "false",
@@ -24,6 +24,6 @@ SPELLINGS: dict[type, Callable[[Any], str]] = {
 
 
 def csv_lines(rows: Iterable[Sequence[object]], delimiter: str) -> bytes:
-    spelling = SPELLINGS.get
-    lines = (delimiter.join([spelling(type(cell), str)(cell) for cell in row]) + "\n" for row in rows)
+    formatter_for = FORMATTERS.get
+    lines = (delimiter.join([formatter_for(type(cell), str)(cell) for cell in row]) + "\n" for row in rows)
     return "".join(lines).encode()

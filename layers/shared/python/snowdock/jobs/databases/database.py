@@ -15,23 +15,23 @@ import msgspec
 from snowdock.columns import MAX_DIGITS, ColumnType, Kind
 from snowdock.errors import SnowdockError, Transient
 from snowdock.jobs.databases.login import Login, parse_login
-from snowdock.jobs.databases.statements import Bound, Grammar
+from snowdock.jobs.databases.statements import Bound, StatementBuilder
 from snowdock.jobs.variables import Variables
 from snowdock.reading.limits import MAX_ROW_BYTES
 from snowdock.runtime.logins import with_current_secret
 from snowdock.runtime.services import Services
 
 CONNECT_SECONDS = 20
-LONGEST_LINE = 4 * MAX_ROW_BYTES  # hex doubles a binary value, and quoting can double text
+MAX_LINE_BYTES = 4 * MAX_ROW_BYTES  # hex doubles a binary value, and quoting can double text
 ANY_NUMBER = ColumnType(Kind.NUMBER)
-"""A number whose size only its values can tell."""
+"""A number with no usable declared size. Its precision and scale are measured from its values."""
 TLS_FIX = (
     "Put the certificate of the server's authority in the secret as ca_certificate."
     ' For a server without TLS, set tls to "off" there.'
 )
 
 
-class TurnedDown(SnowdockError):
+class StatementRejected(SnowdockError):
     """The database answered a statement with an error."""
 
 
@@ -44,7 +44,7 @@ class OutOfTime(SnowdockError):
 
 
 @dataclass(frozen=True)
-class Field:
+class SourceColumn:
     """A column of a query's result. Every value travels as text, so that no driver rounds it."""
 
     name: str
@@ -61,15 +61,15 @@ def number(precision: int | None, scale: int | None) -> ColumnType:
 
 
 class Database(ABC):
-    """Call every method but `close` within `explaining()`."""
+    """Call every method but `close` within `classifying_errors()`, which turns the driver's errors into snowdock's."""
 
-    grammar: ClassVar[Grammar]
+    builder: ClassVar[StatementBuilder]
     driver_errors: ClassVar[tuple[type[Exception], ...]]
     connection: Any
 
     def __init__(self, login: Login, seconds_left: Callable[[], float]) -> None:
         self.login, self.seconds_left = login, seconds_left
-        with self.explaining(connecting=True):
+        with self.classifying_errors(connecting=True):
             self.connection = self.connect(login)
 
     @abstractmethod
@@ -77,14 +77,14 @@ class Database(ABC):
 
     @abstractmethod
     def classify_error(self, error: Any, *, connecting: bool) -> tuple[type[SnowdockError], str]:
-        """The kind of failure, and the database's own words for it."""
+        """The class of error to raise, and the database's own message."""
 
     @abstractmethod
-    def describe(self, query: Bound) -> list[Field]:
-        """Begins the read-only transaction in which `rows` runs."""
+    def describe(self, query: Bound) -> list[SourceColumn]:
+        """Gives the query's columns, and begins the read-only transaction in which `rows` runs."""
 
     @abstractmethod
-    def rows(self, query: Bound, fields: Sequence[Field]) -> Generator[Any, None, None]:
+    def rows(self, query: Bound, columns: Sequence[SourceColumn]) -> Generator[Any, None, None]:
         """Streams the result."""
 
     @abstractmethod
@@ -96,10 +96,10 @@ class Database(ABC):
         """Runs and commits it. Gives the rows that it changed, or a negative number if the database does not say."""
 
     def statement(self, sql: str, arguments: Mapping[str, object], variables: Variables) -> Bound:
-        return self.grammar.bind(self.grammar.lexer.without_final_semicolon(sql), arguments, variables)
+        return self.builder.bind(self.builder.lexer.without_final_semicolon(sql), arguments, variables)
 
     def encode(self, rows: list[Any]) -> bytes:
-        """Rows as `scan` reads them."""
+        """Encodes rows in the file format that `scan` reads."""
         return msgspec.json.Encoder().encode_lines(rows)
 
     def scan(self, width: int) -> str:
@@ -107,31 +107,30 @@ class Database(ABC):
         cells = ", ".join(f"cells[{n + 1}] AS c{n}" for n in range(width))
         return (
             f"SELECT {cells} FROM read_json($file, columns = {{cells: 'VARCHAR[]'}}, records = false,"
-            f" format = 'newline_delimited', maximum_object_size = {LONGEST_LINE})"
+            f" format = 'newline_delimited', maximum_object_size = {MAX_LINE_BYTES})"
         )
 
-    def selecting(self, query: Bound, fields: Sequence[Field]) -> Bound:
-        values = (field.select.format("q." + self.grammar.quote(field.name)) for field in fields)
-        return query.within(f"SELECT {self.grammar.verbatim(', '.join(values))} FROM ", " q")
+    def select_as_text(self, query: Bound, columns: Sequence[SourceColumn]) -> Bound:
+        values = (column.select.format("q." + self.builder.quote(column.name)) for column in columns)
+        return query.within(f"SELECT {self.builder.verbatim(', '.join(values))} FROM ", " q")
 
     @property
     def milliseconds_left(self) -> int:
         return max(1, int(self.seconds_left() * 1000))  # to each database, 0 means no limit
 
     @contextmanager
-    def explaining(self, *, connecting: bool = False) -> Iterator[None]:
+    def classifying_errors(self, *, connecting: bool = False) -> Iterator[None]:
         try:
             yield
         except self.driver_errors as error:
-            kind, words = self.classify_error(error, connecting=connecting)
+            kind, message = self.classify_error(error, connecting=connecting)
             if self.login.password:
-                words = words.replace(self.login.password, "***")
-            words = " ".join(words.split()).rstrip(".")[:2000]
+                message = message.replace(self.login.password, "***")
+            message = " ".join(message.split()).rstrip(".")[:2000]
             if not connecting:
-                raise kind(f"The database {self.login.secret}: {words}.") from None
-            about_tls = any(word in words.lower() for word in ("certificate", "ssl", "tls"))
-            fix = TLS_FIX if about_tls else "Check the secret, and that the launcher can reach the server."
-            raise kind(f"Logging in to the database {self.login.secret} failed: {words}. {fix}") from None
+                raise kind(f"The database {self.login.secret}: {message}.") from None
+            fix = TLS_FIX if _mentions_tls(message) else "Check the secret, and that the launcher can reach the server."
+            raise kind(f"Logging in to the database {self.login.secret} failed: {message}. {fix}") from None
 
     def close(self) -> None:
         with suppress(*self.driver_errors):
@@ -142,6 +141,11 @@ class Database(ABC):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _mentions_tls(message: str) -> bool:
+    """The drivers have no code for a TLS failure, so the wording is all there is. It only chooses the advice."""
+    return any(word in message.lower() for word in ("certificate", "ssl", "tls"))
 
 
 def connect(login: Login, seconds_left: Callable[[], float]) -> Database:

@@ -13,7 +13,7 @@ from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
 from snowdock.errors import SetupFault
 
 Engine = Literal["postgres", "mysql", "oracle"]
-ENGINE_WORDS = {"postgres": "postgres", "mysql": "mysql", "mariadb": "mysql", "oracle": "oracle"}
+ENGINE_NAMES = {"postgres": "postgres", "mysql": "mysql", "mariadb": "mysql", "oracle": "oracle"}
 
 
 class Login(BaseModel):
@@ -34,7 +34,7 @@ class Login(BaseModel):
     @classmethod
     def _family(cls, name: object) -> object:
         """RDS has names such as aurora-postgresql and oracle-ee."""
-        return next((engine for word, engine in ENGINE_WORDS.items() if word in str(name).lower()), name)
+        return next((engine for word, engine in ENGINE_NAMES.items() if word in str(name).lower()), name)
 
     @property
     def security(self) -> str:

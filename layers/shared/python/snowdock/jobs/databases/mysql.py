@@ -17,13 +17,13 @@ from snowdock.jobs.databases.database import (
     CONNECT_SECONDS,
     Database,
     Disconnected,
-    Field,
     OutOfTime,
-    TurnedDown,
+    SourceColumn,
+    StatementRejected,
     number,
 )
 from snowdock.jobs.databases.login import Login
-from snowdock.jobs.databases.statements import Bound, Grammar, source_lexer
+from snowdock.jobs.databases.statements import Bound, StatementBuilder, source_lexer
 from snowdock.jobs.variables import Variables
 from snowdock.loading.sql_lexer import BACKSLASH_STRING, Rule, TokenKind
 
@@ -37,24 +37,25 @@ NO_ANSWER = (
     KILLED,
 )
 TIMED_OUT = (1969, 3024)  # MariaDB's and MySQL's
+TLS_FAILURE_WORDING = "SSL"  # PyMySQL gives a TLS failure the code of an unreachable host, so only its wording differs
 BINARY_CHARSET = 63
-FIELDS = {
-    FIELD_TYPE.TINY: Field("", number(3, 0)),
-    FIELD_TYPE.SHORT: Field("", number(5, 0)),
-    FIELD_TYPE.YEAR: Field("", number(4, 0)),
-    FIELD_TYPE.INT24: Field("", number(8, 0)),
-    FIELD_TYPE.LONG: Field("", number(10, 0)),
-    FIELD_TYPE.LONGLONG: Field("", number(20, 0)),
-    FIELD_TYPE.BIT: Field("", number(20, 0), "CAST({} AS UNSIGNED)"),
-    # The server prints only six digits of a FLOAT. It is fetched whole, and then given its shortest spelling.
-    FIELD_TYPE.FLOAT: Field("", ColumnType(Kind.FLOAT), "{} + 0e0", "{}::FLOAT::VARCHAR"),
-    FIELD_TYPE.DOUBLE: Field("", ColumnType(Kind.FLOAT)),
-    FIELD_TYPE.DATE: Field("", ColumnType(Kind.DATE)),
-    FIELD_TYPE.TIME: Field("", ColumnType(Kind.TIME, scale=6)),
-    FIELD_TYPE.DATETIME: Field("", ColumnType(Kind.TIMESTAMP, scale=6)),
-    FIELD_TYPE.TIMESTAMP: Field("", ColumnType(Kind.TIMESTAMP_TZ, scale=6)),
-    FIELD_TYPE.JSON: Field("", ColumnType(Kind.VARIANT)),
-    FIELD_TYPE.NULL: Field("", ColumnType(Kind.TEXT)),
+COLUMN_TYPES = {
+    FIELD_TYPE.TINY: SourceColumn("", number(3, 0)),
+    FIELD_TYPE.SHORT: SourceColumn("", number(5, 0)),
+    FIELD_TYPE.YEAR: SourceColumn("", number(4, 0)),
+    FIELD_TYPE.INT24: SourceColumn("", number(8, 0)),
+    FIELD_TYPE.LONG: SourceColumn("", number(10, 0)),
+    FIELD_TYPE.LONGLONG: SourceColumn("", number(20, 0)),
+    FIELD_TYPE.BIT: SourceColumn("", number(20, 0), "CAST({} AS UNSIGNED)"),
+    # The server prints only six digits of a FLOAT. So it is fetched as a DOUBLE, and DuckDB gives its shortest form.
+    FIELD_TYPE.FLOAT: SourceColumn("", ColumnType(Kind.FLOAT), "{} + 0e0", "{}::FLOAT::VARCHAR"),
+    FIELD_TYPE.DOUBLE: SourceColumn("", ColumnType(Kind.FLOAT)),
+    FIELD_TYPE.DATE: SourceColumn("", ColumnType(Kind.DATE)),
+    FIELD_TYPE.TIME: SourceColumn("", ColumnType(Kind.TIME, scale=6)),
+    FIELD_TYPE.DATETIME: SourceColumn("", ColumnType(Kind.TIMESTAMP, scale=6)),
+    FIELD_TYPE.TIMESTAMP: SourceColumn("", ColumnType(Kind.TIMESTAMP_TZ, scale=6)),
+    FIELD_TYPE.JSON: SourceColumn("", ColumnType(Kind.VARIANT)),
+    FIELD_TYPE.NULL: SourceColumn("", ColumnType(Kind.TEXT)),
 }
 LEXER = source_lexer(
     Rule(TokenKind.COMMENT, r"(?:--(?=\s)|#)[^\r\n]*"),
@@ -64,7 +65,7 @@ LEXER = source_lexer(
 
 
 class MySQL(Database):
-    grammar = Grammar(lexer=LEXER, quote_mark="`")
+    builder = StatementBuilder(lexer=LEXER, quote_mark="`")
     driver_errors = (pymysql.Error,)
 
     def connect(self, login: Login) -> Any:
@@ -85,26 +86,27 @@ class MySQL(Database):
         )
 
     def classify_error(self, error: pymysql.Error, *, connecting: bool) -> tuple[type[SnowdockError], str]:
-        code, words = error.args if len(error.args) == 2 else (0, str(error))
+        code, message = error.args if len(error.args) == 2 else (0, str(error))
         if connecting:
-            return Disconnected if code in NO_ANSWER and "SSL" not in words else SetupFault, words
+            return Disconnected if code in NO_ANSWER and TLS_FAILURE_WORDING not in message else SetupFault, message
         if code in TIMED_OUT and self.seconds_left() < 1:
-            return OutOfTime, words
-        return Disconnected if code in NO_ANSWER or not code else TurnedDown, f"{words} ({code})"
+            return OutOfTime, message
+        return Disconnected if code in NO_ANSWER or not code else StatementRejected, f"{message} ({code})"
 
-    def describe(self, query: Bound) -> list[Field]:
+    def describe(self, query: Bound) -> list[SourceColumn]:
         self._limit_time()
-        # In a zone with summer time, two instants would print alike. The server must also wait while parts are staged.
+        # Use UTC, because with daylight saving two different instants can print alike. The long write timeout makes
+        # the server wait while parts are staged.
         self._execute(
             Bound("SET time_zone = '+00:00', net_write_timeout = 900, sql_select_limit = 18446744073709551615")
         )
         self._execute(Bound("START TRANSACTION READ ONLY"))
-        # The public description leaves out the character set, which alone tells BLOB from TEXT.
-        return list(map(_field, self._execute(query.within("SELECT * FROM ", " q LIMIT 0"))._result.fields))
+        # The public description leaves out the character set, and only that distinguishes BLOB from TEXT.
+        return list(map(_source_column, self._execute(query.within("SELECT * FROM ", " q LIMIT 0"))._result.fields))
 
-    def rows(self, query: Bound, fields: Sequence[Field]) -> Generator[Any, None, None]:
+    def rows(self, query: Bound, columns: Sequence[SourceColumn]) -> Generator[Any, None, None]:
         self._limit_time()
-        select, cursor = self.selecting(query, fields), self.connection.cursor(SSCursor)
+        select, cursor = self.select_as_text(query, columns), self.connection.cursor(SSCursor)
         try:
             cursor.execute(select.sql, select.values)
             yield from cursor.fetchall_unbuffered()
@@ -117,7 +119,7 @@ class MySQL(Database):
     def call(self, name: str, arguments: Mapping[str, object] | Sequence[object], variables: Variables) -> Bound:
         if isinstance(arguments, Mapping) and arguments:
             raise UsageError("MySQL takes a procedure's arguments by position. Give arguments as a list.")
-        call = self.grammar.call(name, arguments, variables)
+        call = self.builder.call(name, arguments, variables)
         return replace(call, sql=f"CALL {call.sql}")
 
     def run(self, statement: Bound) -> int:
@@ -135,7 +137,7 @@ class MySQL(Database):
         return changed
 
     def _end_on_server(self) -> bool:
-        """The server's time limit does not reach into a procedure, which also runs on after its client has gone."""
+        """Kills the session. The server's time limit does not cover a procedure, which would outlive its client."""
         try:
             with self.connect(self.login) as other:
                 other.cursor().execute(f"KILL {int(self.connection.thread_id())}")
@@ -155,17 +157,21 @@ class MySQL(Database):
         return cursor
 
 
-def _field(column: Any) -> Field:
-    if column.type_code in FIELDS:
-        return replace(FIELDS[column.type_code], name=column.name)
+def _source_column(column: Any) -> SourceColumn:
+    if column.type_code in COLUMN_TYPES:
+        return replace(COLUMN_TYPES[column.type_code], name=column.name)
     if column.type_code in (FIELD_TYPE.DECIMAL, FIELD_TYPE.NEWDECIMAL):
-        marks = bool(column.scale) + (not column.flags & FLAG.UNSIGNED)  # the length counts the point and the sign
-        return Field(column.name, number(column.length - marks, column.scale))
+        precision = column.length  # which also counts any decimal point and sign
+        if column.scale:
+            precision -= 1
+        if not column.flags & FLAG.UNSIGNED:
+            precision -= 1
+        return SourceColumn(column.name, number(precision, column.scale))
     if column.type_code == FIELD_TYPE.GEOMETRY:
         raise Refused("it is a geometry", column=column.name, fix="Select ST_AsText of it in a query.")
     if column.charsetnr == BINARY_CHARSET:
-        return Field(column.name, ColumnType(Kind.BINARY), decode="from_base64({})")
-    return Field(column.name, ColumnType(Kind.TEXT))
+        return SourceColumn(column.name, ColumnType(Kind.BINARY), decode="from_base64({})")
+    return SourceColumn(column.name, ColumnType(Kind.TEXT))
 
 
 DATABASE = MySQL

@@ -18,39 +18,40 @@ from snowdock.jobs.databases.database import (
     CONNECT_SECONDS,
     Database,
     Disconnected,
-    Field,
     OutOfTime,
-    TurnedDown,
+    SourceColumn,
+    StatementRejected,
     number,
 )
 from snowdock.jobs.databases.login import Login
-from snowdock.jobs.databases.statements import Bound, Grammar, source_lexer
+from snowdock.jobs.databases.statements import Bound, StatementBuilder, source_lexer
 from snowdock.jobs.variables import Variables
 from snowdock.loading.sql_lexer import LINE_COMMENT, OPENING_QUOTE, STANDARD_STRING, Rule, TokenKind
 
 CANNOT_CONNECT, CLOSED, TIMED_OUT = "DPY-6005", "DPY-4011", "DPY-4024"
-WRONG_SETTING = re.compile(r"DPY-(6001|6003|3001)|certificate|ssl", re.IGNORECASE)
+# The driver reports a wrong service, SID or certificate as CANNOT_CONNECT too. The cause is only in the message.
+WRONG_SETTING_WORDING = re.compile(r"DPY-(6001|6003|3001)|certificate|ssl", re.IGNORECASE)
 OPENS_BLOCK = re.compile(r"\s*(?:BEGIN|DECLARE|<<)", re.IGNORECASE)
-TYPED_LITERAL = re.compile(r"\b(DATE|TIMESTAMP)\s*(:v\d+)", re.IGNORECASE)  # these words take no bound value
+TYPED_LITERAL = re.compile(r"\b(DATE|TIMESTAMP)\s*(:v\d+)", re.IGNORECASE)  # a bound value cannot follow these words
 ROWS_PER_TRIP, LARGE_ROWS_PER_TRIP = 2000, 20
-# Arguments are bound as text, which Oracle reads by these.
+# Arguments are bound as text. Oracle converts that to numbers and dates with these formats.
 FORMATS = (
     "ALTER SESSION SET NLS_NUMERIC_CHARACTERS = '.,' NLS_CALENDAR = 'GREGORIAN'"
     " NLS_DATE_FORMAT = 'YYYY-MM-DD HH24:MI:SS' NLS_TIMESTAMP_FORMAT = 'YYYY-MM-DD HH24:MI:SS.FF'"
 )
-SECONDS = "SYYYY-MM-DD HH24:MI:SS"  # S is the sign, without which a year BC would pass for AD
+SECONDS = "SYYYY-MM-DD HH24:MI:SS"  # S is the sign, without which a year BC would look like AD
 TEXT, VARIANT = ColumnType(Kind.TEXT), ColumnType(Kind.VARIANT)
-JSON = Field("", VARIANT, "JSON_SERIALIZE({} RETURNING CLOB)")
-FIELDS = {
+JSON = SourceColumn("", VARIANT, "JSON_SERIALIZE({} RETURNING CLOB)")
+COLUMN_TYPES = {
     **dict.fromkeys(
-        ["CHAR", "NCHAR", "VARCHAR", "NVARCHAR", "CLOB", "NCLOB", "LONG", "ROWID", "UROWID"], Field("", TEXT)
+        ["CHAR", "NCHAR", "VARCHAR", "NVARCHAR", "CLOB", "NCLOB", "LONG", "ROWID", "UROWID"], SourceColumn("", TEXT)
     ),
-    **dict.fromkeys(["RAW", "LONG_RAW", "BLOB"], Field("", ColumnType(Kind.BINARY), decode="from_base64({})")),
-    **dict.fromkeys(["INTERVAL_DS", "INTERVAL_YM"], Field("", TEXT, "TO_CHAR({})")),
-    "BINARY_FLOAT": Field("", ColumnType(Kind.FLOAT), "TO_CHAR({})", "{}::FLOAT::VARCHAR"),
-    "BINARY_DOUBLE": Field("", ColumnType(Kind.FLOAT), "TO_CHAR({})"),
-    "BOOLEAN": Field("", ColumnType(Kind.BOOLEAN)),
-    "DATE": Field("", ColumnType(Kind.TIMESTAMP, scale=6), f"TO_CHAR({{}}, '{SECONDS}')", "ltrim({})"),
+    **dict.fromkeys(["RAW", "LONG_RAW", "BLOB"], SourceColumn("", ColumnType(Kind.BINARY), decode="from_base64({})")),
+    **dict.fromkeys(["INTERVAL_DS", "INTERVAL_YM"], SourceColumn("", TEXT, "TO_CHAR({})")),
+    "BINARY_FLOAT": SourceColumn("", ColumnType(Kind.FLOAT), "TO_CHAR({})", "{}::FLOAT::VARCHAR"),
+    "BINARY_DOUBLE": SourceColumn("", ColumnType(Kind.FLOAT), "TO_CHAR({})"),
+    "BOOLEAN": SourceColumn("", ColumnType(Kind.BOOLEAN)),
+    "DATE": SourceColumn("", ColumnType(Kind.TIMESTAMP, scale=6), f"TO_CHAR({{}}, '{SECONDS}')", "ltrim({})"),
     "JSON": JSON,
 }
 LARGE = ("CLOB", "NCLOB", "LONG", "BLOB", "LONG_RAW", "JSON")
@@ -63,7 +64,7 @@ LEXER = source_lexer(
 
 
 class Oracle(Database):
-    grammar = Grammar(lexer=LEXER, fold=str.upper, bind_style=":{}")
+    builder = StatementBuilder(lexer=LEXER, fold=str.upper, bind_style=":{}")
     driver_errors = (oracledb.Error,)
     _rows_per_trip = ROWS_PER_TRIP
 
@@ -87,22 +88,24 @@ class Oracle(Database):
 
     def classify_error(self, error: oracledb.Error, *, connecting: bool) -> tuple[type[SnowdockError], str]:
         about = error.args[0]
-        words = re.sub(r"\s*Help: https://\S+", "", about.message)
+        message = re.sub(r"\s*Help: https://\S+", "", about.message)
         lost = about.full_code in (CANNOT_CONNECT, CLOSED) or about.is_session_dead
         if connecting:
-            return Disconnected if lost and not WRONG_SETTING.search(words) else SetupFault, words
-        return OutOfTime if about.full_code == TIMED_OUT else Disconnected if lost else TurnedDown, words
+            return Disconnected if lost and not WRONG_SETTING_WORDING.search(message) else SetupFault, message
+        if about.full_code == TIMED_OUT:
+            return OutOfTime, message
+        return Disconnected if lost else StatementRejected, message
 
-    def describe(self, query: Bound) -> list[Field]:
+    def describe(self, query: Bound) -> list[SourceColumn]:
         self._execute(Bound(FORMATS))
         self._execute(Bound("SET TRANSACTION READ ONLY"))
         columns = self._execute(query.within("SELECT * FROM ", " q WHERE 1 = 0")).description
         if any(_type_name(column) in LARGE for column in columns):
             self._rows_per_trip = LARGE_ROWS_PER_TRIP
-        return list(map(_field, columns))
+        return list(map(_source_column, columns))
 
-    def rows(self, query: Bound, fields: Sequence[Field]) -> Generator[Any, None, None]:
-        cursor = self._execute(self.selecting(query, fields))
+    def rows(self, query: Bound, columns: Sequence[SourceColumn]) -> Generator[Any, None, None]:
+        cursor = self._execute(self.select_as_text(query, columns))
         while some := cursor.fetchmany():
             yield from some
             self.connection.call_timeout = self.milliseconds_left  # it bounds each round trip, not their sum
@@ -110,11 +113,11 @@ class Oracle(Database):
     def statement(self, sql: str, arguments: Mapping[str, object], variables: Variables) -> Bound:
         sql = re.sub(r"\n\s*/\s*\Z", "", sql)  # how SQL*Plus ends a block
         # A block needs its last semicolon, and any other statement must not have one.
-        bound = (self.grammar.bind if _is_plsql_block(sql) else super().statement)(sql, arguments, variables)
+        bound = (self.builder.bind if _is_plsql_block(sql) else super().statement)(sql, arguments, variables)
         return replace(bound, sql=TYPED_LITERAL.sub(r"TO_\1(\2)", bound.sql))
 
     def call(self, name: str, arguments: Mapping[str, object] | Sequence[object], variables: Variables) -> Bound:
-        call = self.grammar.call(name, arguments, variables)
+        call = self.builder.call(name, arguments, variables)
         return replace(call, sql=f"BEGIN {call.sql}; END;")
 
     def run(self, statement: Bound) -> int:
@@ -142,19 +145,19 @@ def _type_name(column: Any) -> str:
     return str(column.type_code.name).removeprefix("DB_TYPE_")
 
 
-def _field(column: Any) -> Field:
+def _source_column(column: Any) -> SourceColumn:
     name = _type_name(column)
     if name == "NUMBER":
-        return Field(column.name, number(column.precision, column.scale), "TO_CHAR({}, 'TM9')")
+        return SourceColumn(column.name, number(column.precision, column.scale), "TO_CHAR({}, 'TM9')")
     if name in ("TIMESTAMP", "TIMESTAMP_TZ", "TIMESTAMP_LTZ"):
         digits = 9 if (column.scale or 0) > 6 else 6
         kind, value = (Kind.TIMESTAMP, "{}") if name == "TIMESTAMP" else (Kind.TIMESTAMP_TZ, "SYS_EXTRACT_UTC({})")
-        return Field(
+        return SourceColumn(
             column.name, ColumnType(kind, scale=digits), f"TO_CHAR({value}, '{SECONDS}.FF{digits}')", "ltrim({})"
         )
-    if name not in FIELDS:
+    if name not in COLUMN_TYPES:
         raise Refused(f"its type is {name}", column=column.name, fix="Turn it into text in a query, or leave it out.")
-    return replace(JSON if column.is_json else FIELDS[name], name=column.name)
+    return replace(JSON if column.is_json else COLUMN_TYPES[name], name=column.name)
 
 
 DATABASE = Oracle

@@ -16,22 +16,22 @@ from snowdock.columns import ColumnType, Kind
 from snowdock.errors import SetupFault, SnowdockError
 from snowdock.jobs.databases.database import (
     CONNECT_SECONDS,
-    LONGEST_LINE,
+    MAX_LINE_BYTES,
     Database,
     Disconnected,
-    Field,
     OutOfTime,
-    TurnedDown,
+    SourceColumn,
+    StatementRejected,
     number,
 )
 from snowdock.jobs.databases.login import Login
-from snowdock.jobs.databases.statements import Bound, Grammar, source_lexer
+from snowdock.jobs.databases.statements import Bound, StatementBuilder, source_lexer
 from snowdock.jobs.variables import Variables
 from snowdock.loading.sql_lexer import BACKSLASH_STRING, LINE_COMMENT, OPENING_QUOTE, STANDARD_STRING, Rule, TokenKind
 
 SSL_MODES = {"verify": "verify-full", "unverified": "require", "off": "disable"}
-# libpq gives no code for a failed login.
-PASSING = re.compile(
+# libpq gives no code for a failed login, so only its wording shows whether the failure is transient.
+TRANSIENT_LOGIN_WORDING = re.compile(
     "connection refused|timeout|timed out|starting up|shutting down|in recovery|too many|slots are reserved"
     "|closed the connection|temporary failure|unreachable|no route|reset by peer",
     re.IGNORECASE,
@@ -39,22 +39,22 @@ PASSING = re.compile(
 CANCELLED = "57014"
 SESSION_ENDED = ("08", "57P")
 FORMATS = "SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = iso_8601; SET LOCAL extra_float_digits = 3"
-FIELDS = {
-    "bool": Field("", ColumnType(Kind.BOOLEAN)),
-    "int2": Field("", number(5, 0)),
-    "int4": Field("", number(10, 0)),
-    "oid": Field("", number(10, 0)),
-    "int8": Field("", number(19, 0)),
-    "money": Field("", number(None, None), "{}::numeric"),
-    "float4": Field("", ColumnType(Kind.FLOAT)),
-    "float8": Field("", ColumnType(Kind.FLOAT)),
-    "date": Field("", ColumnType(Kind.DATE)),
-    "time": Field("", ColumnType(Kind.TIME, scale=6)),
-    "timestamp": Field("", ColumnType(Kind.TIMESTAMP, scale=6)),
-    "timestamptz": Field("", ColumnType(Kind.TIMESTAMP_TZ, scale=6), "{} AT TIME ZONE 'UTC'"),
-    "bytea": Field("", ColumnType(Kind.BINARY), "encode({}, 'hex')", "unhex({})"),
-    "json": Field("", ColumnType(Kind.VARIANT)),
-    "jsonb": Field("", ColumnType(Kind.VARIANT)),
+COLUMN_TYPES = {
+    "bool": SourceColumn("", ColumnType(Kind.BOOLEAN)),
+    "int2": SourceColumn("", number(5, 0)),
+    "int4": SourceColumn("", number(10, 0)),
+    "oid": SourceColumn("", number(10, 0)),
+    "int8": SourceColumn("", number(19, 0)),
+    "money": SourceColumn("", number(None, None), "{}::numeric"),
+    "float4": SourceColumn("", ColumnType(Kind.FLOAT)),
+    "float8": SourceColumn("", ColumnType(Kind.FLOAT)),
+    "date": SourceColumn("", ColumnType(Kind.DATE)),
+    "time": SourceColumn("", ColumnType(Kind.TIME, scale=6)),
+    "timestamp": SourceColumn("", ColumnType(Kind.TIMESTAMP, scale=6)),
+    "timestamptz": SourceColumn("", ColumnType(Kind.TIMESTAMP_TZ, scale=6), "{} AT TIME ZONE 'UTC'"),
+    "bytea": SourceColumn("", ColumnType(Kind.BINARY), "encode({}, 'hex')", "unhex({})"),
+    "json": SourceColumn("", ColumnType(Kind.VARIANT)),
+    "jsonb": SourceColumn("", ColumnType(Kind.VARIANT)),
 }
 ARRAY, COMPOSITE = "A", "C"
 LEXER = source_lexer(
@@ -66,11 +66,11 @@ LEXER = source_lexer(
 
 
 class Postgres(Database):
-    grammar = Grammar(lexer=LEXER, fold=str.lower)
+    builder = StatementBuilder(lexer=LEXER, fold=str.lower)
     driver_errors = (psycopg.Error,)
 
     def connect(self, login: Login) -> psycopg.Connection[Any]:
-        login.tls_context()  # checks the certificate, of which libpq would only name the file
+        login.tls_context()  # checks the CA certificate first, since libpq's error would only name a temporary file
         with tempfile.TemporaryDirectory() as folder:
             authority = Path(folder, "authority.pem")
             if login.security == "verify":  # libpq verifies whenever the file exists
@@ -90,20 +90,20 @@ class Postgres(Database):
                 client_encoding="UTF8",
                 application_name="snowdock",
                 autocommit=True,  # or a procedure could not commit by itself
-                cursor_factory=psycopg.ClientCursor,  # COPY takes no values from the server's side
+                cursor_factory=psycopg.ClientCursor,  # COPY does not accept server-side parameters
             )
 
     def classify_error(self, error: psycopg.Error, *, connecting: bool) -> tuple[type[SnowdockError], str]:
         # The primary message leaves out the DETAIL line, which quotes rows.
-        words, state = error.diag.message_primary or str(error), error.sqlstate or ""
+        message, state = error.diag.message_primary or str(error), error.sqlstate or ""
         if connecting:
-            return Disconnected if PASSING.search(words) else SetupFault, words
+            return Disconnected if TRANSIENT_LOGIN_WORDING.search(message) else SetupFault, message
         if state == CANCELLED and self.seconds_left() < 1:
-            return OutOfTime, words
+            return OutOfTime, message
         lost = state.startswith(SESSION_ENDED) if state else isinstance(error, psycopg.OperationalError)
-        return Disconnected if lost else TurnedDown, f"{words} ({state})" if state else words
+        return Disconnected if lost else StatementRejected, f"{message} ({state})" if state else message
 
-    def describe(self, query: Bound) -> list[Field]:
+    def describe(self, query: Bound) -> list[SourceColumn]:
         self.connection.execute(f"BEGIN READ ONLY; {FORMATS}")
         self._limit_time()
         empty = query.within("SELECT * FROM ", " q LIMIT 0")
@@ -113,12 +113,12 @@ class Postgres(Database):
             [[column.type_code for column in columns]],
         )
         types = {oid: (name, category) for oid, name, category in known}
-        return [_field(column, *types[column.type_code]) for column in columns]
+        return [_source_column(column, *types[column.type_code]) for column in columns]
 
-    def rows(self, query: Bound, fields: Sequence[Field]) -> Generator[Any, None, None]:
+    def rows(self, query: Bound, columns: Sequence[SourceColumn]) -> Generator[Any, None, None]:
         # The constant keeps a lone NULL from being a blank line, and a cell from being taken for a byte-order mark.
-        values = ", ".join(field.select.format(f"c{n}") for n, field in enumerate(fields))
-        names = ", ".join(f"c{n}" for n in range(len(fields)))
+        values = ", ".join(column.select.format(f"c{n}") for n, column in enumerate(columns))
+        names = ", ".join(f"c{n}" for n in range(len(columns)))
         copy = query.within(f"COPY (SELECT 0, {values} FROM ", f" q({names})) TO STDOUT (FORMAT csv)")
         self._limit_time()
         # Given no values, copy() would leave each %% doubled.
@@ -134,11 +134,11 @@ class Postgres(Database):
         return (
             f"SELECT * FROM read_csv($file, columns = {{constant: 'VARCHAR', {columns}}}, auto_detect = false,"
             " header = false, delim = ',', quote = '\"', escape = '\"', new_line = '\\n', allow_quoted_nulls = false,"
-            f" parallel = false, max_line_size = {LONGEST_LINE}, buffer_size = {LONGEST_LINE})"
+            f" parallel = false, max_line_size = {MAX_LINE_BYTES}, buffer_size = {MAX_LINE_BYTES})"
         )
 
     def call(self, name: str, arguments: Mapping[str, object] | Sequence[object], variables: Variables) -> Bound:
-        call = self.grammar.call(name, arguments, variables)
+        call = self.builder.call(name, arguments, variables)
         return replace(call, sql=f"CALL {call.sql}")
 
     def run(self, statement: Bound) -> int:
@@ -151,12 +151,12 @@ class Postgres(Database):
         self.connection.execute(f"SET statement_timeout = {self.milliseconds_left}")
 
 
-def _field(column: psycopg.Column, type_name: str, category: str) -> Field:
+def _source_column(column: psycopg.Column, type_name: str, category: str) -> SourceColumn:
     if type_name == "numeric":
-        return Field(column.name, number(column.precision, column.scale))
+        return SourceColumn(column.name, number(column.precision, column.scale))
     if category in (ARRAY, COMPOSITE):
-        return Field(column.name, ColumnType(Kind.VARIANT), "to_json({})")
-    return replace(FIELDS.get(type_name, Field("", ColumnType(Kind.TEXT))), name=column.name)
+        return SourceColumn(column.name, ColumnType(Kind.VARIANT), "to_json({})")
+    return replace(COLUMN_TYPES.get(type_name, SourceColumn("", ColumnType(Kind.TEXT))), name=column.name)
 
 
 DATABASE = Postgres

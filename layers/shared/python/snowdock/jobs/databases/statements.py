@@ -27,7 +27,7 @@ class Bound:
     values: dict[str, object] = field(default_factory=dict)
 
     def within(self, before: str, after: str) -> Bound:
-        # The line break ends a closing comment.
+        # The line break ends any line comment at the end of the user's SQL.
         return replace(self, sql=f"{before}(\n{self.sql}\n){after}")
 
 
@@ -38,7 +38,7 @@ def source_lexer(*own_rules: Rule) -> Lexer:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Grammar:
+class StatementBuilder:
     lexer: Lexer
     quote_mark: str = '"'
     fold: Callable[[str], str] = str
@@ -47,13 +47,14 @@ class Grammar:
     """How the driver wants a bound value to be written, with `{}` for its name."""
 
     def verbatim(self, sql: str) -> str:
+        """Doubles each % for a driver that would otherwise read it as the start of a bound value."""
         return sql.replace("%", "%%") if "%" in self.bind_style else sql
 
     def quote(self, name: str) -> str:
         return self.quote_mark + name.replace(self.quote_mark, self.quote_mark * 2) + self.quote_mark
 
     def qualified(self, name: str) -> str:
-        """A dotted name as the database's own client would take it. A part that is not a plain word is kept exactly."""
+        """Quotes a dotted name. A plain word gets the database's default case, and any other part is kept exactly."""
         parts = (self.fold(part) if re.fullmatch(r"[\w$#]+", part) else unquote(part) for part in split_name(name))
         return self.verbatim(".".join(map(self.quote, parts)))
 

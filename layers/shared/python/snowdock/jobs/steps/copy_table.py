@@ -30,7 +30,7 @@ from snowdock.reading.result import ReadResult
 from snowdock.runtime.leases import holding
 from snowdock.runtime.scratch import scratch_folder
 
-MAX_DEATHS, MAX_READS = 2, 5
+MAX_CRASHES, MAX_READS = 2, 5
 TOO_LARGE = "it is too large or too slow for one run of the launcher, or for the step's timeout."
 SPLIT_IT = (
     "Nothing was loaded. Split the copy: set mode to replace-file, add a where such as"
@@ -45,7 +45,7 @@ class CopyTableAction(Action[CopyTable]):
         check_login(self.services, self.settings.database)
 
     def start(self, attempt: Attempt) -> Done:
-        """Safe to repeat from any point, because the audit table knows the load id."""
+        """Safe to repeat from any point, because a load id that is already in the audit table does not load again."""
         plan, copy = CopyPlan(self.services, self.settings, attempt), self._progress(attempt)
         time_at_start = self.services.seconds_left
         if copy.is_unread:
@@ -66,7 +66,7 @@ class CopyTableAction(Action[CopyTable]):
         if earlier.attempt == attempt.key or (earlier.outcome and earlier.outcome.status is FileStatus.LOADED):
             return earlier
         fresh.revision = earlier.revision
-        if not earlier.outcome:  # its COMMIT may have landed
+        if not earlier.outcome:  # its COMMIT may have succeeded, so keep its load id
             fresh.load_id = earlier.load_id
         return fresh
 
@@ -84,10 +84,12 @@ class CopyTableAction(Action[CopyTable]):
             plan.check_may_write(table_schema)
             if copy.reads:
                 note_orphaned_parts(services)
-            if copy.unfinished_reads >= MAX_DEATHS:
-                raise self._failed(plan, f"the launcher was killed {MAX_DEATHS} times, for time or memory. {SPLIT_IT}")
+            if copy.unfinished_reads >= MAX_CRASHES:
+                raise self._failed(plan, f"the launcher was killed {MAX_CRASHES} times, for time or memory. {SPLIT_IT}")
             if copy.reads >= MAX_READS:
-                raise self._failed(plan, f"it was read {MAX_READS} times, and was cut off or outdated each time.")
+                raise self._failed(
+                    plan, f"it was read {MAX_READS} times, and each read was interrupted or became outdated."
+                )
             until = working_until(services, plan.attempt.deadline)
             try:
                 self._stage(plan, copy, warehouse, table_schema, until)
@@ -120,9 +122,9 @@ class CopyTableAction(Action[CopyTable]):
             copy.staged_from = Source(copy.load_id, JOB_OWNER + plan.attempt.job, file, checksum, order, now)
 
             def read(put: PutPart) -> ReadResult:
-                with database.explaining():
-                    matches, learned_hints = match(database.describe(query), table_schema, plan.rules)
-                columns = extract(database, query, matches, folder, {SOURCE_FILE: file, LOAD_ID: copy.load_id}, put)
+                with database.classifying_errors():
+                    mappings, learned_hints = match(database.describe(query), table_schema, plan.rules)
+                columns = extract(database, query, mappings, folder, {SOURCE_FILE: file, LOAD_ID: copy.load_id}, put)
                 decisions: dict[str, object] = {"engine": database.login.engine, "run": plan.attempt.run}
                 return ReadResult(columns, parts=(), decisions=decisions, learned_hints=learned_hints)
 
@@ -140,7 +142,7 @@ class CopyTableAction(Action[CopyTable]):
         services.ledger.apply([Change(save=[copy], delete=[self._claim(plan.attempt)])])
 
     def _failed(self, plan: CopyPlan, cause: str) -> StepFailed:
-        """Leaves whatever was staged to the sweep."""
+        """Gives the error to raise. Any parts that were staged are left for the sweep to remove."""
         if (claim := self._claim(plan.attempt)).is_saved:
             note_orphaned_parts(self.services)
             self.services.ledger.delete(claim)

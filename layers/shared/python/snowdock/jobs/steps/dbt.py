@@ -1,4 +1,7 @@
-"""Runs a dbt Cloud job. The API has no idempotency key, so a mark in the run's cause finds it again."""
+"""Runs a dbt Cloud job.
+
+The API has no idempotency key. So the attempt's key goes into the run's `cause`, and finds the run after a lost reply.
+"""
 
 from __future__ import annotations
 
@@ -14,11 +17,11 @@ from snowdock.config.service_steps import Dbt
 from snowdock.config.step_settings import placeholders
 from snowdock.errors import Postponed, SnowdockError, UsageError
 from snowdock.jobs.action import Action, Attempt, Done, OutcomeUnknown, Running, StepFailed
-from snowdock.jobs.remote import Remote, Secret, segment, with_scheme
+from snowdock.jobs.http_client import HttpClient, ServiceSecret, url_segment, with_scheme
 from snowdock.jobs.variables import Variables, as_text
 
 SUCCESS, ERROR, CANCELLED = 10, 20, 30
-LONGEST_CAUSE, PAGE, NAMED_MODELS = 255, 100, 20
+MAX_CAUSE_LENGTH, PAGE_SIZE, MAX_NAMED_MODELS = 255, 100, 20
 LISTED_WITHIN = timedelta(minutes=2)
 CLOCKS_AGREE_WITHIN = timedelta(minutes=10)
 ONE_WORD = re.compile(r"[\w+@][\w.:+@/*-]*")
@@ -26,15 +29,15 @@ ONE_WORD = re.compile(r"[\w+@][\w.:+@/*-]*")
 
 class RunDbt(Action[Dbt]):
     @cached_property
-    def _api(self) -> Remote:
-        def base(secret: Secret) -> str:
+    def _api(self) -> HttpClient:
+        def base(secret: ServiceSecret) -> str:
             host = with_scheme(self.settings.host) if self.settings.host else secret.url("host", "url")
             return f"{host}/api/v2/accounts/{self.settings.account}"
 
-        def log_in(api: Remote) -> dict[str, str]:
-            return {"Authorization": f"Token {api.secret.need('dbtpersonal', 'token')}"}
+        def log_in(api: HttpClient) -> dict[str, str]:
+            return {"Authorization": f"Token {api.secret.require('dbtpersonal', 'token')}"}
 
-        return Remote(self.services, "dbt Cloud", self.settings.secret, base, log_in, cool_down=300)
+        return HttpClient(self.services, "dbt Cloud", self.settings.secret, base, log_in, default_retry_after=300)
 
     def check(self) -> None:
         self._api.get("/jobs/" if placeholders(self.settings.job) else f"/jobs/{self.settings.job}/")
@@ -44,20 +47,20 @@ class RunDbt(Action[Dbt]):
         body = variables.fill(
             {k: v for k, v in settings if v is not None and (k.endswith("_override") or k.startswith("git_"))}
         )
-        body["cause"] = f"{_mark(attempt)} {variables.text(settings.cause)}"[:LONGEST_CAUSE]
+        body["cause"] = f"{_cause_prefix(attempt)} {variables.text(settings.cause)}"[:MAX_CAUSE_LENGTH]
         if settings.commands:
             body["steps_override"] = [self._command(command, variables) for command in settings.commands]
-        job = segment(variables.text(settings.job))
+        job = url_segment(variables.text(settings.job))
         api = self._api
         attempt.notes.update(job=job, sent_at=self.services.now().isoformat())
-        attempt.launching()
+        attempt.record_launch()
         return self._progress(attempt, api.call("POST", f"/jobs/{job}/run/", json=body).json()["data"])
 
     def find(self, attempt: Attempt) -> Done | Running | None:
         sent_at = datetime.fromisoformat(attempt.notes["sent_at"])
         runs = self._runs_since(attempt.notes["job"], sent_at - CLOCKS_AGREE_WITHIN)
         for run in runs:
-            if _mark(attempt) in ((run.get("trigger") or {}).get("cause") or ""):
+            if _cause_prefix(attempt) in ((run.get("trigger") or {}).get("cause") or ""):
                 attempt.notes["run"] = run["id"]
                 return self.follow(attempt)
         if self.services.now() < sent_at + LISTED_WITHIN:
@@ -81,12 +84,12 @@ class RunDbt(Action[Dbt]):
 
     def _runs_since(self, job: str, since: datetime) -> list[Any]:
         runs: list[Any] = []
-        for offset in count(0, PAGE):
+        for offset in count(0, PAGE_SIZE):
             wanted = {"job_definition_id": job, "order_by": "-id", "include_related": "trigger"}
-            page = self._api.get("/runs/", limit=PAGE, offset=offset, **wanted)["data"]
+            page = self._api.get("/runs/", limit=PAGE_SIZE, offset=offset, **wanted)["data"]
             recent = [run for run in page if datetime.fromisoformat(run["created_at"]) >= since]
             runs += recent
-            if len(recent) < PAGE:
+            if len(recent) < PAGE_SIZE:
                 break
         return runs
 
@@ -98,28 +101,30 @@ class RunDbt(Action[Dbt]):
             raise StepFailed(f"dbt run {run['id']} was cancelled. {run.get('status_message') or ''}".strip(), link=link)
         if run["status"] != ERROR:
             return Running(link)
-        culprits = self._culprits(run["id"])
-        named = [f"{name}: {why[:200]}" if why else name for name, why in culprits[:NAMED_MODELS]]
-        more = f"; and {len(culprits) - NAMED_MODELS} more" * (len(culprits) > NAMED_MODELS)
-        why = "; ".join(named) + more or run.get("status_message") or "It gave no reason."
-        raise StepFailed(f"dbt run {run['id']} failed: {why}", component=", ".join(n for n, _ in culprits), link=link)
+        failures = self._failures_of(run["id"])
+        named = [f"{name}: {why[:200]}" if why else name for name, why in failures[:MAX_NAMED_MODELS]]
+        if len(failures) > MAX_NAMED_MODELS:
+            named.append(f"and {len(failures) - MAX_NAMED_MODELS} more")
+        why = "; ".join(named) or run.get("status_message") or "It gave no reason."
+        raise StepFailed(f"dbt run {run['id']} failed: {why}", component=", ".join(n for n, _ in failures), link=link)
 
-    def _culprits(self, run_id: int) -> list[tuple[str, str]]:
-        """The failed models and tests, or failing that the failed command."""
-        culprits: list[tuple[str, str]] = []
+    def _failures_of(self, run_id: int) -> list[tuple[str, str]]:
+        """The name and error of each failed model and test. If those are not known, of the failed command."""
+        failures: list[tuple[str, str]] = []
         try:
             run = self._api.get(f"/runs/{run_id}/", include_related="run_steps")["data"]
-            for step in [step for step in run.get("run_steps") or () if step["status"] == ERROR][:1]:
-                culprits = [(step["name"], run.get("status_message") or "")]
+            if failed_steps := [step for step in run.get("run_steps") or () if step["status"] == ERROR]:
+                step = failed_steps[0]
+                failures = [(step["name"], run.get("status_message") or "")]
                 results = self._api.get(f"/runs/{run_id}/artifacts/run_results.json", step=step["index"])["results"]
                 nodes = [node for node in results if node["status"] in ("error", "fail", "runtime error")]
-                culprits = [(node["unique_id"].split(".")[2], node.get("message") or "") for node in nodes] or culprits
+                failures = [(node["unique_id"].split(".")[2], node.get("message") or "") for node in nodes] or failures
         except (SnowdockError, LookupError):
-            pass  # the failure stands without its details
-        return culprits
+            pass  # report the failure even if its details cannot be fetched
+        return failures
 
 
-def _mark(attempt: Attempt) -> str:
+def _cause_prefix(attempt: Attempt) -> str:
     return f"snowdock {attempt.key}:"
 
 

@@ -12,25 +12,25 @@ from urllib.parse import quote, urlsplit
 from snowdock.config.service_steps import Http
 from snowdock.errors import SetupFault
 from snowdock.jobs.action import Action, Attempt, Done, StepFailed
-from snowdock.jobs.remote import CONNECT_SECONDS, Remote, Secret, ServerError, segment
+from snowdock.jobs.http_client import CONNECT_SECONDS, HttpClient, ServerError, ServiceSecret, url_segment
 from snowdock.jobs.variables import as_text
 from snowdock.ledger.job_runs import VariableValue
 
-FROM_A_GATEWAY = (502, 504)  # the server behind it may have acted
+FROM_A_GATEWAY = (502, 504)  # the server behind the gateway may have acted on the request
 
 
 class SendRequest(Action[Http]):
     blocks = True
 
     @cached_property
-    def _api(self) -> Remote:
-        def base(secret: Secret) -> str:
+    def _api(self) -> HttpClient:
+        def base(secret: ServiceSecret) -> str:
             if self.settings.url.startswith("http"):
                 return ""
-            return secret.url("url") if self.settings.url else secret.need("url")
+            return secret.url("url") if self.settings.url else secret.require("url")
 
         seconds = min(self.settings.reply_within.total_seconds(), self.services.seconds_left * 0.9)
-        return Remote(self.services, "The server", self.settings.secret, base, _log_in, seconds)
+        return HttpClient(self.services, "The server", self.settings.secret, base, _log_in, seconds)
 
     def check(self) -> None:
         """Even a GET may start something, so this only connects."""
@@ -46,21 +46,21 @@ class SendRequest(Action[Http]):
 
     def start(self, attempt: Attempt) -> Done:
         settings, variables = self.settings, attempt.variables
-        path = variables.text(settings.url, lambda value: segment(as_text(value)))
+        path = variables.text(settings.url, lambda value: url_segment(as_text(value)))
         headers: dict[str, Any] = {"Idempotency-Key": attempt.key}
         data = None
         if isinstance(settings.body, str):
             kind = next((value for name, value in settings.headers.items() if name.lower() == "content-type"), "")
-            data = variables.text(settings.body, partial(_within_body, kind.lower()))
+            data = variables.text(settings.body, partial(_escape_for_body, kind.lower()))
             headers["Content-Type"] = "text/plain; charset=utf-8"
         elif settings.body is not None:
             data, headers["Content-Type"] = json.dumps(variables.fill(settings.body)), "application/json"
         headers |= {name: variables.text(value).encode() for name, value in settings.headers.items()}
         api = self._api
         if not settings.repeatable:
-            attempt.launching()
+            attempt.record_launch()
         try:
-            reply = api.call(settings.method, path, headers=headers, data=data and data.encode())
+            reply = api.call(settings.method, path, headers=headers, data=data.encode() if data else data)
         except ServerError as error:
             if settings.repeatable or error.reply.status in FROM_A_GATEWAY:
                 raise
@@ -68,7 +68,7 @@ class SendRequest(Action[Http]):
         return Done(f"Status {reply.status}")
 
 
-def _within_body(content_type: str, value: VariableValue) -> str:
+def _escape_for_body(content_type: str, value: VariableValue) -> str:
     text = as_text(value)
     if "json" in content_type:
         return text if isinstance(value, list) else json.dumps(text)[1:-1]
@@ -77,14 +77,16 @@ def _within_body(content_type: str, value: VariableValue) -> str:
     return quote(text, safe="") if "urlencoded" in content_type else text
 
 
-def _log_in(api: Remote) -> dict[str, str]:
+def _log_in(api: HttpClient) -> dict[str, str]:
     secret, given = api.secret, api.secret.values.get("headers", {})
     if not isinstance(given, dict):
         raise SetupFault(f"The headers in {secret.name} are not a JSON object. Store them as names and values.")
     headers = {name: str(value) for name, value in given.items()}
     if secret.get("token"):
         headers["Authorization"] = f"Bearer {secret.get('token')}"
-    return headers | (secret.basic_login() if secret.get("username") else {})
+    if secret.get("username"):
+        headers |= secret.basic_login()
+    return headers
 
 
 ACTION = SendRequest

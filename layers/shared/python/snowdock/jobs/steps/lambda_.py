@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from snowdock.config.service_steps import Lambda
 from snowdock.jobs.action import Action, Attempt, Done, StepFailed
-from snowdock.jobs.aws_calls import launch
+from snowdock.jobs.aws_calls import send_once
 from snowdock.runtime.aws.clients import classifying_errors
 
 
@@ -26,8 +26,8 @@ class Invoke(Action[Lambda]):
         }
         seconds = min(self.services.seconds_left * 0.97, (attempt.deadline - self.services.now()).total_seconds())
         if not settings.repeatable:
-            attempt.launching()
-        reply = launch(self.services, "lambda", "invoke", max(seconds, 1), **call)
+            attempt.record_launch()
+        reply = send_once(self.services, "lambda", "invoke", max(seconds, 1), **call)
         request = reply["ResponseMetadata"].get("RequestId", "")
         if reply.get("FunctionError"):
             why = reply["FunctionError"]

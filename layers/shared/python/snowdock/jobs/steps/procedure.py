@@ -7,7 +7,7 @@ from snowdock.jobs.action import Action, Attempt, Done, OutcomeUnknown, StepFail
 from snowdock.jobs.databases.database import (
     Disconnected,
     OutOfTime,
-    TurnedDown,
+    StatementRejected,
     check_login,
     open_database,
     working_until,
@@ -31,21 +31,23 @@ class ProcedureAction(Action[Procedure]):
                 statement = database.statement(settings.statement, arguments, variables)
             else:
                 statement = database.call(name, settings.arguments, variables)
-            attempt.launching()
+            attempt.record_launch()
             try:
-                with database.explaining():
+                with database.classifying_errors():
                     changed = database.run(statement)
             except Disconnected as error:
                 raise OutcomeUnknown(f"{error} It may or may not have committed.", component=name) from None
             except OutOfTime:
                 raise StepFailed(
                     "The database stopped it, because it outlasted the step's timeout or one run of the launcher."
-                    " Only what it committed by itself remains. Hand long work to the database's own scheduler.",
+                    " Only what it committed itself is kept. Run long work in the database's own scheduler.",
                     component=name,
                 ) from None
-            except TurnedDown as error:
+            except StatementRejected as error:
                 raise StepFailed(str(error), component=name) from None
-        return Done(f"Called {name}." if name else f"{changed:,} rows changed." if changed >= 0 else "Ran.")
+        if name:
+            return Done(f"Called {name}.")
+        return Done(f"{changed:,} rows changed." if changed >= 0 else "Ran.")
 
 
 ACTION = ProcedureAction

@@ -1,4 +1,4 @@
-"""Says something in Slack, through the notifier, which posts each event once."""
+"""Posts a message to Slack, through the notifier, which posts each event once."""
 
 from __future__ import annotations
 
@@ -9,11 +9,11 @@ from snowdock.ledger.job_runs import VariableValue
 from snowdock.pipeline.notifier.slack import SECRET
 
 
-def _for_people(value: VariableValue) -> str:
+def _format_for_slack(value: VariableValue) -> str:
     return ", ".join(value) if isinstance(value, list) else value or ""
 
 
-class Say(Action[SlackMessage]):
+class PostMessage(Action[SlackMessage]):
     def check(self) -> None:
         self.services.secret(SECRET)
 
@@ -23,11 +23,11 @@ class Say(Action[SlackMessage]):
             id=attempt.key,
             job=attempt.job,
             subject=attempt.run,
-            message=attempt.variables.text(self.settings.text, _for_people),
+            message=attempt.variables.text(self.settings.text, _format_for_slack),
             channel=attempt.variables.text(self.settings.channel),
         )
         self.services.bus.publish([event])
         return Done("Passed to the notifier")
 
 
-ACTION = Say
+ACTION = PostMessage

@@ -8,18 +8,19 @@ from contextlib import suppress
 from snowdock.config.service_steps import Sql
 from snowdock.config.step_settings import placeholders
 from snowdock.errors import SetupFault, SnowdockError, Transient, UsageError
-from snowdock.jobs.action import Action, Attempt, Done, Running, Statement, StepFailed
+from snowdock.jobs.action import Action, Attempt, Done, Running, StatementResult, StepFailed
 from snowdock.jobs.aws_calls import locate
-from snowdock.jobs.session import JobSession, job_session
+from snowdock.jobs.snowflake_session import JobSession, job_session
 from snowdock.jobs.sql_variables import fill_sql, sql_placeholders
 from snowdock.jobs.variables import Variables
 from snowdock.loading.warehouse import Row
 from snowdock.runtime.ports import ObjectGone
 from snowdock.runtime.scratch import scratch_folder
 
-LONGEST_SCRIPT = 1_000_000  # Snowflake's limit on one request
+MAX_SCRIPT_BYTES = 1_000_000  # Snowflake's limit on one request
 MAX_RESULTS = 200  # each costs a request; later statements are recorded with their status alone
-WRAPPING = re.compile(r"^.*?Uncaught (?=Execution of multiple)| in SYSTEM\$MULTISTMT .*", re.DOTALL)
+# Snowflake wraps a failed statement's error in this text. It is removed only to make the message readable.
+ERROR_WRAPPER = re.compile(r"^.*?Uncaught (?=Execution of multiple)| in SYSTEM\$MULTISTMT .*", re.DOTALL)
 OPEN_TRANSACTION = "The script left a transaction open, so its changes were rolled back. End it with COMMIT."
 
 
@@ -38,13 +39,13 @@ class RunSql(Action[Sql]):
 
     def start(self, attempt: Attempt) -> Running:
         script = fill_sql(self._text(attempt.variables), attempt.variables)
-        if len(script.encode()) > LONGEST_SCRIPT:
+        if len(script.encode()) > MAX_SCRIPT_BYTES:
             raise UsageError(
                 "With its variables filled in, the SQL is over Snowflake's 1 MB. Use for_each, or split it."
             )
         with job_session(self.services, self.job, for_script=True) as session:
             attempt.notes["session"] = session.session_id
-            attempt.launching()
+            attempt.record_launch()
             attempt.notes["query"] = session.submit(script)
         return Running()
 
@@ -55,9 +56,8 @@ class RunSql(Action[Sql]):
                 ran = session.history(attempt.notes["session"])
         if not ran:
             return None
-        attempt.notes["query"] = next((row for row in ran if row["query_type"] == "MULTI_STATEMENT"), ran[0])[
-            "query_id"
-        ]
+        request = next((row for row in ran if row["query_type"] == "MULTI_STATEMENT"), ran[0])
+        attempt.notes["query"] = request["query_id"]
         return Running()
 
     def follow(self, attempt: Attempt) -> Done | Running:
@@ -65,10 +65,10 @@ class RunSql(Action[Sql]):
         with job_session(self.services, self.job) as session:
             if not session.has_ended(notes["query"]):
                 return Running()
-            error = " ".join(WRAPPING.sub("", session.error_of(notes["query"])).split())
+            error = " ".join(ERROR_WRAPPER.sub("", session.error_of(notes["query"])).split())
             if not error and session.has_open_transaction(notes["session"]):
                 notes["left_open"] = True
-                attempt.launching()  # ending the session removes the evidence
+                attempt.record_launch()  # saves the note now, because ending the session ends the transaction
             session.end_session(notes["session"])  # frees the locks of a transaction that a failure left open
             statements = _statements(session, notes["session"], notes["query"])
         if error or notes.get("left_open"):
@@ -77,9 +77,9 @@ class RunSql(Action[Sql]):
             raise StepFailed(error or OPEN_TRANSACTION, component=component, statements=statements)
         return Done(f"Query {notes['query']}", statements=statements)
 
-    def cancel(self, attempt: Attempt) -> list[Statement]:
+    def cancel(self, attempt: Attempt) -> list[StatementResult]:
         with job_session(self.services, self.job) as session:
-            with suppress(SetupFault):  # it may have ended this moment
+            with suppress(SetupFault):  # the script may have just ended
                 session.execute(f"SELECT SYSTEM$CANCEL_QUERY({session.sql.text(attempt.notes['query'])})")
             session.end_session(attempt.notes["session"])
             return _statements(session, attempt.notes["session"], attempt.notes["query"])
@@ -91,7 +91,7 @@ class RunSql(Action[Sql]):
         name = f"s3://{bucket.name}/{key}"
         if not (found := bucket.head(key)) or not found.size:
             raise UsageError(f"The script {name} is {'empty' if found else 'not there'}. Upload it.")
-        if found.size > LONGEST_SCRIPT:
+        if found.size > MAX_SCRIPT_BYTES:
             raise UsageError(f"The script {name} is over Snowflake's 1 MB. Split it into several steps.")
         try:
             with scratch_folder() as folder:
@@ -103,23 +103,23 @@ class RunSql(Action[Sql]):
             raise UsageError(f"The script {name} is not UTF-8. Save it as UTF-8.") from None
 
 
-def _statements(session: JobSession, session_id: str, request_id: str) -> list[Statement]:
-    """From the query history, because a request that fails tells nothing of the statements before the failure."""
+def _statements(session: JobSession, session_id: str, request_id: str) -> list[StatementResult]:
+    """Reads the query history, because a failed request does not report the statements before the failure."""
 
-    def statement(place: int, row: Row) -> Statement:
+    def statement(position: int, row: Row) -> StatementResult:
         failed = row["execution_status"].upper() != "SUCCESS"
         result = row["error_message"] or row["execution_status"].lower()
-        if not failed and place < MAX_RESULTS:
-            with suppress(SnowdockError):  # a result lasts a day
+        if not failed and position < MAX_RESULTS:
+            with suppress(SnowdockError):  # Snowflake keeps a result for only a day
                 result = session.result_of(row["query_id"])
-        return Statement(row["query_text"], result, row["query_id"], failed)
+        return StatementResult(row["query_text"], result, row["query_id"], failed)
 
     try:
         ran = session.history(session_id)
     except SetupFault as error:  # the script has ended all the same
-        return [Statement("", f"The statements cannot be listed. {error}", request_id)]
+        return [StatementResult("", f"The statements cannot be listed. {error}", request_id)]
     inner = [row for row in ran if row["query_id"] != request_id]
-    return [statement(place, row) for place, row in enumerate(inner or ran)]
+    return [statement(position, row) for position, row in enumerate(inner or ran)]
 
 
 ACTION = RunSql

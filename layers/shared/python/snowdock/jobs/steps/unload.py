@@ -11,17 +11,17 @@ from typing import Any
 
 from snowdock.config.database_steps import Unload
 from snowdock.errors import Transient
-from snowdock.jobs.action import Action, Attempt, Done, NotTaken, StepFailed
+from snowdock.jobs.action import Action, Attempt, Done, NotAccepted, StepFailed
 from snowdock.jobs.aws_calls import locate_output
 from snowdock.jobs.databases.csv_text import csv_lines
-from snowdock.jobs.session import job_session
+from snowdock.jobs.snowflake_session import job_session
 from snowdock.jobs.sql_variables import fill_sql
 from snowdock.loading.snowflake.warehouse import SnowflakeWarehouse
 from snowdock.loading.sql_lexer import SNOWFLAKE
 from snowdock.runtime.scratch import scratch_folder
 
 MAX_BYTES = 5_000_000_000  # one request to S3
-MAX_DEATHS = 2
+MAX_CRASHES = 2
 TIME_TYPES = (6, 7, 8, 12)  # the connector's codes for the three timestamps and TIME
 TOO_LARGE = (
     "The result is too large or too slow for one run of the launcher, and nothing was written."
@@ -33,7 +33,7 @@ class UnloadAction(Action[Unload]):
     blocks = True
 
     def check(self) -> None:
-        """The query and the key need a run's variables."""
+        """There is nothing to check, because the query and the key need a run's variables."""
 
     def start(self, attempt: Attempt) -> Done:
         services = self.services
@@ -42,21 +42,21 @@ class UnloadAction(Action[Unload]):
         # The last third of the invocation is for the upload.
         until = min(attempt.deadline, services.now() + (services.ends_at - services.now()) * 2 / 3)
         with job_session(services, attempt.job) as warehouse, scratch_folder() as folder:
-            attempt.launching()
+            attempt.record_launch()
             try:
                 rows = self._write(warehouse, query, folder / "result", key.endswith(".gz"), until)
                 bucket.upload(key, folder / "result")
             except Transient as error:
                 if services.now() >= until:
                     raise StepFailed(TOO_LARGE) from error
-                raise NotTaken(str(error)) from error
+                raise NotAccepted(str(error)) from error
         return Done(f"{rows:,} rows are in s3://{bucket.name}/{key}.")
 
     def find(self, attempt: Attempt) -> None:
-        """Writing the file again does no harm, but one that keeps killing the launcher must stop."""
+        """Writing the file again does no harm, but an unload that keeps crashing the launcher must stop."""
         attempt.notes["deaths"] = attempt.notes.get("deaths", 0) + 1
-        if attempt.notes["deaths"] >= MAX_DEATHS:
-            raise StepFailed(f"The launcher was killed {MAX_DEATHS} times while unloading. Split it with for_each.")
+        if attempt.notes["deaths"] >= MAX_CRASHES:
+            raise StepFailed(f"The launcher was killed {MAX_CRASHES} times while unloading. Split it with for_each.")
 
     def _write(self, warehouse: SnowflakeWarehouse, query: str, path: Path, compress: bool, until: datetime) -> int:
         lines, total = partial(csv_lines, delimiter=self.settings.delimiter), 0
@@ -75,13 +75,18 @@ class UnloadAction(Action[Unload]):
     def _refuse_nanoseconds(
         self, warehouse: SnowflakeWarehouse, query: str, columns: Sequence[Any], until: datetime
     ) -> None:
-        """The connector would drop them without a word."""
-        if not (fine := [column.name for column in columns if column.type_code in TIME_TYPES and column.scale > 6]):
+        """The Snowflake connector would silently drop them."""
+        if not (
+            precise_columns := [
+                column.name for column in columns if column.type_code in TIME_TYPES and column.scale > 6
+            ]
+        ):
             return
-        found = (f"MAX(DATE_PART(NANOSECOND, {warehouse.sql.quote(name)}) % 1000)" for name in fine)
-        _, [rests] = warehouse.stream(f"SELECT {', '.join(found)} FROM (\n{query}\n)", self._seconds_to(until))
-        for name in (name for name, rest in zip(fine, rests, strict=True) if rest):
-            raise StepFailed(f"The column {name} has nanoseconds, which would be lost. Select TO_VARCHAR of it.")
+        found = (f"MAX(DATE_PART(NANOSECOND, {warehouse.sql.quote(name)}) % 1000)" for name in precise_columns)
+        _, [remainders] = warehouse.stream(f"SELECT {', '.join(found)} FROM (\n{query}\n)", self._seconds_to(until))
+        for name, remainder in zip(precise_columns, remainders, strict=True):
+            if remainder:
+                raise StepFailed(f"The column {name} has nanoseconds, which would be lost. Select TO_VARCHAR of it.")
 
     def _seconds_to(self, until: datetime) -> float:
         return (until - self.services.now()).total_seconds()

@@ -1,4 +1,4 @@
-"""Writes a trigger file for someone else. Each upload starts their work, so it counts as a launch."""
+"""Writes a trigger file for another system. Each upload starts that system's work, so it must not happen twice."""
 
 from __future__ import annotations
 
@@ -17,15 +17,15 @@ class PutMarker(Action[WriteMarker]):
         bucket, key = locate_output(self.services, self.settings.key, attempt.variables)
         place, body = f"s3://{bucket.name}/{key}", attempt.variables.text(self.settings.body)
         earlier = bucket.head(key)
-        attempt.notes.update(place=place, earlier=earlier and earlier.signature)
-        attempt.launching()
+        attempt.notes.update(place=place, earlier=earlier.signature if earlier else None)
+        attempt.record_launch()
         bucket.put(key, body.encode())
         return Done(place)
 
     def find(self, attempt: Attempt) -> Done | None:
         bucket, key = locate(self.services, attempt.notes["place"])
         if not (found := bucket.head(key)):
-            raise OutcomeUnknown(f"The step was cut off, and {key} is not there: its reader may have removed it.")
+            raise OutcomeUnknown(f"The step was interrupted, and {key} is not there: its reader may have removed it.")
         return None if found.signature == attempt.notes["earlier"] else Done(f"s3://{bucket.name}/{key}")
 
 

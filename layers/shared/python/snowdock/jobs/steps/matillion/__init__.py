@@ -1,4 +1,4 @@
-"""Matillion's three ways in: ETL's REST API, ETL's SQS listener, and the Data Productivity Cloud."""
+"""Three ways to launch Matillion: ETL's REST API, ETL's SQS listener, and the Data Productivity Cloud."""
 
 from __future__ import annotations
 
@@ -11,8 +11,11 @@ from snowdock.runtime.services import Services
 
 
 def _choose(services: Services, settings: Matillion, job: str) -> Action[Matillion]:
-    kind = QueueEtlJob if settings.queue else RunPipeline if settings.pipeline else RunEtlJob
-    return kind(services, settings, job)
+    if settings.queue:
+        return QueueEtlJob(services, settings, job)
+    if settings.pipeline:
+        return RunPipeline(services, settings, job)
+    return RunEtlJob(services, settings, job)
 
 
 ACTION = _choose

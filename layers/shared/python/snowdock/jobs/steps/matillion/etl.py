@@ -12,24 +12,25 @@ from snowdock.config.service_steps import Matillion
 from snowdock.config.step_settings import placeholders
 from snowdock.errors import SetupFault
 from snowdock.jobs.action import Action, Attempt, Done, OutcomeUnknown, Running, StepFailed
-from snowdock.jobs.remote import Remote, Reply, Secret, ServerError, segment
+from snowdock.jobs.http_client import HttpClient, Reply, ServerError, ServiceSecret, url_segment
 from snowdock.jobs.steps.matillion import launches
 from snowdock.jobs.variables import Variables
 
-NAMED_COMPONENTS = 10
+MAX_NAMED_COMPONENTS = 10
 REFUSAL = re.compile(rb'"success"\s*:\s*false')
-# The history's time zone is the server's, so if the minutes around the launch show nothing, every zone is tried.
+# The task history is searched in the server's time zone, which is unknown. If the minutes around the launch show
+# nothing, the search is widened to cover every zone.
 HISTORY_MARGINS = (timedelta(minutes=5), timedelta(hours=15))
 
 
 class RunEtlJob(Action[Matillion]):
     @cached_property
-    def _api(self) -> Remote:
-        def base(secret: Secret) -> str:
+    def _api(self) -> HttpClient:
+        def base(secret: ServiceSecret) -> str:
             return secret.url("url").removesuffix("/rest/v1") + "/rest/v1"
 
         secret, seconds = self.settings.secret, launches.REQUEST_SECONDS
-        return Remote(self.services, "Matillion", secret, base, lambda api: api.secret.basic_login(), seconds)
+        return HttpClient(self.services, "Matillion", secret, base, lambda api: api.secret.basic_login(), seconds)
 
     def check(self) -> None:
         settings = self.settings
@@ -37,17 +38,19 @@ class RunEtlJob(Action[Matillion]):
             self._body(self._api.call("GET", "/group"))
             return
         names = self._names(Variables({}))
-        jobs = self._body(self._api.call("GET", f"{_project(names)}/version/name/{segment(names['version'])}/job"))
+        jobs = self._body(self._api.call("GET", f"{_project(names)}/version/name/{url_segment(names['version'])}/job"))
         if names["job"] not in jobs:
             raise SetupFault(f"Matillion has no job {names['job']} in {names['project']}. Check its name and version.")
 
     def start(self, attempt: Attempt) -> Running:
         names = attempt.notes["names"] = self._names(attempt.variables)
         body = launches.variables_of(self.settings, attempt.variables)
-        path = f"{_project(names)}/version/name/{segment(names['version'])}/job/name/{segment(names['job'])}/run"
-        path += f"?environmentName={segment(names['environment'])}"
-        look = self._api.call("GET", f"{_project(names)}/task/running")
-        launches.note_launch(self.services, attempt, look, list(_enqueued(names, self._body(look))))
+        path = (
+            f"{_project(names)}/version/name/{url_segment(names['version'])}/job/name/{url_segment(names['job'])}/run"
+        )
+        path += f"?environmentName={url_segment(names['environment'])}"
+        listing = self._api.call("GET", f"{_project(names)}/task/running")
+        launches.note_launch(self.services, attempt, listing, list(_enqueued(names, self._body(listing))))
         try:
             reply = self._api.call("POST", path, json=body).json()
         except ServerError as error:
@@ -85,7 +88,7 @@ class RunEtlJob(Action[Matillion]):
             raise StepFailed(f"{title} was cancelled.")
         if task["state"] != "FAILED":
             return Running()
-        failed = [part for part in task.get("tasks") or () if part.get("state") == "FAILED"][:NAMED_COMPONENTS]
+        failed = [part for part in task.get("tasks") or () if part.get("state") == "FAILED"][:MAX_NAMED_COMPONENTS]
         components = {str(part.get("componentName")): part.get("message") or "no message" for part in failed}
         why = "; ".join(f"{name}: {message[:400]}" for name, message in components.items()) or task.get("message")
         raise StepFailed(f"{title} failed: {why or 'it gave no reason.'}", component=", ".join(components))
@@ -97,7 +100,7 @@ class RunEtlJob(Action[Matillion]):
         return {"version": "default"} | launches.names_of(self.settings, variables)
 
     def _body(self, reply: Reply) -> Any:
-        """A refusal can come with status 200."""
+        """Matillion can reject a request with status 200, so the body is checked too."""
         body = reply.json()
         if isinstance(body, dict) and body.get("success") is False:
             why = self._api.without_secrets(str(body.get("msg"))).rstrip(".")
@@ -108,7 +111,7 @@ class RunEtlJob(Action[Matillion]):
 
 
 def _project(names: Mapping[str, str]) -> str:
-    return f"/group/name/{segment(names['group'])}/project/name/{segment(names['project'])}"
+    return f"/group/name/{url_segment(names['group'])}/project/name/{url_segment(names['project'])}"
 
 
 def _task(attempt: Attempt) -> str:

@@ -1,4 +1,7 @@
-"""What a launch sends, and how its run is told from others after a lost reply: Matillion marks a run with nothing."""
+"""What a Matillion launch sends, and how to find its run after a lost reply.
+
+Matillion lists no id of ours with a run, so the run can be recognised only by when it began.
+"""
 
 from __future__ import annotations
 
@@ -9,7 +12,7 @@ from typing import Any
 from snowdock.config.service_steps import Matillion
 from snowdock.errors import Postponed, UsageError
 from snowdock.jobs.action import Attempt, OutcomeUnknown
-from snowdock.jobs.remote import Reply
+from snowdock.jobs.http_client import Reply
 from snowdock.jobs.variables import Variables
 from snowdock.runtime.services import Services
 
@@ -39,11 +42,11 @@ def variables_of(settings: Matillion, variables: Variables) -> dict[str, Any]:
     return {"scalarVariables": scalars_of(settings, variables), "gridVariables": grids}
 
 
-def note_launch(services: Services, attempt: Attempt, look: Reply, seen: list[object]) -> None:
-    """`look` is a reply from just before the launch, which gives Matillion's own time, and `seen` the runs in it."""
+def note_launch(services: Services, attempt: Attempt, listing: Reply, seen: list[object]) -> None:
+    """`listing` is a reply from just before the launch, which gives Matillion's own time. `seen` are its runs."""
     now = services.now()
-    attempt.notes.update(sent_at=now.isoformat(), since=(look.sent_at or now).isoformat(), seen=seen)
-    attempt.launching()
+    attempt.notes.update(sent_at=now.isoformat(), since=(listing.sent_at or now).isoformat(), seen=seen)
+    attempt.record_launch()
 
 
 def since(attempt: Attempt) -> datetime:
@@ -51,10 +54,10 @@ def since(attempt: Attempt) -> datetime:
 
 
 def pick_run(services: Services, attempt: Attempt, begun: Mapping[Any, datetime]) -> Any:
-    """Of the job's runs, the one that can only be the attempt's. None if there has been none since the launch."""
+    """The one run that must be this attempt's, or None if no run has begun since the launch. Raises if in doubt."""
     new = {run: at for run, at in begun.items() if at >= since(attempt) and run not in attempt.notes["seen"]}
     timely = [run for run, at in new.items() if at <= since(attempt) + BEGINS_WITHIN]
-    if len(timely) == 1 and attempt.alone:
+    if len(timely) == 1 and attempt.runs_alone:
         return timely[0]
     if new:
         raise OutcomeUnknown(

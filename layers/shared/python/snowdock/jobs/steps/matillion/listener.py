@@ -6,7 +6,7 @@ import json
 
 from snowdock.config.service_steps import Matillion
 from snowdock.jobs.action import Action, Attempt, Done
-from snowdock.jobs.aws_calls import launch
+from snowdock.jobs.aws_calls import send_once
 from snowdock.jobs.steps.matillion import launches
 
 
@@ -20,8 +20,8 @@ class QueueEtlJob(Action[Matillion]):
         message = {"QueueUrl": self._url(), "MessageBody": json.dumps(body)}
         if message["QueueUrl"].endswith(".fifo"):
             message |= {"MessageGroupId": attempt.job, "MessageDeduplicationId": attempt.key}
-        attempt.launching()
-        sent = launch(self.services, "sqs", "send_message", launches.REQUEST_SECONDS, **message)
+        attempt.record_launch()
+        sent = send_once(self.services, "sqs", "send_message", launches.REQUEST_SECONDS, **message)
         return Done(f"Sent as message {sent['MessageId']}; the job itself is not followed")
 
     def _url(self) -> str:

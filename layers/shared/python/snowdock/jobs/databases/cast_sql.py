@@ -1,4 +1,4 @@
-"""DuckDB's SQL that checks a piece of the source's text and gives it its types. Nothing here runs a statement."""
+"""Builds the DuckDB SQL that checks the source's values, which arrive as text, and casts them to their types."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from snowdock.columns import MAX_DIGITS, ColumnType, Kind
 from snowdock.errors import Refused
-from snowdock.jobs.databases.matching import Match
+from snowdock.jobs.databases.matching import ColumnMapping
 
 FAST_DIGITS = 18
 TYPES = {
@@ -18,7 +18,7 @@ TYPES = {
     Kind.TIMESTAMP: "TIMESTAMP",
     Kind.TIMESTAMP_TZ: "TIMESTAMP",
 }
-# DuckDB's casts take infinities, years BC and 24:00:00, none of which Snowflake has.
+# DuckDB's casts accept infinities, years BC and 24:00:00, none of which Snowflake has.
 _IN_CALENDAR = "{0} LIKE '____-__-__%' AND {0} >= '0001' AND NOT suffix({0}, 'BC')"
 GUARDS = {
     Kind.DATE: _IN_CALENDAR,
@@ -26,8 +26,9 @@ GUARDS = {
     Kind.TIMESTAMP_TZ: _IN_CALENDAR,
     Kind.TIME: "{0} LIKE '__:__:__%' AND {0} >= '00' AND {0} < '24'",
 }
-STOPPED = re.compile(r"<(null|decimals|value) (\d+) ([^>]*)>")
-MISFITS = {
+FAILED_CHECK = re.compile(r"<(null|decimals|value) (\d+) ([^>]*)>")
+"""What `_checked_cast` has DuckDB put in its error: a reason code, the column's number, and the start of the value."""
+UNSUPPORTED_VALUES = {
     r"(?i).*(inf|~).*": "an infinity",
     r"(?i)nan": "NaN",
     r"0000-.*|\d{4}-(00|\d\d-00).*": "a zero date",
@@ -39,62 +40,64 @@ MISFITS = {
 }
 
 
-def values(matches: Sequence[Match]) -> list[str]:
-    """For each column, the value to stage. A value that would not arrive as it is stops the statement."""
-    return [_checked(match, n) for n, match in enumerate(matches)]
+def cast_expressions(mappings: Sequence[ColumnMapping]) -> list[str]:
+    """The SQL expression to stage for each column. It raises an error for a value that would not arrive unchanged."""
+    return [_checked_cast(mapping, n) for n, mapping in enumerate(mappings)]
 
 
-def digits(n: int) -> str:
-    """The most digits before and after the point."""
+def digit_counts(n: int) -> str:
+    """SQL for the largest number of digits before the decimal point in column `n`, and the largest after it."""
     return f"max(length(ltrim(split_part(c{n}, '.', 1), '-0'))), max({_decimals(f'c{n}')})"
 
 
-def refusal(message: str, matches: Sequence[Match]) -> Refused | None:
-    """Words what stopped a statement. It names the kind of value and never the value, since it may be logged."""
-    if not (found := STOPPED.search(message)):
+def explain_failed_check(message: str, mappings: Sequence[ColumnMapping]) -> Refused | None:
+    """Explains a failed check from DuckDB's error. It names the kind of value, never the value, as it may be logged."""
+    if not (found := FAILED_CHECK.search(message)):
         return None
-    match = matches[int(found[2])]
+    mapping = mappings[int(found[2])]
     if found[1] == "null":
         cause, fix = "it has a NULL, and is a key or NOT NULL", "Correct the row, or leave it out with where."
     elif found[1] == "decimals":
-        cause = f"a value has more digits after the point than the {match.most_decimals} that the table keeps"
+        cause = f"a value has more digits after the point than the {mapping.max_decimals} that the table keeps"
         fix = "Round it in a query, or change the table's column."
     else:
-        misfit = next(words for form, words in MISFITS.items() if re.fullmatch(form, found[3]))
-        cause = f"it holds {misfit}, which a {match.field.type.kind.value} column in Snowflake cannot"
+        unsupported = next(
+            description for form, description in UNSUPPORTED_VALUES.items() if re.fullmatch(form, found[3])
+        )
+        cause = f"it has {unsupported}, which a {mapping.source.type.kind.value} column in Snowflake cannot hold"
         fix = "In a query, turn such values into NULL or cast the column to text."
-    return Refused(cause, column=match.field.name, fix=fix)
+    return Refused(cause, column=mapping.source.name, fix=fix)
 
 
-def _checked(match: Match, n: int) -> str:
-    text, kind = f"({match.field.decode.format(f'c{n}')})", match.column.type.kind
-    value, guard = _typed(match, text), GUARDS.get(kind, "true").format(text)
+def _checked_cast(mapping: ColumnMapping, n: int) -> str:
+    text, kind = f"({mapping.source.decode.format(f'c{n}')})", mapping.column.type.kind
+    value, guard = _typed(mapping, text), GUARDS.get(kind, "true").format(text)
 
     def stop(reason: str, shown: str = "''") -> str:
         return f"error('<{reason} {n} ' || {shown} || '>')"
 
-    cases = [f"WHEN c{n} IS NULL THEN {stop('null') if match.column.required else 'NULL'}"]
-    if match.most_decimals is not None:
-        cases.append(f"WHEN {_decimals(text)} > {match.most_decimals} THEN {stop('decimals')}")
+    cases = [f"WHEN c{n} IS NULL THEN {stop('null') if mapping.column.required else 'NULL'}"]
+    if mapping.max_decimals is not None:
+        cases.append(f"WHEN {_decimals(text)} > {mapping.max_decimals} THEN {stop('decimals')}")
     if kind not in (Kind.TEXT, Kind.BINARY, Kind.VARIANT):
         value = f"coalesce(CASE WHEN {guard} THEN {value} END, {stop('value', f'left({text}, 40)')})"
     return f"CASE {' '.join(cases)} ELSE {value} END"
 
 
-def _typed(match: Match, text: str) -> str:
-    """NULL for a value that the type cannot hold."""
-    wanted, in_utc = match.column.type, match.field.type.kind is Kind.TIMESTAMP_TZ
-    if match.open_ended:
+def _typed(mapping: ColumnMapping, text: str) -> str:
+    """SQL that casts the text, and gives NULL for a value that the type cannot hold."""
+    wanted, in_utc = mapping.column.type, mapping.source.type.kind is Kind.TIMESTAMP_TZ
+    if mapping.is_unsized_number:
         plain = f"CASE WHEN contains({text}, '.') THEN regexp_replace({text}, '(\\.[0-9]+?)0*$', '\\1') ELSE {text} END"
         return f"CASE WHEN regexp_full_match({text}, '-?[0-9.]+') THEN {plain} END"
-    if wanted.kind in (Kind.TEXT, Kind.BINARY, Kind.VARIANT) or match.stays_text:
+    if wanted.kind in (Kind.TEXT, Kind.BINARY, Kind.VARIANT) or mapping.stays_text:
         return f"CASE WHEN {_IN_CALENDAR.format(text)} THEN {text} || '+00:00' ELSE {text} END" if in_utc else text
     value = f"TRY_CAST({text} AS {_number(wanted) if wanted.kind is Kind.NUMBER else TYPES[wanted.kind]})"
     return f"make_timestamptz(epoch_us({value}))" if in_utc else value
 
 
 def _number(wanted: ColumnType) -> str:
-    # Nineteen digits are PostgreSQL's BIGINT, but also a NUMERIC(19) that 64 bits cannot hold.
+    # BIGINT is used only up to 18 digits. A 19-digit column may be a NUMERIC(19), which 64 bits cannot hold.
     whole = wanted.scale == 0 and wanted.precision <= FAST_DIGITS
     return "BIGINT" if whole else f"DECIMAL({wanted.precision},{wanted.scale})"
 

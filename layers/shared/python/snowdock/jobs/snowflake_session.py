@@ -25,11 +25,13 @@ NOT_KNOWN_YET = (QueryStatus.NO_DATA, QueryStatus.DISCONNECTED, QueryStatus.ABOR
 
 
 class JobSession(SnowflakeWarehouse):
-    def texts(self, query: str, *, most: int, seconds: float) -> list[dict[str, str | None]]:
+    def text_rows(self, query: str, *, max_rows: int, seconds: float) -> list[dict[str, str | None]]:
         """A query's first rows, with each value as text."""
         batches = self.stream(query, seconds)
         names = [column.name.lower() for column in next(batches)]
-        return [dict(zip(names, map(_text, row), strict=True)) for row in islice(chain.from_iterable(batches), most)]
+        return [
+            dict(zip(names, map(_text, row), strict=True)) for row in islice(chain.from_iterable(batches), max_rows)
+        ]
 
     def submit(self, script: str) -> str:
         """Snowflake splits the script itself, and runs it in this session whether or not the client stays."""
@@ -42,7 +44,7 @@ class JobSession(SnowflakeWarehouse):
         return status not in NOT_KNOWN_YET and not self._connection.is_still_running(status)
 
     def error_of(self, query_id: str) -> str:
-        """Nothing if the query, which has ended, succeeded."""
+        """The error of a query that has ended, or an empty string if it succeeded."""
         with classifying_errors():
             if self._connection.get_query_status(query_id) is QueryStatus.SUCCESS:
                 return ""
@@ -50,7 +52,7 @@ class JobSession(SnowflakeWarehouse):
                 self._connection.get_query_status_throw_if_error(query_id)
             except ProgrammingError as error:
                 return error.raw_msg or "Snowflake gave no reason."
-        raise Transient("Snowflake has changed its word on a script that had ended.")
+        raise Transient("Snowflake reported that the script had ended, and then gave it another status.")
 
     def history(self, session_id: str) -> Sequence[Row]:
         """What a session has run, oldest first."""
@@ -61,7 +63,7 @@ class JobSession(SnowflakeWarehouse):
         )
 
     def result_of(self, query_id: str) -> str:
-        """Snowflake's words for what a statement did. Of a query, only the count of its rows."""
+        """Snowflake's summary of what a statement did. For a SELECT it is only the row count, never the data."""
         with classifying_errors(), self._connection.cursor() as cursor:
             cursor.query_result(query_id)
             names = [column.name for column in cursor.description]
@@ -76,7 +78,7 @@ class JobSession(SnowflakeWarehouse):
 
 
 def job_session(services: Services, job: str, *, for_script: bool = False) -> JobSession:
-    """A script's session outlives this client, and has the account's own settings, as a worksheet would."""
+    """With `for_script`, the session outlives this client, and has the account's own settings, like a worksheet."""
     config = services.config
     own = config.jobs[job].snowflake if job in config.jobs else JobSnowflake()
     database = own.database or config.snowflake.database
@@ -89,9 +91,11 @@ def job_session(services: Services, job: str, *, for_script: bool = False) -> Jo
         "warehouse": own.warehouse or config.snowflake.warehouse,
         "autocommit": True,
         "session_parameters": parameters | {"AUTOCOMMIT": True, "QUERY_TAG": f"snowdock {job}"},
-        **({"role": own.role} if own.role else {}),
-        **({"timezone": None, "server_session_keep_alive": True} if for_script else {}),
     }
+    if own.role:
+        settings["role"] = own.role
+    if for_script:
+        settings |= {"timezone": None, "server_session_keep_alive": True}
     connection = with_current_secret(services.secret, own.secret, lambda login: open_connection(login, **settings))
     return JobSession(connection, SnowflakeDialect(database, config.environment))
 
@@ -99,4 +103,6 @@ def job_session(services: Services, job: str, *, for_script: bool = False) -> Jo
 def _text(value: object) -> str | None:
     if isinstance(value, bool):
         return json.dumps(value)
-    return None if value is None else f"{value:f}" if isinstance(value, Decimal) else str(value)
+    if isinstance(value, Decimal):
+        return f"{value:f}"
+    return None if value is None else str(value)

@@ -1,4 +1,4 @@
-"""Talks to a web service, and sorts its failures by whether the request may have been acted on."""
+"""Calls a web service, and classifies each failure by whether the service may have acted on the request."""
 
 from __future__ import annotations
 
@@ -21,18 +21,18 @@ from urllib3.exceptions import ConnectTimeoutError, HTTPError, MaxRetryError, Ne
 from urllib3.util.ssl_match_hostname import CertificateError
 
 from snowdock.errors import SetupFault, SnowdockError, Transient, UsageError
-from snowdock.jobs.action import NotTaken
+from snowdock.jobs.action import NotAccepted
 from snowdock.runtime.logins import with_current_secret
 from snowdock.runtime.services import Services
 
 CONNECT_SECONDS = 5
-LONGEST_REPLY = 64 * 2**20
-SAYS_WHY = ("user_message", "msg", "detail", "message", "error_description", "error", "title")
+MAX_REPLY_BYTES = 64 * 2**20
+ERROR_MESSAGE_KEYS = ("user_message", "msg", "detail", "message", "error_description", "error", "title")
 NOT_SECRET = ("username", "region", "host", "certificate_name")
 
 
-class Rejected(SnowdockError):
-    """The service turned the request down, and would do so again."""
+class RequestRejected(SnowdockError):
+    """The service rejected the request, and would do so again."""
 
     def __init__(self, message: str, status: int) -> None:
         super().__init__(message)
@@ -59,8 +59,8 @@ class Reply:
             raise Transient("The reply is not JSON. Check that the URL is the service's own.") from None
 
 
-class Secret:
-    """A service's secret, whose missing keys are explained."""
+class ServiceSecret:
+    """A service's secret. A missing key raises an error that names it."""
 
     def __init__(self, services: Services, name: str | None) -> None:
         self.name = f"{services.config.environment}/{name}" if name else ""
@@ -69,36 +69,36 @@ class Secret:
     def get(self, *keys: str) -> str:
         return next((str(self.values[key]).strip() for key in keys if self.values.get(key)), "")
 
-    def need(self, *keys: str) -> str:
+    def require(self, *keys: str) -> str:
         if not (value := self.get(*keys)):
             raise SetupFault(f"The secret {self.name} has no {' or '.join(keys)}. Add it.")
         return value
 
     def url(self, *keys: str) -> str:
-        return with_scheme(self.need(*keys))
+        return with_scheme(self.require(*keys))
 
     def basic_login(self) -> dict[str, str]:
-        self.need("password")
-        pair = f"{self.need('username')}:{self.values['password']}"
+        self.require("password")
+        pair = f"{self.require('username')}:{self.values['password']}"
         return {"Authorization": f"Basic {b64encode(pair.encode()).decode()}"}
 
 
 @dataclass
-class Remote:
-    """No message quotes a URL, and the secret's values are taken out of whatever the service says."""
+class HttpClient:
+    """A client whose errors are safe to show: none quotes a URL, and secrets are masked in the service's replies."""
 
     services: Services
     name: str
     secret_name: str | None
-    base: Callable[[Secret], str]
-    log_in: Callable[[Remote], Mapping[str, str]]
-    """Gives the headers that prove who is calling."""
+    base: Callable[[ServiceSecret], str]
+    log_in: Callable[[HttpClient], Mapping[str, str]]
+    """Gives the authentication headers."""
     seconds: float = 30
-    cool_down: float = 30
-    """How long to wait after a 429 that does not say."""
+    default_retry_after: float = 30
+    """How long to wait after a 429 that has no Retry-After header."""
 
     def __post_init__(self) -> None:
-        self.secret = Secret(self.services, self.secret_name)
+        self.secret = ServiceSecret(self.services, self.secret_name)
         self._login: Mapping[str, str] | None = None
 
     def get(self, path: str, **parameters: object) -> Any:
@@ -126,22 +126,23 @@ class Remote:
                 timeout = (min(CONNECT_SECONDS, self.seconds), self.seconds)
                 response = session.request(method, url, timeout=timeout, allow_redirects=False, stream=True, **options)
                 body = bytearray()
-                while len(body) <= LONGEST_REPLY and (chunk := response.raw.read1(2**16, decode_content=True)):
+                while len(body) <= MAX_REPLY_BYTES and (chunk := response.raw.read1(2**16, decode_content=True)):
                     body += chunk
                     if time.monotonic() > ends:
                         raise requests.ReadTimeout
         except (requests.RequestException, HTTPError, ValueError) as error:
-            raise self._sort_fault(error) from None
+            raise self._classify_connection_error(error) from None
         reply = Reply(response.status_code, bytes(body), _date(response.headers.get("Date", "")))
         if not 200 <= reply.status < 300:
-            raise self._sort_refusal(reply, response.headers.get("Retry-After", ""))
+            raise self._classify_status(reply, response.headers.get("Retry-After", ""))
         return reply
 
     def without_secrets(self, text: str) -> str:
         hidden = {key: value for key, value in self.secret.values.items() if key not in NOT_SECRET}
         logins = [word for header in (self._login or {}).values() for word in header.split()[-1:]]
         for value in sorted([*_texts(hidden), *logins], key=len, reverse=True):
-            text = text.replace(value, "***") if len(value) > 3 else text
+            if len(value) > 3:
+                text = text.replace(value, "***")
         return text
 
     def _session(self) -> requests.Session:
@@ -149,12 +150,12 @@ class Remote:
         session.auth = lambda request: request  # or else a .netrc file would replace the login
         if certificate := self.secret.get("certificate"):
             try:
-                session.mount("https://", _Trusting(certificate, self.secret.get("certificate_name")))
+                session.mount("https://", _PinnedCertificateAdapter(certificate, self.secret.get("certificate_name")))
             except (ssl.SSLError, TypeError):
                 raise SetupFault(f"The certificate in {self.secret.name} cannot be read. Give its PEM text.") from None
         return session
 
-    def _sort_fault(self, error: Exception) -> SnowdockError:
+    def _classify_connection_error(self, error: Exception) -> SnowdockError:
         cause = error.args[0].reason if error.args and isinstance(error.args[0], MaxRetryError) else error
         problem = cause.args[0] if cause and cause.args else None
         if isinstance(problem, ssl.CertificateError | CertificateError):
@@ -166,29 +167,33 @@ class Remote:
         if isinstance(error, ValueError):
             return SetupFault(f"The URL or a header for {self.name} is not valid. Check the step and its secret.")
         if isinstance(cause, NewConnectionError | ConnectTimeoutError | ProxyError):
-            return NotTaken(f"{self.name} cannot be reached. Check its URL, and set vpc if it is private.")
+            return NotAccepted(f"{self.name} cannot be reached. Check its URL, and set vpc if it is private.")
         if isinstance(error, requests.Timeout):
             return Transient(f"{self.name} did not answer within {self.seconds:.0f} s.")
         return Transient(f"The connection to {self.name} broke off ({type(error).__name__}).")
 
-    def _sort_refusal(self, reply: Reply, retry_after: str) -> SnowdockError:
+    def _classify_status(self, reply: Reply, retry_after: str) -> SnowdockError:
         reason = " ".join(self.without_secrets(_reason(reply.body)).split())[:300].rstrip(".")
-        message = f"{self.name} answered {reply.status}{reason and f': {reason}'}."
+        message = f"{self.name} answered {reply.status}"
+        message += f": {reason}." if reason else "."
         if reply.status == 429:
             if retry_after.isdecimal():
-                return NotTaken(message, int(retry_after[:9]))
+                return NotAccepted(message, int(retry_after[:9]))
             until = _date(retry_after)
-            return NotTaken(message, (until - self.services.now()).total_seconds() if until else self.cool_down)
+            return NotAccepted(
+                message, (until - self.services.now()).total_seconds() if until else self.default_retry_after
+            )
         if reply.status in (401, 403):
-            return SetupFault(f"{message} Check the login{self.secret.name and f' in {self.secret.name}'}.")
+            where = f" in {self.secret.name}" if self.secret.name else ""
+            return SetupFault(f"{message} Check the login{where}.")
         if reply.status >= 500 or reply.status == 408:
             return ServerError(message, reply)
-        return Rejected(
-            message + " Redirects are not followed: give the final URL." * (reply.status < 400), reply.status
-        )
+        if reply.status < 400:
+            message += " Redirects are not followed: give the final URL."
+        return RequestRejected(message, reply.status)
 
 
-class _Trusting(HTTPAdapter):
+class _PinnedCertificateAdapter(HTTPAdapter):
     """Verifies the server against one certificate, and against no other authority."""
 
     def __init__(self, pem: str, name: str) -> None:
@@ -204,15 +209,15 @@ class _Trusting(HTTPAdapter):
         return host, {"ssl_context": self._context, "cert_reqs": "CERT_REQUIRED", "server_hostname": self._name or None}
 
     def cert_verify(self, conn: Any, url: str, verify: Any, cert: Any) -> None:
-        """The context verifies. requests would add the public authorities to it here."""
+        """Does nothing, because requests would add the public authorities here. The SSL context still verifies."""
 
 
 def with_scheme(host: str) -> str:
     return (host if "://" in host else f"https://{host}").rstrip("/")
 
 
-def segment(name: object) -> str:
-    """A name as one part of a URL's path."""
+def url_segment(name: object) -> str:
+    """Percent-encodes a name as one segment of a URL's path."""
     if str(name) in (".", ".."):
         raise UsageError(f'"{name}" cannot be part of a URL, since it would name another path.')
     return quote(str(name), safe="")
@@ -233,7 +238,7 @@ def _reason(body: bytes) -> str:
         return "" if text.lstrip().startswith("<") else text
     while isinstance(found, dict):
         inner = found["status"] if isinstance(found.get("status"), dict) else found
-        found = next((inner[key] for key in SAYS_WHY if inner.get(key)), "")
+        found = next((inner[key] for key in ERROR_MESSAGE_KEYS if inner.get(key)), "")
     return found if isinstance(found, str) else json.dumps(found)
 
 

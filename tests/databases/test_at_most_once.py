@@ -1,4 +1,4 @@
-"""The steps under the launcher, while things go wrong."""
+"""Under the launcher, a copy or a procedure takes effect at most once, whatever goes wrong."""
 
 from functools import partial
 
@@ -65,7 +65,9 @@ def test_rows_arrive_once_wherever_the_launcher_fails(tmp_path, world, error):
 def test_a_procedure_never_runs_twice(tmp_path, world, postgres):
     outcomes = set()
     for _, run in with_a_fault_at_each_change(tmp_path, world.secrets, INSERT, Killed()):
-        calls = len(postgres.run("DELETE FROM orders WHERE id = 4 RETURNING id")) - (not outcomes)  # the trial run's
+        calls = len(postgres.run("DELETE FROM orders WHERE id = 4 RETURNING id"))
+        if not outcomes:
+            calls -= 1  # the run that listed the fault points inserted a row too
         outcomes.add(("outcome unknown" if "outcome unknown" in run.error else run.status, calls))
     assert outcomes == {("succeeded", 1), ("outcome unknown", 0), ("outcome unknown", 1)}
 
@@ -114,12 +116,12 @@ def test_a_source_that_drops_the_connection_is_read_again(world, postgres, monke
     world.faults = Once("after warehouse.PUT", lambda: postgres.run(drop))
     assert world.run_job().status == "succeeded"
     assert world.rows("orders", "count(*), count(DISTINCT id)") == [(100_000, 100_000)]
-    assert staged(world)  # the first reading's, until the sweep
+    assert staged(world)  # the parts of the first read stay until the sweep
     world.run(hours=1)
     assert not staged(world)
 
 
-def test_the_sweep_spares_a_copy_that_waits_for_its_table(world, postgres):
+def test_the_sweep_keeps_the_parts_of_a_copy_that_waits_for_its_table(world, postgres):
     world.faults = Failing("before warehouse.BEGIN", function="launcher")
     run = world.start()
     world.run()
@@ -134,9 +136,9 @@ def test_the_sweep_spares_a_copy_that_waits_for_its_table(world, postgres):
     assert (world.rows("orders"), staged(world)) == ([1, 2, 3], [])
 
 
-def kill_an_inspector_once(deaths, otherwise, process, point):
-    if deaths and (process.function, point) == ("inspector", "after warehouse.PUT"):
-        raise deaths.pop()
+def kill_an_inspector_once(crashes, otherwise, process, point):
+    if crashes and (process.function, point) == ("inspector", "after warehouse.PUT"):
+        raise crashes.pop()
     otherwise(process, point)
 
 

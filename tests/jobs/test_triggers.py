@@ -117,7 +117,7 @@ def test_an_event_starts_one_run_however_often_it_comes(job):
     assert world.said == ["7 true"]
 
 
-def test_an_invocation_starts_a_run_and_tells_of_it(job):
+def test_an_invocation_starts_a_run_and_gives_its_status(job):
     world = job("slack: hello")
     started = handle_invocation(world.services(), {"job": "j", "id": "dag-run-1"})
     assert started["status"] == "queued"
@@ -149,7 +149,7 @@ def test_a_bad_request_fails_its_caller_and_reaches_slack(job, request_, words):
     assert world.runs() == world.queues.letters == []
 
 
-def test_requests_wait_their_turn_in_order(job):
+def test_requests_run_one_at_a_time_in_order(job):
     world = job(DBT, "slack: ${n}", variables="{n: }")
     world.dbt.seconds = 100
     for n in range(4):
