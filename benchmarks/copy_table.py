@@ -32,16 +32,16 @@ TOTALS = "count(*), sum(id), sum(amount), count(note), sum(length(note)), max(up
 def with_snowdock(secret, table, folder):
     from snowdock.columns import LOAD_ID, SOURCE_FILE, TableSchema
     from snowdock.jobs.databases import postgres
+    from snowdock.jobs.databases.column_mapping import map_columns
     from snowdock.jobs.databases.extraction import extract
     from snowdock.jobs.databases.login import parse_login
-    from snowdock.jobs.databases.matching import match
-    from snowdock.jobs.databases.statements import Bound
+    from snowdock.jobs.databases.statements import BoundStatement
     from snowdock.loading.rules import LoadRules
 
     def run():
         with postgres.Postgres(parse_login("shop", secret), lambda: 900) as database:
-            query = Bound(f"SELECT * FROM {table}")
-            matches, _ = match(database.describe(query), TableSchema(), LoadRules())
+            query = BoundStatement(f"SELECT * FROM {table}")
+            matches, _ = map_columns(database.describe(query), TableSchema(), LoadRules())
             extract(database, query, matches, folder, {SOURCE_FILE: table, LOAD_ID: "1"}, lambda part: None)
 
     return run

@@ -91,7 +91,7 @@ def invocations(stack: LocalStack, function: str) -> list[dict]:
 
 def burst(stack: LocalStack) -> bool:
     before = {function: len(invocations(stack, function)) for function in ("inspector", "loader")}
-    statements = len(stack.snowflake.statements(waking=True))
+    statements = len(stack.snowflake.statements(needing_warehouse=True))
 
     def upload(number: int) -> tuple[str, datetime]:
         stack.upload(key := f"burst/t{number % TABLES}/{number}.csv", content(number))
@@ -105,7 +105,7 @@ def burst(stack: LocalStack) -> bool:
         uploaded = dict(pool.map(upload, range(FILES)))
     wait_for(queues_are_empty, "the burst", timeout=1200)
     stack.settle()
-    statements = len(stack.snowflake.statements(waking=True)) - statements
+    statements = len(stack.snowflake.statements(needing_warehouse=True)) - statements
     audit = stack.audit("burst")
     counts = [stack.query(f"SELECT count(*) AS n, count(DISTINCT file) AS files FROM t{t}")[0] for t in range(TABLES)]
     if counts != [{"N": FILES * 100 // TABLES, "FILES": FILES // TABLES}] * TABLES:

@@ -172,7 +172,7 @@ def test_a_later_copy_widens_numbers_and_adds_columns(postgres, steps, each_ware
         ("date", "now()::timestamp", "the source has timestamp values"),
         ("integer NOT NULL", "NULL::int", "it has a NULL"),
         ("integer", "1 AS extra, 2", "has no such column"),
-        ("decimal(3, 0)", "1000", "turned down"),
+        ("decimal(3, 0)", "1000", "rejected one of its values"),
     ],
 )
 def test_the_users_own_table_never_changes_a_value(postgres, steps, world, held, value, expected):

@@ -64,7 +64,7 @@ def test_a_refused_login_reaches_slack_and_the_file_loads_once_it_is_fixed(stack
 
 def test_a_sweep_of_an_idle_stack_does_not_wake_the_warehouse(stack):
     stack.settle()
-    before = stack.snowflake.statements(waking=True)
+    before = stack.snowflake.statements(needing_warehouse=True)
     assert stack.invoke("lookback", {}) is None
     stack.settle()
-    assert stack.snowflake.statements(waking=True) == before
+    assert stack.snowflake.statements(needing_warehouse=True) == before

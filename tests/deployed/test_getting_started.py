@@ -65,11 +65,13 @@ def test_from_nothing_to_a_loaded_file(origin, tmp_path):
         wait_for(lambda: shows(r"File Loaded: .*orders_2031-01-06\.csv: Loaded 2 rows"), "the sample", timeout=300)
         settings = shows(r"\. \S+env\.sh")[0]
         wait_for(lambda: "Last load" in shell(f"{settings}; snowdock status", commands, project), "the ledger")
-        said = shell(f"{settings}\n{block_with('snowdock report')}", commands, project)
+        slack_messages = shell(f"{settings}\n{block_with('snowdock report')}", commands, project)
     finally:
         dev.terminate()
         dev.wait()
         print(output.read_text())
-    assert "dev is deployed with this configuration" in said and not re.search("^(warning|skipped)", said, re.M)
-    assert "('0041', Decimal('12.5" in said
+    assert "dev is deployed with this configuration" in slack_messages and not re.search(
+        "^(warning|skipped)", slack_messages, re.M
+    )
+    assert "('0041', Decimal('12.5" in slack_messages
     assert "1 file · 2 rows" in (project / "snowdock-report.html").read_text()

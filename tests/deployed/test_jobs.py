@@ -100,7 +100,7 @@ def test_a_failure_reaches_slack_and_the_command_resumes_it(stack, matillion, se
 
 def test_a_launcher_that_is_killed_after_its_request_launches_once(stack, matillion):
     before = len(matillion.runs)
-    matillion.fail_next("POST", Lost.IN_SILENCE)
+    matillion.fail_next("POST", Lost.NO_ANSWER)
     run = stack.invoke("launcher", {"job": "enrich", "variables": {"day": "x"}})["run"]
     wait_for(lambda: matillion.runs[before:], "the launch")
     assert stack.kill_workers("launcher")

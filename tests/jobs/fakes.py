@@ -29,7 +29,7 @@ class FakeMatillionCloud(FakeRunner):
         urls = {"url": f"{self.url}/dpc", "token_url": f"{self.url}/oauth/dpc/token"}
         return urls | {"client_id": "client-1", "client_secret": "client-secret"}
 
-    def refusal(self, request):
+    def check_credentials(self, request):
         if request.path.startswith("/dpc") and request.headers["Authorization"] != "Bearer cloud-token":
             return Reply(401, {"title": "Unauthorized"})
         return None
@@ -91,7 +91,7 @@ class FakeAirflow(FakeRunner):
     def secret(self):
         return {"url": self.url, "username": "api", "password": "airflow-password"}
 
-    def refusal(self, request):
+    def check_credentials(self, request):
         if not request.path.startswith(("/api/v1/",) if self.version == 2 else ("/api/v2/", "/auth/")):
             return Reply(404, "<html>Not found</html>")
         login = "Bearer a-jwt" if self.version == 3 else f"Basic {b64encode(b'api:airflow-password').decode()}"

@@ -108,7 +108,7 @@ class JobWorld(World):
         return self.query(f"SELECT {columns} FROM snowdock.errors ORDER BY ALL")
 
     @property
-    def said(self):
+    def slack_messages(self):
         """What slack steps have posted, in order."""
         return [event.message for event in self.events(EventType.JOB_MESSAGE)]
 

@@ -179,7 +179,7 @@ def _launches(world, step):
             return [key[4:] for key in world.bucket.objects if key[:4] == "out/" for _ in world.bucket.versions(key)]
         case "sql":
             return [mark for (mark,) in _on_snowflake(world, "SELECT mark FROM marks")]
-    return [text for text in world.said if not text.startswith("files")]
+    return [text for text in world.slack_messages if not text.startswith("files")]
 
 
 def check(world, scenario):
@@ -189,7 +189,9 @@ def check(world, scenario):
     for cause in CAUSES:
         least = min(asked[cause], 1) if cause in ("load", "schedule") else asked[cause]
         assert least <= started[cause] <= asked[cause], f"{asked} started {started}"
-    known = [file for text in world.said if text.startswith("files") for file in text[5:].replace(",", " ").split()]
+    known = [
+        file for text in world.slack_messages if text.startswith("files") for file in text[5:].replace(",", " ").split()
+    ]
     assert sorted(known) == sorted(key for key in world.bucket.objects if key[:2] == "t/"), "a load is lost or doubled"
     spans = sorted((run.started_at, run.ended_at) for run in runs if not run.resumes)
     assert all(first[1] <= second[0] for first, second in pairwise(spans)), "two runs overlap"

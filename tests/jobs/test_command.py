@@ -28,7 +28,7 @@ def test_it_queues_a_run_and_returns(world, snowdock):
     done = snowdock("j", "--var", "day=a=b", "--var", "files=1", "--var", "files=2")
     assert (done.exit_code, done.stdout) == (0, f"{world.runs()[0].id} queued\n")
     world.run(minutes=1)
-    assert world.said == ["a=b 1, 2"]
+    assert world.slack_messages == ["a=b 1, 2"]
 
 
 def test_it_waits_reports_a_failure_and_resumes(world, snowdock):

@@ -43,7 +43,7 @@ def test_a_launch_that_is_never_answered_is_found_in_any_time_zone(job, monkeypa
     monkeypatch.setattr("snowdock.jobs.steps.matillion.launches.REQUEST_SECONDS", 0.5)
     world = job(ETL)
     world.matillion.zone = ZoneInfo("Asia/Tokyo")
-    world.matillion.fail_next("POST", Lost.IN_SILENCE)
+    world.matillion.fail_next("POST", Lost.NO_ANSWER)
     assert (world.run_job().status, len(world.matillion.runs)) == ("succeeded", 1)
 
 

@@ -46,7 +46,7 @@ def test_a_failure_stops_the_run_and_resume_goes_on_from_it(job):
     assert world.resume(run).status == "failed"
     world.dbt.failures = {}
     assert world.resume(run).status == "succeeded"
-    assert (len(world.matillion.runs), len(world.dbt.runs), world.said) == (1, 3, ["done"])
+    assert (len(world.matillion.runs), len(world.dbt.runs), world.slack_messages) == (1, 3, ["done"])
     assert len(world.errors()) == len(world.events(EventType.JOB_FAILED)) == 2
     with pytest.raises(UsageError, match="Only a failed run"):
         world.resume(run)
@@ -60,7 +60,7 @@ def test_resume_uses_fixed_settings_but_refuses_changed_steps(job):
     with pytest.raises(UsageError, match="Steps were added"):
         world.resume(run)
     world.deploy("jobs: {j: {steps: [{slack: first}, {" + DBT + "}]}}")
-    assert (world.resume(run).status, world.said) == ("succeeded", ["first"])
+    assert (world.resume(run).status, world.slack_messages) == ("succeeded", ["first"])
 
 
 def test_a_deploy_does_not_change_a_run_that_is_under_way(job):
@@ -69,7 +69,7 @@ def test_a_deploy_does_not_change_a_run_that_is_under_way(job):
     run = world.start()
     world.run(seconds=10)
     world.deploy("jobs: {j: {steps: [{slack: new}]}}")
-    assert (world.finish(run).status, world.said) == ("succeeded", ["old"])
+    assert (world.finish(run).status, world.slack_messages) == ("succeeded", ["old"])
 
 
 @pytest.mark.parametrize("step", ["slack: ${day}", "slack: later"])
@@ -77,20 +77,20 @@ def test_a_missing_variable_fails_the_run_before_any_step(job, step):
     world = job("slack: first", step, variables="{day: }")
     run = world.run_job()
     assert "variable day is required" in run.error
-    assert (world.said, world.errors()) == ([], [("start",)])
+    assert (world.slack_messages, world.errors()) == ([], [("start",)])
     assert world.resume(run, day="monday").status == "succeeded"
 
 
 def test_defaults_may_use_built_ins_and_a_value_is_never_expanded(job):
     world = job("slack: ${a} ${B} ${c} $${d}", variables="{a: 'x-${date}', b: 1.10, c: no}")
     world.run_job(c="${a}")
-    assert world.said == ["x-2031-01-06 1.10 ${a} ${d}"]
+    assert world.slack_messages == ["x-2031-01-06 1.10 ${a} ${d}"]
 
 
 def test_an_undeclared_variable_is_named(job):
     world = job("slack: first", "slack: ${typo}")
     assert "no variable typo" in world.run_job().error
-    assert world.said == []
+    assert world.slack_messages == []
 
 
 DATED = """
@@ -108,14 +108,14 @@ DATED = """
         ("null", "${date}", []),
     ],
 )
-def test_for_each_over_what_was_loaded(deploy, for_each, text, said):
+def test_for_each_over_what_was_loaded(deploy, for_each, text, slack_messages):
     world = deploy(DATED.format(for_each=for_each, text=text))
     for name in ("a_2031-01-04", "a_2031-01-05", "b_2031-01-05"):
         world.upload(f"t/{name}.csv", "id\n1\n")
     world.upload("go.txt")
     world.run(minutes=2)
-    assert world.said == said
-    assert ("date has 2 values" in world.runs()[0].error) == (not said)
+    assert world.slack_messages == slack_messages
+    assert ("date has 2 values" in world.runs()[0].error) == (not slack_messages)
 
 
 def test_one_failing_item_does_not_stop_the_rest_and_resume_repeats_only_it(job):
@@ -125,11 +125,11 @@ def test_one_failing_item_does_not_stop_the_rest_and_resume_repeats_only_it(job)
     assert world.dbt.runs == []
     run = world.run_job()
     assert run.error.startswith("1 of 3 items failed.\nStep 3-dbt for b failed. dbt Cloud answered 404")
-    assert world.said == ["before", "a", "b", "c"]
+    assert world.slack_messages == ["before", "a", "b", "c"]
     world.dbt.jobs = ("34", "35")
     assert world.resume(run).status == "succeeded"
     assert [run.name for run in world.dbt.runs] == ["34", "34", "35"]
-    assert world.said[4:] == ["after"]
+    assert world.slack_messages[4:] == ["after"]
 
 
 @pytest.mark.parametrize("concurrency", [1, 3])
@@ -164,7 +164,7 @@ def test_five_thousand_loads_make_one_run_that_gets_every_file(deploy):
     enqueue_launcher(world.services(), ["j"])
     world.run(seconds=1)
     assert [run.status for run in world.runs()] == ["succeeded"]
-    assert sorted(world.said) == sorted([*keys, "t/first.csv"])
+    assert sorted(world.slack_messages) == sorted([*keys, "t/first.csv"])
 
 
 def test_hours_of_waiting_take_one_chain_of_short_invocations(job):
@@ -227,7 +227,7 @@ def test_a_default_may_use_any_other_variable(job):
     world = job("slack: ${folder} ${date}", variables=variables)
     world.run_job()
     world.run_job(region="us")
-    assert world.said == ["out/eu/calls on 2031-01-06", "out/us/calls on 2031-01-06"]
+    assert world.slack_messages == ["out/eu/calls on 2031-01-06", "out/us/calls on 2031-01-06"]
 
 
 def test_defaults_that_use_each_other_fail_the_run(job):
@@ -238,14 +238,14 @@ def test_defaults_that_use_each_other_fail_the_run(job):
 def test_for_each_repeats_over_a_built_in_given_as_a_list(job, name):
     world = job(f"slack: ${{{name}}}", for_each=f"{name}s")
     world.run_job(**{name: ["2030-12-30", "2030-12-31"]})
-    assert world.said == ["2030-12-30", "2030-12-31"]
+    assert world.slack_messages == ["2030-12-30", "2030-12-31"]
 
 
 def test_a_missing_variable_in_a_control_tables_steps_fails_before_any_step(job):
     world = job("slack: first", "{for_each: {query: SELECT 1}, steps: [{slack: '${day}'}]}", variables="{day: }")
-    assert ("variable day is required" in world.run_job().error, world.said) == (True, [])
+    assert ("variable day is required" in world.run_job().error, world.slack_messages) == (True, [])
 
 
 def test_items_may_give_a_required_variable(job):
     world = job("slack: ${day}", for_each="[{day: monday}]", variables="{day: }")
-    assert (world.run_job().status, world.said) == ("succeeded", ["monday"])
+    assert (world.run_job().status, world.slack_messages) == ("succeeded", ["monday"])

@@ -33,7 +33,7 @@ def parse(job):
         ("steps: [{dbt: {account: 1, job: 2, vars: {a: b}}}]", "Add commands"),
         ("{trigger: 'go/{date}', steps: [{write_marker: 'go/${date}'}]}", "would start itself for ever"),
         ("{schedule: 0 6 * *, steps: [{slack: a}]}", "give minute, hour"),
-        ("{schedule: 0 24 * * *, steps: [{slack: a}]}", '"24" will not do as the hour'),
+        ("{schedule: 0 24 * * *, steps: [{slack: a}]}", '"24" is not valid as the hour'),
         ("{schedule: 0 6 1 * mon, steps: [{slack: a}]}", "not both"),
     ],
 )

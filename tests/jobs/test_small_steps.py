@@ -73,7 +73,7 @@ def test_a_value_that_would_change_the_request_is_refused(job, setting, value):
         (Reply(404, "Nothing at /hooks/a-secret-path"), "answered 404: Nothing at ***."),
         (Reply(302, "", {"Location": "/elsewhere"}), "Redirects are not followed"),
         (Reply(504), "outcome unknown"),
-        (Lost.IN_SILENCE, "did not answer within 1 s"),
+        (Lost.NO_ANSWER, "did not answer within 1 s"),
     ],
 )
 def test_a_request_that_goes_wrong_is_sent_once(job, fault, words):
@@ -100,7 +100,7 @@ def test_a_marker_starts_another_job_or_lands_in_another_bucket(deploy):
     """)
     theirs = world.buckets["theirs"] = MemoryBucket(world.clock, lambda event: None)
     world.run_job()
-    assert (theirs.objects["2031-01-06/_DONE"].body, world.said) == (b"j", ["started"])
+    assert (theirs.objects["2031-01-06/_DONE"].body, world.slack_messages) == (b"j", ["started"])
 
 
 @pytest.mark.parametrize("point", ["before", "after"])

@@ -111,7 +111,7 @@ def test_the_job_has_its_own_role_and_schema(sql_job, snowflake):
         "slack: ${role}", for_each="{query: SELECT CURRENT_ROLE() AS role}", snowflake="{role: transformer}"
     )
     world.run_job()
-    assert world.said == ["TRANSFORMER"]
+    assert world.slack_messages == ["TRANSFORMER"]
 
 
 @pytest.mark.parametrize(
@@ -130,7 +130,7 @@ def test_a_script_that_cannot_be_used_is_explained(sql_job, content, words):
 def test_a_variable_missing_from_a_script_stops_the_steps_before_it(sql_job):
     world = sql_job("slack: first", "sql: scripts/a.sql")
     world.upload("scripts/a.sql", "SELECT '${typo}'")
-    assert ("no variable typo" in world.run_job().error, world.said) == (True, [])
+    assert ("no variable typo" in world.run_job().error, world.slack_messages) == (True, [])
 
 
 def test_a_control_tables_rows_are_items_and_a_bad_one_fails_alone(sql_job, snowflake):
@@ -234,7 +234,7 @@ def test_a_control_query_that_is_too_slow_fails_the_run(sql_job, monkeypatch):
 def test_a_control_query_is_tried_again_after_a_transient_error(sql_job, snowflake_login):
     world = sql_job("slack: ${n}", for_each="{query: SELECT 41 AS n}")
     SnowflakeControl(snowflake_login["port"]).fail("SELECT 41", 603)
-    assert (world.run_job().status, world.said) == ("succeeded", ["41"])
+    assert (world.run_job().status, world.slack_messages) == ("succeeded", ["41"])
 
 
 def test_a_quoted_list_is_json_but_is_refused_where_it_would_match_nothing():

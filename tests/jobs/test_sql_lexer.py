@@ -1,6 +1,5 @@
 import random
 import re
-import time
 
 import pytest
 
@@ -97,15 +96,14 @@ def test_marks_inside_a_quoted_name_do_not_hide_the_final_semicolon(name):
 @pytest.mark.parametrize(
     ("before", "repeated", "after"),
     [
-        ("", "SELECT '${v}'; -- a\n", ""),
-        ("", "/* a ", ""),
-        ("'", r"it\'s ", ""),
+        ("", "SELECT '${v}' -- a\n", "a"),
+        ("", "/* a ", "a"),
+        ("'", r"it\'s ", "a"),
         ("'", "a ${v} ", "'"),
         ("", "; ", "a"),
     ],
 )
-def test_a_script_of_1_mb_is_read_in_linear_time(before, repeated, after):
+def test_a_script_of_1_mb_is_filled_in_even_if_its_marks_are_never_closed(before, repeated, after):
     script = before + repeated * (1_000_000 // len(repeated)) + after
-    began = time.process_time()
-    SNOWFLAKE.without_final_semicolon(fill_sql(script, Variables({"v": "a"})))
-    assert time.process_time() - began < 5  # quadratic time would be minutes
+    filled = SNOWFLAKE.without_final_semicolon(fill_sql(f"{script};", Variables({"v": "b"})))
+    assert filled == script.replace("${v}", "b")

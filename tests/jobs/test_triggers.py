@@ -5,7 +5,7 @@ from snowdock.errors import UsageError
 from snowdock.events import EventType
 from snowdock.jobs.launcher import handle_invocation
 from snowdock.ledger.job_runs import open_runs
-from snowdock.ops.run_progress import doing
+from snowdock.ops.run_progress import describe_progress
 from snowdock.runtime.ports import Message
 from snowdock.runtime.services import LAUNCHER
 
@@ -22,7 +22,7 @@ def test_a_load_starts_its_job_with_the_moved_key(deploy):
     world.upload("calls/2031-01-05/a.csv", "id\n1\n")
     world.run()
     [load_id] = world.rows("calls", "_load_id")
-    assert world.said == [f"calls LND.CALLS landing 2031-01-05 calls/2031-01-05/processed/a.csv {load_id}"]
+    assert world.slack_messages == [f"calls LND.CALLS landing 2031-01-05 calls/2031-01-05/processed/a.csv {load_id}"]
     assert [(run.cause, run.status) for run in world.runs()] == [("load", "succeeded")]
     assert [event.kind for event in world.told] == [EventType.JOB_MESSAGE]
 
@@ -32,7 +32,7 @@ def test_a_refused_or_repeated_file_starts_nothing(deploy):
     for key, body in [("t/a.csv", "id\n1\n"), ("t/a.csv", "id\n1\n"), ("t/b.csv", 'id,x\n1,"broken\n')]:
         world.upload(key, body)
         world.run()
-    assert world.said == ["t/a.csv"]
+    assert world.slack_messages == ["t/a.csv"]
 
 
 def test_a_delivery_starts_one_run(deploy):
@@ -43,10 +43,10 @@ def test_a_delivery_starts_one_run(deploy):
     for name in "ab":
         world.upload(f"t/{name}.csv", f"id\n{name}\n")
         world.run()
-    assert world.said == []
+    assert world.slack_messages == []
     world.upload("go.txt")
     world.run()
-    assert world.said == ["t/a.csv, t/b.csv"]
+    assert world.slack_messages == ["t/a.csv, t/b.csv"]
 
 
 def test_loads_during_a_run_make_one_follow_up_run(deploy):
@@ -57,9 +57,9 @@ def test_loads_during_a_run_make_one_follow_up_run(deploy):
         world.run()
     running, queued = open_runs(world.ledger)
     assert (running.status, queued.status) == ("running", "queued")
-    assert doing(world.ledger, running) == f"Step 2-dbt {world.dbt.url}/deploy/runs/1/"
+    assert describe_progress(world.ledger, running) == f"Step 2-dbt {world.dbt.url}/deploy/runs/1/"
     world.run(hours=1)
-    assert world.said == ["t/a.csv", "t/b.csv, t/c.csv, t/d.csv"]
+    assert world.slack_messages == ["t/a.csv", "t/b.csv, t/c.csv, t/d.csv"]
     first, second = world.dbt.runs
     assert (second.at - first.at).total_seconds() >= 600
 
@@ -72,10 +72,10 @@ def test_after_waits_for_every_feed_each_time(deploy):
     for key in ("a/1.csv", "a/2.csv", "b/1.csv", "b/2.csv"):
         world.upload(key, f"id\n{key}\n")
         world.run(minutes=20)
-    assert world.said == ["a/1.csv, a/2.csv, b/1.csv"]
+    assert world.slack_messages == ["a/1.csv, a/2.csv, b/1.csv"]
     world.upload("a/3.csv", "id\n3\n")
     world.run()
-    assert world.said[1:] == ["b/2.csv, a/3.csv"]
+    assert world.slack_messages[1:] == ["b/2.csv, a/3.csv"]
 
 
 def test_each_upload_of_a_trigger_starts_a_run_even_if_its_event_is_lost(job):
@@ -86,7 +86,7 @@ def test_each_upload_of_a_trigger_starts_a_run_even_if_its_event_is_lost(job):
     world.run()
     world.upload("go/2031-01-06.txt", event=False)
     world.run(minutes=16)
-    assert world.said == ["go/2031-01-05.txt 2031-01-05"] * 2 + ["go/2031-01-06.txt 2031-01-06"]
+    assert world.slack_messages == ["go/2031-01-05.txt 2031-01-05"] * 2 + ["go/2031-01-06.txt 2031-01-06"]
 
 
 def test_triggers_and_schedules_do_not_pile_up_behind_a_long_run(job):
@@ -106,7 +106,7 @@ def test_a_schedule_that_fires_twice_starts_one_run_with_the_local_date(job):
     for _ in range(2):
         send(world, job="j", scheduled="2031-01-06T01:00:00Z")
         world.run()
-    assert world.said == ["2031-01-05"]
+    assert world.slack_messages == ["2031-01-05"]
 
 
 def test_an_event_starts_one_run_however_often_it_comes(job):
@@ -114,7 +114,7 @@ def test_an_event_starts_one_run_however_often_it_comes(job):
     for _ in range(2):
         send(world, id="e1", detail={"job": "j", "variables": {"N": 7, "on": True}})
         world.run()
-    assert world.said == ["7 true"]
+    assert world.slack_messages == ["7 true"]
 
 
 def test_an_invocation_starts_a_run_and_gives_its_status(job):
@@ -125,7 +125,7 @@ def test_an_invocation_starts_a_run_and_gives_its_status(job):
     assert handle_invocation(world.services(), {"run": started["run"]})["status"] == "succeeded"
     assert handle_invocation(world.services(), {"job": "j", "id": "dag-run-1"})["run"] == started["run"]
     world.run()
-    assert world.said == ["hello"]
+    assert world.slack_messages == ["hello"]
 
 
 @pytest.mark.parametrize(
@@ -156,7 +156,7 @@ def test_requests_run_one_at_a_time_in_order(job):
         world.start(n=n)
         world.run(seconds=1)
     world.run(minutes=20)
-    assert world.said == ["0", "1", "2", "3"]
+    assert world.slack_messages == ["0", "1", "2", "3"]
 
 
 def test_the_sweep_restarts_a_run_whose_messages_are_all_lost(job):

@@ -125,6 +125,16 @@ def test_a_database_in_use_is_reported():
     assert (result.returncode, "in use by another program" in result.stderr) == (1, True)
 
 
+def test_a_damaged_database_is_not_reported_as_in_use():
+    write(a="id\n1\n")
+    assert load("a.csv").exit_code == 0
+    with Path("x.duckdb").open("r+b") as file:
+        file.seek(4096 + 16)
+        file.write(b"\xff" * 8192)
+    result = load("a.csv")
+    assert (result.exit_code, "cannot be opened as a DuckDB database" in result.stderr) == (1, True)
+
+
 def test_loading_into_duckdb_imports_nothing_slow():
     write(a="id\n1\n")
     result = run("load", "a.csv", "--db", "x.duckdb", "--table", "t")

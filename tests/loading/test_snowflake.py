@@ -68,10 +68,10 @@ def test_a_rebuild_that_would_break_something_waits_with_sql_that_works(stand_in
 
 def test_reading_and_staging_never_wake_the_warehouse(stand_in, control):
     stand_in.fill("id\n1\n")
-    seen = len(control.statements(waking=True))
+    seen = len(control.statements(needing_warehouse=True))
     _, staged = stand_in.stage("id\n2\n")
     unstage(stand_in.warehouse, [staged])
-    assert control.statements(waking=True)[seen:] == []
+    assert control.statements(needing_warehouse=True)[seen:] == []
 
 
 def test_statements_grow_only_with_each_thousand_files(stand_in, control, tmp_path):

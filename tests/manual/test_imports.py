@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+from functools import cache
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -13,6 +14,7 @@ import snowdock
 LIBRARY = Path(snowdock.__file__).parent
 
 
+@cache
 def imports_by_package():
     graph = {}
     for path in LIBRARY.rglob("*.py"):

@@ -19,7 +19,9 @@ from snowdock.config.waiting import WaitFor
 from snowdock.events import EventType
 
 ROOT = Path(__file__).parents[2]
-PAGES = {page: page.read_text() for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
+PAGES = {
+    page: page.read_text() for page in (ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md")))
+}
 MANUAL = "\n".join(PAGES.values())
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 

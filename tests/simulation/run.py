@@ -36,7 +36,7 @@ def simulate(scenario, faults):
     with tempfile.TemporaryDirectory() as folder:
         world = World(Path(folder), scenario.config())
         world.bucket.versioned = scenario.versioned
-        world.work[LAUNCHER] = lambda services, message: None  # its handovers stay, to be counted
+        world.work[LAUNCHER] = lambda services, message: None  # its job inputs stay, to be counted
         world.faults, faults.world = faults, world
         for upload in scenario.uploads:
             if upload.marker is not None or not scenario.versioned:

@@ -232,7 +232,7 @@ def test_a_feed_still_owns_the_tables_that_it_named(world):
 def test_a_failed_run_resumes_at_its_failed_step(world):
     [failed] = world.runs("failed")
     assert world.resume(find_run(world.services(), failed.id)).status == "succeeded"
-    assert "failed began" not in world.said
+    assert "failed began" not in world.slack_messages
 
 
 def test_the_deadline_on_the_day_of_the_upgrade_is_still_watched(world):

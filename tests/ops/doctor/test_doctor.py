@@ -16,13 +16,13 @@ KEY = "arn:aws:kms:us-east-1:000000000000:key/1234"
 
 def test_before_a_first_deploy_it_passes_without_posting_or_resuming_the_warehouse(accounts):
     accounts.configure(jobs={"tidy": {"steps": [{"sql": "DELETE FROM t"}, {"write_marker": "done"}, {"slack": "Hi"}]}})
-    waking = accounts.snowflake.statements(waking=True)
+    needing_warehouse = accounts.snowflake.statements(needing_warehouse=True)
     assert accounts.findings() == {}
     assert list(accounts.findings("warning")) == ["Stack"]
     assert list(accounts.findings("skipped")) == ["Bucket", "Job tidy, step 2-write_marker"]
     assert {"Snowflake grants", "Snowflake stage", "Slack", "Job tidy, step 1-sql"} < accounts.findings("ok").keys()
     assert "npx cdk deploy --all" in accounts.doctor().output
-    assert accounts.slack.messages == [] and accounts.snowflake.statements(waking=True) == waking
+    assert accounts.slack.messages == [] and accounts.snowflake.statements(needing_warehouse=True) == needing_warehouse
 
 
 @pytest.mark.parametrize(

@@ -68,14 +68,14 @@ def _variables(pairs: tuple[str, ...]) -> dict[str, object]:
 
 
 def _wait(services: Services, run: Run) -> Run:
-    from snowdock.ops.run_progress import doing
+    from snowdock.ops.run_progress import describe_progress
 
     last_shown, pause = "", 0.2
     while not run.ended_at:
         time.sleep(pause := min(pause * 1.5, MAX_POLL_SECONDS))
         try:
             run = services.ledger.stored_or(run)
-            progress = doing(services.ledger, run)
+            progress = describe_progress(services.ledger, run)
         except Transient:
             continue
         if progress and progress != last_shown:

@@ -30,7 +30,7 @@ class CronField(NamedTuple):
             first, last = int(start or self.first), int(end or (start if start and not step else self.last))
             if self.first <= first <= last <= self.last:
                 return range(first, last + 1, int(step or 1))
-        raise ValueError(f'cron: "{part}" will not do as the {self.name}, which runs from {self.first} to {self.last}')
+        raise ValueError(f'cron: "{part}" is not valid as the {self.name}, which runs from {self.first} to {self.last}')
 
     def _number(self, name: re.Match[str]) -> str:
         return str(self.names.index(name[0]) + self.first) if name[0] in self.names else name[0]

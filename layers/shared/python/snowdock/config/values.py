@@ -28,7 +28,7 @@ def parse_duration(value: object) -> timedelta:
     return timedelta(seconds=sum(int(count) * UNITS[unit] for count, unit in re.findall(r"(\d+)(\w)", text)))
 
 
-def spell_duration(duration: timedelta) -> str:
+def format_duration(duration: timedelta) -> str:
     seconds = int(duration.total_seconds())
     return next(f"{seconds // size}{unit}" for unit, size in UNITS.items() if seconds % size == 0)
 
@@ -60,7 +60,7 @@ _IDENTIFIER = r"[A-Za-z_][A-Za-z0-9_$]{0,254}"
 Duration = Annotated[
     timedelta,
     BeforeValidator(parse_duration),
-    PlainSerializer(spell_duration, when_used="json"),
+    PlainSerializer(format_duration, when_used="json"),
     WithJsonSchema({"type": "string", "examples": ["45s", "30m", "2h"]}),
 ]
 Zone = Annotated[str, AfterValidator(_zone)]

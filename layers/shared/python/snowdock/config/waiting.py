@@ -88,6 +88,6 @@ class WaitFor(Calendar):
         return self.trigger or self.manifest
 
     @property
-    def patience(self) -> timedelta | None:
+    def effective_within(self) -> timedelta | None:
         """`within`, with its default applied."""
         return self.within or (None if self.by else DEFAULT_WITHIN)

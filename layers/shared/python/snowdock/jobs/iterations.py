@@ -9,7 +9,7 @@ from typing import Any
 from snowdock.config.jobs import ForEach, Job, StepGroup
 from snowdock.errors import Postponed, Transient, UsageError
 from snowdock.jobs.action import action_of
-from snowdock.jobs.built_ins import BUILT_IN, VariableScope
+from snowdock.jobs.built_in_variables import BUILT_IN, VariableScope
 from snowdock.jobs.sql_variables import fill_sql, sql_placeholders
 from snowdock.jobs.variables import as_text
 from snowdock.ledger.job_runs import Iteration, Run, iterations_of

@@ -13,7 +13,7 @@ from snowdock.errors import SnowdockError, Transient
 from snowdock.events import Event, EventType
 from snowdock.jobs.action import StepFailed
 from snowdock.jobs.audit import step_row
-from snowdock.jobs.built_ins import VariableScope
+from snowdock.jobs.built_in_variables import VariableScope
 from snowdock.jobs.iterations import check_iterations, check_run, make_iterations, refresh_failed_iterations
 from snowdock.jobs.step_executor import StepExecutor
 from snowdock.jobs.triggers import changed_steps_error, job_named, take_job_inputs

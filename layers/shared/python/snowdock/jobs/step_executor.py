@@ -14,13 +14,13 @@ from typing import Any
 
 from snowdock.config.jobs import StepGroup
 from snowdock.config.steps import Step
-from snowdock.config.values import spell_duration
+from snowdock.config.values import format_duration
 from snowdock.digest import digest
 from snowdock.errors import Postponed, SetupFault, SnowdockError, Transient
 from snowdock.events import Event, EventType
 from snowdock.jobs.action import Action, Attempt, Done, NotAccepted, OutcomeUnknown, Running, StepFailed, action_of
 from snowdock.jobs.audit import MAX_TEXT_LENGTH, explain_failure, save_statements, step_row
-from snowdock.jobs.built_ins import VariableScope
+from snowdock.jobs.built_in_variables import VariableScope
 from snowdock.ledger.job_runs import Iteration, Phase, Run, RunStatus
 from snowdock.runtime.incidents import report_once
 from snowdock.runtime.retries import TRIES_BEFORE_ALERT, log_failure, safe_message
@@ -150,7 +150,7 @@ class StepExecutor:
 
 
 def _timed_out(action: Action[Any], attempt: Attempt, iteration: Iteration, step: Step) -> StepFailed:
-    late = f"It passed its timeout of {spell_duration(step.timeout)}"
+    late = f"It passed its timeout of {format_duration(step.timeout)}"
     if iteration.phase is Phase.READY:
         return StepFailed(f"{late} before it could start. {iteration.last_error}".strip())
     if iteration.phase is Phase.LAUNCHING or iteration.error_count:

@@ -15,7 +15,7 @@ from snowdock.config.jobs import Job
 from snowdock.config.model import JOB_OWNER
 from snowdock.digest import digest
 from snowdock.errors import SetupFault, Transient, UsageError
-from snowdock.jobs.built_ins import BUILT_IN, PLURAL
+from snowdock.jobs.built_in_variables import BUILT_IN, PLURAL
 from snowdock.ledger.deliveries import pending_markers
 from snowdock.ledger.job_inputs import JobInput, pending_job_inputs
 from snowdock.ledger.job_runs import (

@@ -24,7 +24,7 @@ class LatestUpload(Record):
     arrival_count: int = 0
     upload: S3Object | None = None
     etags: tuple[str, ...] = ()
-    """Those of recent uploads. An event with any other ETag tells of an upload that snowdock never saw."""
+    """Those of recent uploads. An event with any other ETag is about an upload that snowdock never saw."""
 
     def address(self) -> Address:
         return _file_partition(self.file), "head"

@@ -28,7 +28,7 @@ class LoadedBatch(NamedTuple):
     outcomes: dict[str, Outcome]
     """By load id."""
     learned_hints: LearnedHints
-    spent: list[Staged]
+    to_unstage: list[Staged]
     """What is no longer needed in the stage. The caller removes it."""
 
 
@@ -74,13 +74,13 @@ def load_staged(files: Sequence[FileProgress], load: Callable[[Batch], BatchResu
             decided=tuple((file.source, file.outcome) for file in files if file.outcome),
         )
     )
-    spent = []
+    to_unstage = []
     for file in files:
         staged = file.staged
         file.record_load(result.outcomes[file.source.load_id])
         if staged and not file.staged:
-            spent.append(staged)
-    return LoadedBatch(result.outcomes, result.learned_hints, spent)
+            to_unstage.append(staged)
+    return LoadedBatch(result.outcomes, result.learned_hints, to_unstage)
 
 
 def refused_outcome(refusal: Refused) -> Outcome:

@@ -206,7 +206,7 @@ class _Load:
             return False
 
         source, _ = decision.loads[bisect_left(range(len(decision.loads) - 1), True, key=fails_through)]
-        cause = f"{self.table.name} turned down one of its values: {error}"
+        cause = f"{self.table.name} rejected one of its values: {error}"
         return {
             source.load_id: Outcome(
                 FileStatus.REFUSED,

@@ -137,7 +137,7 @@ class LocalLoad:
                 outcomes |= {file.source.load_id: held_for(blocker.source.file) for file in batch if not file.outcome}
                 batch = [file for file in batch if file.outcome]
             loaded = load_staged(batch, load)
-            self._unstage(loaded.spent)
+            self._unstage(loaded.to_unstage)
             outcomes |= loaded.outcomes
             learned_hints = loaded.learned_hints
             if any(map(_blocks_its_delivery, batch)):

@@ -7,7 +7,7 @@ from snowdock.ledger.job_runs import Run, RunStatus, numbered_iterations
 from snowdock.ledger.ledger import Ledger
 
 
-def doing(ledger: Ledger, run: Run) -> str:
+def describe_progress(ledger: Ledger, run: Run) -> str:
     """One line about the current step, or "" if no step is running."""
     iterations = [
         iteration for iteration in numbered_iterations(ledger, run, run.active) if iteration.status is RunStatus.RUNNING

@@ -12,7 +12,7 @@ from snowdock.ledger.deliveries import open_deliveries
 from snowdock.ledger.job_runs import open_runs
 from snowdock.ledger.tables import LoadTime, load_times
 from snowdock.ops.history import FileEntry, file_entry, recent_arrivals, select_feeds
-from snowdock.ops.run_progress import doing
+from snowdock.ops.run_progress import describe_progress
 from snowdock.pipeline.activation import active_since
 from snowdock.pipeline.registration import unknown_to_ledger
 from snowdock.pipeline.routing import route
@@ -77,7 +77,13 @@ def status(services: Services, feed: str | None = None) -> StackStatus:
         environment=services.config.environment,
         feeds=list(services.parallel_map(lambda name: _feed_status(services, name), select_feeds(services, feed))),
         jobs=[
-            OpenJob(run.id, run.job, run.status.value, run.started_at or run.created_at, doing(services.ledger, run))
+            OpenJob(
+                run.id,
+                run.job,
+                run.status.value,
+                run.started_at or run.created_at,
+                describe_progress(services.ledger, run),
+            )
             for run in open_runs(services.ledger)
         ],
         faults=[

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from snowdock.columns import MAX_DIGITS, ColumnType, Kind
 from snowdock.errors import Refused
-from snowdock.jobs.databases.matching import ColumnMapping
+from snowdock.jobs.databases.column_mapping import ColumnMapping
 
 FAST_DIGITS = 18
 TYPES = {

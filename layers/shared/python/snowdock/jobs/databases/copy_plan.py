@@ -13,7 +13,7 @@ from snowdock.digest import digest
 from snowdock.errors import UsageError
 from snowdock.jobs.action import Attempt
 from snowdock.jobs.databases.database import Database
-from snowdock.jobs.databases.statements import Bound, split_name, unquote
+from snowdock.jobs.databases.statements import BoundStatement, split_name, unquote
 from snowdock.ledger.table_copies import TableReplacement
 from snowdock.loading.model import OWN_SCHEMA, TableName
 from snowdock.loading.rules import LoadRules, Mode
@@ -61,16 +61,16 @@ class CopyPlan:
             allow_empty=settings.allow_empty and mode == "replace",
         )
 
-    def query(self, database: Database) -> Bound:
+    def query(self, database: Database) -> BoundStatement:
         settings, variables = self.settings, self.attempt.variables
         if settings.query:
             return database.statement(settings.query, settings.arguments, variables)
         select = f"SELECT * FROM {database.builder.qualified(self.source_table)}"
         if settings.where:
             return database.statement(settings.where, settings.arguments, variables).within(f"{select} WHERE ", "")
-        return Bound(select)
+        return BoundStatement(select)
 
-    def source_file(self, query: Bound) -> str:
+    def source_file(self, query: BoundStatement) -> str:
         """The `_source_file` of the rows. Each selection gets its own, so replace-file replaces only its rows."""
         selects = self.settings.query or self.settings.where
         return f"db://{self.label}" + (f"#{digest(query.sql, query.values)[:12]}" if selects else "")

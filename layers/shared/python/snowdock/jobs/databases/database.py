@@ -15,7 +15,7 @@ import msgspec
 from snowdock.columns import MAX_DIGITS, ColumnType, Kind
 from snowdock.errors import SnowdockError, Transient
 from snowdock.jobs.databases.login import Login, parse_login
-from snowdock.jobs.databases.statements import Bound, StatementBuilder
+from snowdock.jobs.databases.statements import BoundStatement, StatementBuilder
 from snowdock.jobs.variables import Variables
 from snowdock.reading.limits import MAX_ROW_BYTES
 from snowdock.runtime.logins import with_current_secret
@@ -80,22 +80,24 @@ class Database(ABC):
         """The class of error to raise, and the database's own message."""
 
     @abstractmethod
-    def describe(self, query: Bound) -> list[SourceColumn]:
+    def describe(self, query: BoundStatement) -> list[SourceColumn]:
         """Gives the query's columns, and begins the read-only transaction in which `rows` runs."""
 
     @abstractmethod
-    def rows(self, query: Bound, columns: Sequence[SourceColumn]) -> Generator[Any, None, None]:
+    def rows(self, query: BoundStatement, columns: Sequence[SourceColumn]) -> Generator[Any, None, None]:
         """Streams the result."""
 
     @abstractmethod
-    def call(self, name: str, arguments: Mapping[str, object] | Sequence[object], variables: Variables) -> Bound:
+    def call(
+        self, name: str, arguments: Mapping[str, object] | Sequence[object], variables: Variables
+    ) -> BoundStatement:
         """The statement that calls a procedure."""
 
     @abstractmethod
-    def run(self, statement: Bound) -> int:
+    def run(self, statement: BoundStatement) -> int:
         """Runs and commits it. Gives the rows that it changed, or a negative number if the database does not say."""
 
-    def statement(self, sql: str, arguments: Mapping[str, object], variables: Variables) -> Bound:
+    def statement(self, sql: str, arguments: Mapping[str, object], variables: Variables) -> BoundStatement:
         return self.builder.bind(self.builder.lexer.without_final_semicolon(sql), arguments, variables)
 
     def encode(self, rows: list[Any]) -> bytes:
@@ -110,7 +112,7 @@ class Database(ABC):
             f" format = 'newline_delimited', maximum_object_size = {MAX_LINE_BYTES})"
         )
 
-    def select_as_text(self, query: Bound, columns: Sequence[SourceColumn]) -> Bound:
+    def select_as_text(self, query: BoundStatement, columns: Sequence[SourceColumn]) -> BoundStatement:
         values = (column.select.format("q." + self.builder.quote(column.name)) for column in columns)
         return query.within(f"SELECT {self.builder.verbatim(', '.join(values))} FROM ", " q")
 

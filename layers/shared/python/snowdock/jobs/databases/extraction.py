@@ -15,9 +15,9 @@ import duckdb
 from snowdock.columns import Column
 from snowdock.errors import Refused, SnowdockError
 from snowdock.jobs.databases import cast_sql
+from snowdock.jobs.databases.column_mapping import ColumnMapping
 from snowdock.jobs.databases.database import MAX_LINE_BYTES, Database, OutOfTime
-from snowdock.jobs.databases.matching import ColumnMapping
-from snowdock.jobs.databases.statements import Bound
+from snowdock.jobs.databases.statements import BoundStatement
 from snowdock.loading.duckdb.sql import DuckDBDialect
 from snowdock.reading.result import Part
 
@@ -28,7 +28,7 @@ SQL = DuckDBDialect("")
 
 def extract(
     database: Database,
-    query: Bound,
+    query: BoundStatement,
     mappings: Sequence[ColumnMapping],
     folder: Path,
     constants: Mapping[str, str],

@@ -23,7 +23,7 @@ from snowdock.jobs.databases.database import (
     number,
 )
 from snowdock.jobs.databases.login import Login
-from snowdock.jobs.databases.statements import Bound, StatementBuilder, source_lexer
+from snowdock.jobs.databases.statements import BoundStatement, StatementBuilder, source_lexer
 from snowdock.jobs.variables import Variables
 from snowdock.loading.sql_lexer import BACKSLASH_STRING, Rule, TokenKind
 
@@ -93,18 +93,18 @@ class MySQL(Database):
             return OutOfTime, message
         return Disconnected if code in NO_ANSWER or not code else StatementRejected, f"{message} ({code})"
 
-    def describe(self, query: Bound) -> list[SourceColumn]:
+    def describe(self, query: BoundStatement) -> list[SourceColumn]:
         self._limit_time()
         # Use UTC, because with daylight saving two different instants can print alike. The long write timeout makes
         # the server wait while parts are staged.
         self._execute(
-            Bound("SET time_zone = '+00:00', net_write_timeout = 900, sql_select_limit = 18446744073709551615")
+            BoundStatement("SET time_zone = '+00:00', net_write_timeout = 900, sql_select_limit = 18446744073709551615")
         )
-        self._execute(Bound("START TRANSACTION READ ONLY"))
+        self._execute(BoundStatement("START TRANSACTION READ ONLY"))
         # The public description leaves out the character set, and only that distinguishes BLOB from TEXT.
         return list(map(_source_column, self._execute(query.within("SELECT * FROM ", " q LIMIT 0"))._result.fields))
 
-    def rows(self, query: Bound, columns: Sequence[SourceColumn]) -> Generator[Any, None, None]:
+    def rows(self, query: BoundStatement, columns: Sequence[SourceColumn]) -> Generator[Any, None, None]:
         self._limit_time()
         select, cursor = self.select_as_text(query, columns), self.connection.cursor(SSCursor)
         try:
@@ -116,13 +116,15 @@ class MySQL(Database):
             if cursor._result:
                 cursor._result.unbuffered_active = False
 
-    def call(self, name: str, arguments: Mapping[str, object] | Sequence[object], variables: Variables) -> Bound:
+    def call(
+        self, name: str, arguments: Mapping[str, object] | Sequence[object], variables: Variables
+    ) -> BoundStatement:
         if isinstance(arguments, Mapping) and arguments:
             raise UsageError("MySQL takes a procedure's arguments by position. Give arguments as a list.")
         call = self.builder.call(name, arguments, variables)
         return replace(call, sql=f"CALL {call.sql}")
 
-    def run(self, statement: Bound) -> int:
+    def run(self, statement: BoundStatement) -> int:
         self._limit_time()
         try:
             cursor = self._execute(statement)
@@ -147,11 +149,11 @@ class MySQL(Database):
 
     def _limit_time(self) -> None:
         if "MariaDB" in self.connection.get_server_info():
-            self._execute(Bound(f"SET max_statement_time = {self.milliseconds_left / 1000}"))
+            self._execute(BoundStatement(f"SET max_statement_time = {self.milliseconds_left / 1000}"))
         else:
-            self._execute(Bound(f"SET max_execution_time = {self.milliseconds_left}"))
+            self._execute(BoundStatement(f"SET max_execution_time = {self.milliseconds_left}"))
 
-    def _execute(self, statement: Bound) -> Any:
+    def _execute(self, statement: BoundStatement) -> Any:
         cursor = self.connection.cursor()
         cursor.execute(statement.sql, statement.values)
         return cursor

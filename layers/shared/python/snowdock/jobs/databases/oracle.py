@@ -24,7 +24,7 @@ from snowdock.jobs.databases.database import (
     number,
 )
 from snowdock.jobs.databases.login import Login
-from snowdock.jobs.databases.statements import Bound, StatementBuilder, source_lexer
+from snowdock.jobs.databases.statements import BoundStatement, StatementBuilder, source_lexer
 from snowdock.jobs.variables import Variables
 from snowdock.loading.sql_lexer import LINE_COMMENT, OPENING_QUOTE, STANDARD_STRING, Rule, TokenKind
 
@@ -96,37 +96,39 @@ class Oracle(Database):
             return OutOfTime, message
         return Disconnected if lost else StatementRejected, message
 
-    def describe(self, query: Bound) -> list[SourceColumn]:
-        self._execute(Bound(FORMATS))
-        self._execute(Bound("SET TRANSACTION READ ONLY"))
+    def describe(self, query: BoundStatement) -> list[SourceColumn]:
+        self._execute(BoundStatement(FORMATS))
+        self._execute(BoundStatement("SET TRANSACTION READ ONLY"))
         columns = self._execute(query.within("SELECT * FROM ", " q WHERE 1 = 0")).description
         if any(_type_name(column) in LARGE for column in columns):
             self._rows_per_trip = LARGE_ROWS_PER_TRIP
         return list(map(_source_column, columns))
 
-    def rows(self, query: Bound, columns: Sequence[SourceColumn]) -> Generator[Any, None, None]:
+    def rows(self, query: BoundStatement, columns: Sequence[SourceColumn]) -> Generator[Any, None, None]:
         cursor = self._execute(self.select_as_text(query, columns))
         while some := cursor.fetchmany():
             yield from some
             self.connection.call_timeout = self.milliseconds_left  # it bounds each round trip, not their sum
 
-    def statement(self, sql: str, arguments: Mapping[str, object], variables: Variables) -> Bound:
+    def statement(self, sql: str, arguments: Mapping[str, object], variables: Variables) -> BoundStatement:
         sql = re.sub(r"\n\s*/\s*\Z", "", sql)  # how SQL*Plus ends a block
         # A block needs its last semicolon, and any other statement must not have one.
         bound = (self.builder.bind if _is_plsql_block(sql) else super().statement)(sql, arguments, variables)
         return replace(bound, sql=TYPED_LITERAL.sub(r"TO_\1(\2)", bound.sql))
 
-    def call(self, name: str, arguments: Mapping[str, object] | Sequence[object], variables: Variables) -> Bound:
+    def call(
+        self, name: str, arguments: Mapping[str, object] | Sequence[object], variables: Variables
+    ) -> BoundStatement:
         call = self.builder.call(name, arguments, variables)
         return replace(call, sql=f"BEGIN {call.sql}; END;")
 
-    def run(self, statement: Bound) -> int:
-        self._execute(Bound(FORMATS))
+    def run(self, statement: BoundStatement) -> int:
+        self._execute(BoundStatement(FORMATS))
         changed = int(self._execute(statement).rowcount)
         self.connection.commit()
         return -1 if _is_plsql_block(statement.sql) else changed
 
-    def _execute(self, statement: Bound) -> Any:
+    def _execute(self, statement: BoundStatement) -> Any:
         self.connection.call_timeout = self.milliseconds_left
         cursor = self.connection.cursor()
         cursor.arraysize = self._rows_per_trip

@@ -25,7 +25,7 @@ from snowdock.jobs.databases.database import (
     number,
 )
 from snowdock.jobs.databases.login import Login
-from snowdock.jobs.databases.statements import Bound, StatementBuilder, source_lexer
+from snowdock.jobs.databases.statements import BoundStatement, StatementBuilder, source_lexer
 from snowdock.jobs.variables import Variables
 from snowdock.loading.sql_lexer import BACKSLASH_STRING, LINE_COMMENT, OPENING_QUOTE, STANDARD_STRING, Rule, TokenKind
 
@@ -103,7 +103,7 @@ class Postgres(Database):
         lost = state.startswith(SESSION_ENDED) if state else isinstance(error, psycopg.OperationalError)
         return Disconnected if lost else StatementRejected, f"{message} ({state})" if state else message
 
-    def describe(self, query: Bound) -> list[SourceColumn]:
+    def describe(self, query: BoundStatement) -> list[SourceColumn]:
         self.connection.execute(f"BEGIN READ ONLY; {FORMATS}")
         self._limit_time()
         empty = query.within("SELECT * FROM ", " q LIMIT 0")
@@ -115,7 +115,7 @@ class Postgres(Database):
         types = {oid: (name, category) for oid, name, category in known}
         return [_source_column(column, *types[column.type_code]) for column in columns]
 
-    def rows(self, query: Bound, columns: Sequence[SourceColumn]) -> Generator[Any, None, None]:
+    def rows(self, query: BoundStatement, columns: Sequence[SourceColumn]) -> Generator[Any, None, None]:
         # The constant keeps a lone NULL from being a blank line, and a cell from being taken for a byte-order mark.
         values = ", ".join(column.select.format(f"c{n}") for n, column in enumerate(columns))
         names = ", ".join(f"c{n}" for n in range(len(columns)))
@@ -137,11 +137,13 @@ class Postgres(Database):
             f" parallel = false, max_line_size = {MAX_LINE_BYTES}, buffer_size = {MAX_LINE_BYTES})"
         )
 
-    def call(self, name: str, arguments: Mapping[str, object] | Sequence[object], variables: Variables) -> Bound:
+    def call(
+        self, name: str, arguments: Mapping[str, object] | Sequence[object], variables: Variables
+    ) -> BoundStatement:
         call = self.builder.call(name, arguments, variables)
         return replace(call, sql=f"CALL {call.sql}")
 
-    def run(self, statement: Bound) -> int:
+    def run(self, statement: BoundStatement) -> int:
         self._limit_time()
         cursor = self.connection.execute(statement.sql, statement.values)
         self.connection.commit()  # in case the statement began a transaction

@@ -20,13 +20,13 @@ ESCAPED_PLACEHOLDERS = re.compile(r'["`].*|\$\$\{[^{}]*\}', re.DOTALL)
 
 
 @dataclass(frozen=True)
-class Bound:
+class BoundStatement:
     """A statement in the driver's own style, and its values."""
 
     sql: str
     values: dict[str, object] = field(default_factory=dict)
 
-    def within(self, before: str, after: str) -> Bound:
+    def within(self, before: str, after: str) -> BoundStatement:
         # The line break ends any line comment at the end of the user's SQL.
         return replace(self, sql=f"{before}(\n{self.sql}\n){after}")
 
@@ -58,7 +58,7 @@ class StatementBuilder:
         parts = (self.fold(part) if re.fullmatch(r"[\w$#]+", part) else unquote(part) for part in split_name(name))
         return self.verbatim(".".join(map(self.quote, parts)))
 
-    def bind(self, sql: str, arguments: Mapping[str, object], variables: Variables) -> Bound:
+    def bind(self, sql: str, arguments: Mapping[str, object], variables: Variables) -> BoundStatement:
         """Binds each `:name`, and each literal that holds a `${name}`. A bare `${name}` must be a name or a number."""
         values: dict[str, object] = {}
         given = {name.lower(): value for name, value in arguments.items()}
@@ -90,16 +90,18 @@ class StatementBuilder:
                 )
             return self.verbatim(ESCAPED_PLACEHOLDERS.sub(lambda found: variables.text(found[0]), text))
 
-        return Bound("".join(map(rewrite, self.lexer.tokens(sql))), values)
+        return BoundStatement("".join(map(rewrite, self.lexer.tokens(sql))), values)
 
-    def call(self, name: str, arguments: Mapping[str, object] | Sequence[object], variables: Variables) -> Bound:
+    def call(
+        self, name: str, arguments: Mapping[str, object] | Sequence[object], variables: Variables
+    ) -> BoundStatement:
         """As in `"BILLING"."LOAD"(:v0, "DAY" => :v1)`."""
         named = isinstance(arguments, Mapping)
         pairs = list(arguments.items() if isinstance(arguments, Mapping) else enumerate(arguments))
         values = {f"v{n}": _scalar(variables.fill(value)) for n, (_, value) in enumerate(pairs)}
         labels = (f"{self.qualified(str(label))} => " if named else "" for label, _ in pairs)
         listed = ", ".join(label + self.bind_style.format(value) for label, value in zip(labels, values, strict=True))
-        return Bound(f"{self.qualified(name)}({listed})", values)
+        return BoundStatement(f"{self.qualified(name)}({listed})", values)
 
 
 def split_name(name: str) -> list[str]:

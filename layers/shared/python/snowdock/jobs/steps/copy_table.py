@@ -11,10 +11,10 @@ from snowdock.config.model import JOB_OWNER
 from snowdock.digest import digest
 from snowdock.errors import Postponed, SnowdockError, Transient
 from snowdock.jobs.action import Action, Attempt, Done, StepFailed
+from snowdock.jobs.databases.column_mapping import map_columns
 from snowdock.jobs.databases.copy_plan import CopyPlan
 from snowdock.jobs.databases.database import OutOfTime, check_login, open_database, working_until
 from snowdock.jobs.databases.extraction import extract
-from snowdock.jobs.databases.matching import match
 from snowdock.ledger.leases import table_lease
 from snowdock.ledger.ledger import Change
 from snowdock.ledger.stage import StageClaim
@@ -123,7 +123,7 @@ class CopyTableAction(Action[CopyTable]):
 
             def read(put: PutPart) -> ReadResult:
                 with database.classifying_errors():
-                    mappings, learned_hints = match(database.describe(query), table_schema, plan.rules)
+                    mappings, learned_hints = map_columns(database.describe(query), table_schema, plan.rules)
                 columns = extract(database, query, mappings, folder, {SOURCE_FILE: file, LOAD_ID: copy.load_id}, put)
                 decisions: dict[str, object] = {"engine": database.login.engine, "run": plan.attempt.run}
                 return ReadResult(columns, parts=(), decisions=decisions, learned_hints=learned_hints)
@@ -134,7 +134,7 @@ class CopyTableAction(Action[CopyTable]):
         services, lease = self.services, table_lease(self.services.ledger, plan.target)
         with holding(services, lease), fenced_session(services, lease) as warehouse:
             loaded = load_staged([copy], partial(load_fenced, services, lease, warehouse, plan.target, plan.rules))
-            unstage(warehouse, loaded.spent)
+            unstage(warehouse, loaded.to_unstage)
             if copy.blocked_by and copy.staged:
                 # A step does not wait for a person. It fails, and `--resume` reads the source again.
                 unstage(warehouse, [copy.staged])

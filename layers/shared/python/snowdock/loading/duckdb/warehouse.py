@@ -50,7 +50,7 @@ def _is_locked(error: duckdb.Error, path: Path) -> bool:
 
     This has to go by DuckDB's wording: it raises the same IOException, with no code, for any file that it cannot open.
     """
-    return "lock" in _first_line(error).replace(str(path), "")
+    return "lock" in _first_line(error).replace(str(path), "").split()
 
 
 def classify_error(error: duckdb.Error) -> SnowdockError:

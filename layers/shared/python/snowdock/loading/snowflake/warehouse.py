@@ -22,12 +22,13 @@ from snowdock.loading.model import StagedPart, TableName
 from snowdock.loading.snowflake.errors import classify_error, classify_login_error
 from snowdock.loading.snowflake.login import connector_arguments
 from snowdock.loading.snowflake.sql import SnowflakeDialect
+from snowdock.loading.sql_lexer import SNOWFLAKE, TokenKind
 from snowdock.loading.table import StoredColumn, Table
 from snowdock.loading.warehouse import ChangeBlocked, LoginFailed, MissingObject, Row, Warehouse
 
 ROWS_PER_FETCH = 500
 ABORT_PAUSES = (0, 0.2, 0.5, 1, 2)
-QUOTED = re.compile(r"""'(?:[^'\\]|\\.|'')*'|"[^"]*\"""", re.DOTALL)
+QUOTES = SNOWFLAKE.only(TokenKind.STRING, TokenKind.QUOTED_NAME)
 LOST_BY_REBUILD = re.compile(
     r"\b(?:(?:MASKING|ROW ACCESS|PROJECTION|AGGREGATION|JOIN|PRIVACY|LIFECYCLE) POLICY|WITH TAG|WITH CONTACT"
     r"|PRIMARY KEY|FOREIGN KEY|UNIQUE|CHECK|CLUSTER BY)\b",
@@ -187,5 +188,7 @@ def lost_by_rebuild(table: Table, shown: Row, ddl: str) -> list[str]:
         "column defaults": any(column.default is not None for column in table.columns.values()),
         "virtual columns": any(column.computed for column in table.columns.values()),
     }
-    clauses = {clause.lower().removeprefix("with ") for clause in LOST_BY_REBUILD.findall(QUOTED.sub("''", ddl))}
+    # A column's name or comment may contain the same words as a clause.
+    unquoted = "".join(token.text if token.kind is TokenKind.OTHER else "''" for token in QUOTES.tokens(ddl))
+    clauses = {clause.lower().removeprefix("with ") for clause in LOST_BY_REBUILD.findall(unquoted)}
     return [feature for feature, present in features.items() if present] + sorted(clauses)

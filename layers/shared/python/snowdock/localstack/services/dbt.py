@@ -30,7 +30,7 @@ class FakeDbt(FakeRunner):
     def secret(self) -> dict[str, str]:
         return {"host": self.url, "dbtpersonal": self.token}
 
-    def refusal(self, request: Request) -> Reply | None:
+    def check_credentials(self, request: Request) -> Reply | None:
         return None if request.headers["Authorization"] == f"Token {self.token}" else _error(401, "Invalid token.")
 
     def _job(self, request: Request, job: str) -> Reply:

@@ -30,7 +30,7 @@ class FakeMatillion(FakeRunner):
     def secret(self) -> dict[str, str]:
         return {"url": self.url, "username": "api", "password": self.password, "certificate": self.certificate}
 
-    def refusal(self, request: Request) -> Reply | None:
+    def check_credentials(self, request: Request) -> Reply | None:
         if request.headers["Authorization"] != f"Basic {b64encode(f'api:{self.password}'.encode()).decode()}":
             return Reply(401, {"success": False, "msg": "Unauthorized", "id": -1})
         return None

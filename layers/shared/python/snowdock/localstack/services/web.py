@@ -48,7 +48,7 @@ class Lost(Enum):
 
     REQUEST = "the connection drops before the server acts"
     REPLY = "the server acts, and then the connection drops"
-    IN_SILENCE = "the server acts, and never answers"
+    NO_ANSWER = "the server acts, and never answers"
 
 
 class FakeService:
@@ -67,7 +67,7 @@ class FakeService:
         """Apply the fault to the next `times` requests whose "METHOD path" contains a match for the pattern."""
         self._faults += [(pattern, fault)] * times
 
-    def refusal(self, request: Request) -> Reply | None:
+    def check_credentials(self, request: Request) -> Reply | None:
         """The reply to a request with wrong credentials, or None if they are right."""
         return None
 
@@ -121,8 +121,8 @@ class FakeService:
             fault = planned[1]
         if fault is Lost.REQUEST:
             return None
-        reply = self.refusal(request) or self._route(request, line)
-        if fault is Lost.IN_SILENCE:
+        reply = self.check_credentials(request) or self._route(request, line)
+        if fault is Lost.NO_ANSWER:
             self._closing.wait()
         return None if fault else reply
 

@@ -28,9 +28,13 @@ class SnowflakeControl:
     def logins(self) -> int:
         return int(self._request("GET")["logins"])
 
-    def statements(self, *, waking: bool = False) -> list[str]:
-        """The start of each statement received; with `waking`, only those that need a running warehouse."""
-        return [sql for sql, needs_warehouse in self._request("GET")["statements"] if needs_warehouse or not waking]
+    def statements(self, *, needing_warehouse: bool = False) -> list[str]:
+        """The start of each statement received, or only of those that need a running warehouse."""
+        return [
+            sql
+            for sql, needs_warehouse in self._request("GET")["statements"]
+            if needs_warehouse or not needing_warehouse
+        ]
 
     def _request(self, method: str, **settings: object) -> Any:
         with requests.Session() as session:

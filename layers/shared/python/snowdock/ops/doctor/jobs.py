@@ -9,7 +9,7 @@ from snowdock.config.jobs import Job, StepGroup
 from snowdock.config.steps import Step
 from snowdock.errors import SnowdockError, UsageError
 from snowdock.jobs.action import action_of
-from snowdock.jobs.built_ins import BUILT_IN
+from snowdock.jobs.built_in_variables import BUILT_IN
 from snowdock.runtime.services import Services
 
 

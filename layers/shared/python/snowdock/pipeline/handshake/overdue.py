@@ -23,7 +23,7 @@ DAYS_CHECKED = 7  # how far back the handshake looks after it has been down
 
 def due_at(feed: Feed, wait_for: WaitFor, day: date | None, since: datetime) -> datetime:
     """The earlier of `within` after `since`, and the daily deadline."""
-    moments = [since + wait_for.patience] if wait_for.patience else []
+    moments = [since + wait_for.effective_within] if wait_for.effective_within else []
     if deadlines := Deadlines.of(feed):
         # A delivery that begins after its own day's deadline gets until the next one.
         own = deadlines.on(deadlines.day_for(day, since))

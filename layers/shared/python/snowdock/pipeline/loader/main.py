@@ -85,7 +85,7 @@ def _load(services: Services, lease: TableLease, feed: Feed | None, table: Table
             if feed is None and not arrival.outcome:
                 arrival.mark_decided(FEED_REMOVED)
         loaded = load_staged(arrivals, partial(load_fenced, services, lease, warehouse, table, rules))
-        unstage(warehouse, loaded.spent)
+        unstage(warehouse, loaded.to_unstage)
 
     # Outcomes are announced when their arrival closes. These stay open, so a person must hear of them now.
     staying_open = [(a, loaded.outcomes[a.load_id]) for a in arrivals if a.blocked_by or a.breaks_delivery]

@@ -47,7 +47,7 @@ class ColumnMapping:
         return replace(self.column, type=ColumnType(Kind.NUMBER, max(whole + decimals, 1), decimals))
 
 
-def match(
+def map_columns(
     sources: Sequence[SourceColumn], table_schema: TableSchema, rules: LoadRules
 ) -> tuple[list[ColumnMapping], LearnedHints]:
     """Gives a mapping for each source column, and the learned hints about their names to save for the table."""
