@@ -100,7 +100,7 @@ DATED = """
 
 
 @pytest.mark.parametrize(
-    ("for_each", "text", "said"),
+    ("for_each", "text", "slack_messages"),
     [
         ("files", "${table} ${date}", ["A 2031-01-04", "A 2031-01-05", "B 2031-01-05"]),
         ("tables", "${table} ${dates}", ["A 2031-01-04, 2031-01-05", "B 2031-01-05"]),

@@ -74,6 +74,7 @@ def test_reading_and_staging_never_wake_the_warehouse(stand_in, control):
     assert control.statements(needing_warehouse=True)[seen:] == []
 
 
+@pytest.mark.slow
 def test_statements_grow_only_with_each_thousand_files(stand_in, control, tmp_path):
     harness = stand_in
     harness.fill("id\n0\n")
