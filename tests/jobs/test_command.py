@@ -18,7 +18,7 @@ def world(job):
 @pytest.fixture
 def snowdock(world, monkeypatch):
     monkeypatch.setattr("snowdock.config.file.read_config", lambda path: world.config)
-    monkeypatch.setattr("snowdock.runtime.wiring.wire_deployed", lambda config, aws: world.services())
+    monkeypatch.setattr("snowdock.runtime.wiring.wire_deployed", lambda config, aws, read_only: world.services())
     monkeypatch.setattr("snowdock.cli.run.time", SimpleNamespace(sleep=lambda seconds: world.run(seconds=seconds)))
     world.dbt.seconds = 10
     return lambda *arguments: CliRunner().invoke(main, ["run", *arguments], catch_exceptions=False)

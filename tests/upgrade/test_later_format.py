@@ -5,20 +5,24 @@ import zlib
 from dataclasses import replace
 
 import pytest
+from click.testing import CliRunner
 from tests.upgrade.restore import CONFIG, as_the_release_left_it
 from tests.world.lambdas import sqs_event, start_function  # noqa: F401
 
+from snowdock.cli.main import main
 from snowdock.errors import SetupFault
-from snowdock.jobs.triggers import start_run
-from snowdock.ledger.job_runs import Cause
 from snowdock.ledger.migrations import FORMAT_VERSION
 from snowdock.ledger.store import Item
-from snowdock.ops.history import history
 from snowdock.pipeline.lookback.sweep import sweep
 from snowdock.runtime.services import LOOKBACK
-from snowdock.runtime.wiring import wire_deployed
 
 LATER = FORMAT_VERSION + 1
+CHANGING_COMMANDS = [
+    "run announce --var file=a.csv",
+    "replay --file unread/event_in_queue.csv",
+    "release held 2031-01-07",
+    "backfill unread --from 2031-01-08 --to 2031-01-08",
+]
 
 
 @pytest.fixture
@@ -47,12 +51,11 @@ def mark_as_later(world):
     world.store.partitions["format"]["ledger"] = Item(("format", "ledger"), zlib.compress(body.encode()), "later")
 
 
-def command_line(world, monkeypatch, **deployed):
-    names = dict.fromkeys(["SNOWDOCK_BUCKET", "SNOWDOCK_LEDGER", "SNOWDOCK_QUEUE_PREFIX", "SNOWDOCK_BUS"], "landing")
-    monkeypatch.setattr("snowdock.runtime.wiring.deployed_settings", lambda config, aws: names | deployed)
-    monkeypatch.setattr("snowdock.runtime.wiring.DynamoStore", lambda aws, table: world.store)
-    monkeypatch.setattr("snowdock.runtime.wiring.SqsQueues", lambda aws, prefix: world.queues)
-    return wire_deployed(world.config, aws=object())
+def run_command(world, monkeypatch, arguments, **deployed):
+    monkeypatch.setattr("snowdock.config.file.read_config", lambda path: world.config)
+    monkeypatch.setattr("snowdock.runtime.wiring.deployed_settings", lambda config, aws: deployed)
+    monkeypatch.setattr("snowdock.runtime.wiring.wire", lambda config, settings, aws: world.services())
+    return CliRunner().invoke(main, arguments.split(), catch_exceptions=False)
 
 
 def test_no_function_starts_on_a_ledger_that_a_later_release_has_used(world, start_function):  # noqa: F811
@@ -100,18 +103,29 @@ def test_audit_rows_of_a_later_format_stop_the_loader_and_slack_hears(world):
     assert [text for text in world.slack.texts if "LND.STAGED" in text and "Upgrade" in text]
 
 
-def test_the_command_line_stops_on_a_ledger_that_a_later_release_has_used(world, monkeypatch):
+@pytest.mark.parametrize("arguments", ["status", *CHANGING_COMMANDS])
+def test_a_command_stops_on_a_ledger_that_a_later_release_has_used(world, monkeypatch, arguments):
     mark_as_later(world)
-    with pytest.raises(SetupFault, match="Upgrade snowdock"):
-        command_line(world, monkeypatch, SNOWDOCK_LEDGER_FORMAT=str(LATER))
-
-
-def test_the_command_line_reads_an_earlier_releases_ledger_but_writes_only_after_the_deploy(world, monkeypatch):
-    services, before = command_line(world, monkeypatch), everything(world)
-    assert [entry.status for entry in history(services, file="prices/good.csv")] == ["loaded"]
-    with pytest.raises(SetupFault, match="cdk deploy"):
-        start_run(services, "announce", {}, Cause.COMMAND, "1")
+    before = everything(world)
+    result = run_command(world, monkeypatch, arguments, SNOWDOCK_LEDGER_FORMAT=str(LATER))
+    assert (result.exit_code, "Upgrade snowdock" in result.stderr) == (1, True)
     assert everything(world) == before
 
-    services = command_line(world, monkeypatch, SNOWDOCK_LEDGER_FORMAT=str(FORMAT_VERSION))
-    assert start_run(services, "announce", {}, Cause.COMMAND, "1").status == "queued"
+
+@pytest.mark.parametrize("arguments", CHANGING_COMMANDS)
+def test_a_command_changes_an_earlier_releases_stack_only_after_the_deploy(world, monkeypatch, arguments):
+    before = everything(world)
+    result = run_command(world, monkeypatch, arguments)
+    assert (result.exit_code, "Run `cdk deploy` first" in result.stderr) == (1, True)
+    assert everything(world) == before
+
+    assert run_command(world, monkeypatch, arguments, SNOWDOCK_LEDGER_FORMAT=str(FORMAT_VERSION)).exit_code == 0
+    assert everything(world) != before
+
+
+@pytest.mark.parametrize("arguments", ["status", "history", "report --json"])
+def test_a_command_reads_an_earlier_releases_ledger_without_changing_it(world, monkeypatch, arguments):
+    before = everything(world)
+    result = run_command(world, monkeypatch, arguments)
+    assert (result.exit_code, "prices/broken.csv" in result.stdout) == (0, True)
+    assert everything(world) == before

@@ -33,7 +33,7 @@ def opened(item):
 
 
 def test_the_migration_gives_every_field_so_that_none_depends_on_todays_defaults():
-    """If this fails after a change to a record, raise FORMAT_VERSION and add a step in ledger/migrations.py."""
+    """If this fails after a change to a record, see "Changing what is stored" in docs/development.md."""
     assert [item.address for item in ITEMS if len(opened(item)) != 1] == []
 
 

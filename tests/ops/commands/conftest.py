@@ -43,5 +43,5 @@ def world(tmp_path):
 @pytest.fixture
 def operator(world, monkeypatch):
     monkeypatch.setattr("snowdock.config.file.read_config", lambda path: world.config)
-    monkeypatch.setattr("snowdock.runtime.wiring.wire_deployed", lambda config, aws: world.services())
+    monkeypatch.setattr("snowdock.runtime.wiring.wire_deployed", lambda config, aws, read_only: world.services())
     return Operator(world)

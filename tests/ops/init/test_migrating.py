@@ -18,7 +18,7 @@ MATILLION, SNOWPIPE = re.findall(
 def world(tmp_path, monkeypatch):
     world = World(tmp_path, "", deploy=False)
     monkeypatch.setattr("snowdock.config.file.read_config", lambda path: world.config)
-    monkeypatch.setattr("snowdock.runtime.wiring.wire_deployed", lambda config, aws: world.services())
+    monkeypatch.setattr("snowdock.runtime.wiring.wire_deployed", lambda config, aws, read_only: world.services())
     return world
 
 

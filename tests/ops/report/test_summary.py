@@ -102,7 +102,7 @@ def test_the_command(tmp_path, monkeypatch):
     world = world_of(tmp_path, "feeds: {a: {path: a/*}, b: {path: b/*}}")
     send(world, 0, 1, "a/1.csv")
     monkeypatch.setattr("snowdock.config.file.read_config", lambda path: world.config)
-    monkeypatch.setattr("snowdock.runtime.wiring.wire_deployed", lambda config, aws: world.services())
+    monkeypatch.setattr("snowdock.runtime.wiring.wire_deployed", lambda config, aws, read_only: world.services())
     monkeypatch.chdir(tmp_path)
 
     def run(*arguments):

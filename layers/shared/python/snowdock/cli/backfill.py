@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from snowdock.cli.options import DAY, json_option, with_deployed_stack
+from snowdock.cli.options import DAY, changing_deployed_stack, json_option
 from snowdock.cli.output import print_json, print_line
 from snowdock.words import counted
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 @click.option("--to", "last", type=DAY, required=True, help="The last day.")
 @click.option("--dry-run", is_flag=True, help="Show the count and size, and load nothing.")
 @json_option
-@with_deployed_stack
+@changing_deployed_stack
 def command(services: Services, feed: str, first: datetime, last: datetime, dry_run: bool, as_json: bool) -> None:
     """Load a range of FEED's files, including those uploaded before the feed existed.
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from snowdock.cli.options import DAY, json_option, with_deployed_stack
+from snowdock.cli.options import DAY, json_option, reading_deployed_stack
 from snowdock.cli.output import print_json, print_line, print_table
 from snowdock.words import counted
 
@@ -28,7 +28,7 @@ STATUSES = "reading held staged waiting loaded unchanged duplicate superseded re
 @click.option("--until", type=DAY, help="Up to and including this day.")
 @click.option("--limit", type=click.IntRange(1), default=50, show_default=True, help="Show at most this many files.")
 @json_option
-@with_deployed_stack
+@reading_deployed_stack
 def command(
     services: Services,
     feed: str | None,

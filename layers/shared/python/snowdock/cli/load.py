@@ -23,7 +23,7 @@ from snowdock.reading.options import ReadOptions
 @click.option("--table", required=True, metavar="[SCHEMA.]NAME", help="The table to load; created if missing.")
 @click.option("--db", type=click.Path(path_type=Path), help="A DuckDB file; created if missing.")
 @click.option("--connection", metavar="NAME", help="A connection in Snowflake's connections.toml.")
-@click.option("--mode", type=click.Choice(MODES), help="By default, new files are appended and changed ones refused.")
+@click.option("--mode", type=click.Choice(MODES), help="By default, new files are appended; changed ones need a mode.")
 @click.option("--key", metavar="COLUMN,...", multiple=True, help="For merge: what identifies a row.")
 @click.option("--order-by", metavar="COLUMN", help="For merge: the row with the greatest value wins.")
 @click.option(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +32,7 @@ def aws_options(command: Command) -> Command:
     return click.option("--profile", help="The AWS profile. By default AWS_PROFILE.")(command)
 
 
-def with_deployed_stack(command: Command) -> Command:
+def _with_deployed_stack(command: Command, *, read_only: bool) -> Command:
     """Adds --config, --environment, --profile and --region, and passes `services`."""
 
     @config_option
@@ -46,6 +46,11 @@ def with_deployed_stack(command: Command) -> Command:
         from snowdock.runtime.aws.clients import Aws  # not needed for --help
         from snowdock.runtime.wiring import wire_deployed
 
-        command(services=wire_deployed(read_config(path_for(environment, config)), Aws(profile, region)), **arguments)
+        services = wire_deployed(read_config(path_for(environment, config)), Aws(profile, region), read_only=read_only)
+        command(services=services, **arguments)
 
     return connected
+
+
+reading_deployed_stack = partial(_with_deployed_stack, read_only=True)
+changing_deployed_stack = partial(_with_deployed_stack, read_only=False)

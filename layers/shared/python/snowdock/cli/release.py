@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from snowdock.cli.options import json_option, with_deployed_stack
+from snowdock.cli.options import changing_deployed_stack, json_option
 from snowdock.cli.output import print_json, print_line
 from snowdock.words import counted
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 @click.argument("delivery")
 @click.option("--discard", is_flag=True, help="Load none of its files. They stay in the bucket.")
 @json_option
-@with_deployed_stack
+@changing_deployed_stack
 def command(services: Services, feed: str, delivery: str, discard: bool, as_json: bool) -> None:
     """Load a held DELIVERY of FEED as it stands, without waiting for its missing files.
 
@@ -32,5 +32,7 @@ def command(services: Services, feed: str, delivery: str, discard: bool, as_json
         print_json({"delivery": released.id, "files": released.files, "missing": released.missing})
     elif discard:
         print_line(f"Discarding {counted(released.files, 'file')}.")
+    elif released.missing:
+        print_line(f"Releasing {counted(released.files, 'file')} without: {'; '.join(released.missing)}.")
     else:
-        print_line(f"Releasing {counted(released.files, 'file')} without: {'; '.join(released.missing) or 'nothing'}.")
+        print_line(f"Releasing {counted(released.files, 'file')}.")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from snowdock.cli.options import DAY, json_option, with_deployed_stack
+from snowdock.cli.options import DAY, changing_deployed_stack, json_option
 from snowdock.cli.output import print_json, print_line
 from snowdock.words import counted
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 @click.option("--force", is_flag=True, help="Reload files that have loaded, in place of their earlier rows.")
 @click.option("--dry-run", is_flag=True, help="Show what would be sent, and send nothing.")
 @json_option
-@with_deployed_stack
+@changing_deployed_stack
 def command(
     services: Services,
     files: tuple[str, ...],

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from snowdock.cli.options import json_option, with_deployed_stack
+from snowdock.cli.options import json_option, reading_deployed_stack
 from snowdock.cli.output import print_json, print_line
 from snowdock.errors import UsageError
 
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 @click.option("--days", type=click.IntRange(1, 366), default=28, show_default=True, help="How many days, up to today.")
 @click.option("--feed", help="Only this feed, and the jobs that it starts.")
 @json_option
-@with_deployed_stack
+@reading_deployed_stack
 def command(services: Services, output: Path, days: int, feed: str | None, as_json: bool) -> None:
     """Write one HTML page of arrivals, rows, delays, refusals, column changes and job runs.
 

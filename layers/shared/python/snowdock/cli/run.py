@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from snowdock.cli.options import json_option, with_deployed_stack
+from snowdock.cli.options import changing_deployed_stack, json_option
 from snowdock.cli.output import print_json, print_line
 from snowdock.errors import Transient, UsageError
 
@@ -25,7 +25,7 @@ MAX_POLL_SECONDS = 5
 @click.option("--resume", metavar="RUN", help="Resume a failed run, from its failed step.")
 @click.option("--wait", is_flag=True, help="Wait for the run to end, and exit with 1 if it failed.")
 @json_option
-@with_deployed_stack
+@changing_deployed_stack
 def command(
     services: Services, job: str | None, pairs: tuple[str, ...], resume: str | None, wait: bool, as_json: bool
 ) -> None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from snowdock.cli.options import json_option, with_deployed_stack
+from snowdock.cli.options import json_option, reading_deployed_stack
 from snowdock.cli.output import print_json, print_line
 from snowdock.words import counted, in_environment
 
@@ -22,7 +22,7 @@ MAX_FILES_SHOWN = 5
 @click.command("status", short_help="Show what has loaded, is waiting or has failed.")
 @click.option("--feed", help="Only this feed.")
 @json_option
-@with_deployed_stack
+@reading_deployed_stack
 def command(services: Services, feed: str | None, as_json: bool) -> None:
     """Show what has loaded, what is waiting and for what, and what has failed.
 

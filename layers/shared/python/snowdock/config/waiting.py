@@ -75,7 +75,7 @@ class WaitFor(Calendar):
     grace: Duration = timedelta(seconds=10)
     """Files that arrive this soon after the trigger still belong to its delivery."""
     within: Duration | None = None
-    """How long after its first file a delivery is due. 30m unless `by` is set."""
+    """How long after its first file or marker a delivery is due. 30m unless `by` is set."""
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:

@@ -65,7 +65,7 @@ class Arrival(FileProgress, Record):
     state: FileState = FileState.UNREAD
     staged: Staged | None = None
     blocked_by: Outcome | None = None
-    blocked_under: str = ""
+    blocked_settings_digest: str = ""
     """A digest of the feed's settings and the table's columns when it was blocked. Until one of them changes, trying
     again would only wake the warehouse."""
     outcome: Outcome | None = None

@@ -131,7 +131,7 @@ class Iteration(Record):
     started_at: datetime | None = None
     poll_at: datetime | None = None
     notes: dict[str, Any] = Field(default_factory=dict)
-    """What the step must remember between calls, such as the remote run's id. Its keys are stored format too."""
+    """What the step remembers between calls, such as the remote run's id. Renaming a key needs a migration."""
     link: str = ""
     error_count: int = 0
     last_error: str = ""

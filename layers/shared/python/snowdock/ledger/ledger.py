@@ -12,7 +12,6 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from snowdock.errors import SetupFault
 from snowdock.ledger.migrations import FORMAT_VERSION, migrate
 from snowdock.ledger.store import MAX_WRITES, Address, Item, Store, Write
 
@@ -56,8 +55,8 @@ class Change:
 class Ledger:
     """A write raises Conflict if the record has changed since it was read, or if a new record exists already."""
 
-    def __init__(self, store: Store, *, read_only_because: str = "") -> None:
-        self._store, self._read_only_because = store, read_only_because
+    def __init__(self, store: Store) -> None:
+        self._store = store
 
     def get(self, kind: type[R], address: Address) -> R | None:
         return self.get_many(kind, [address]).get(address)
@@ -102,11 +101,8 @@ class Ledger:
         saved = [(record, _encode(record)) for change in changes for record in change.save]
         writes = [Write(item.address, record.revision, item) for record, item in saved]
         writes += [Write(record.address(), record.revision, None) for change in changes for record in change.delete]
-        if not writes:
-            return
-        if self._read_only_because:
-            raise SetupFault(self._read_only_because)
-        self._store.write(writes)
+        if writes:
+            self._store.write(writes)
         for record, item in saved:
             record.revision = item.revision
 

@@ -3,8 +3,8 @@
 A record is migrated in memory when it is read, and is stored in the current format when it is next saved. So an
 upgrade needs no downtime, and no pass over the table.
 
-Whenever a stored field is added, removed, renamed or given another meaning, raise FORMAT_VERSION and add a step to
-STEPS. A step works on plain JSON and imports no record class, because those classes will go on changing.
+A stored field that is added, removed, renamed or given another meaning needs a migration; docs/development.md says
+how. A step works on plain JSON and imports no record class, because those classes will go on changing.
 """
 
 from __future__ import annotations
@@ -127,7 +127,7 @@ def _arrival(old: Json) -> Json:
         release="release_token",
         needed="required",
         waiting="blocked_by",
-        waiting_on="blocked_under",
+        waiting_on="blocked_settings_digest",
     )
     audited = new.pop("audited")
     if new["closed_at"]:

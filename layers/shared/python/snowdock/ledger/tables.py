@@ -11,7 +11,7 @@ HISTORY_PARTITION = "loads"
 
 
 class TableOwner(Record):
-    """The feed or job that made a table whose name came from a file's name or a variable."""
+    """The feed or job that made a table that was named by `{table}` or by a variable."""
 
     table: str
     owner: str

@@ -1,4 +1,4 @@
-"""Read, stage, load, and read again if the table has changed meanwhile: the two steps of that cycle.
+"""The two steps of loading: `read_and_stage`, then `load_staged`. A file repeats them if its table changed in between.
 
 The inspector and the loader each run one step, with the ledger in between. `snowdock load` and copy_table run both,
 for as long as a file comes back unread. Those callers differ only in where the rows come from and where the state is

@@ -104,7 +104,7 @@ def _replay_key(services: Services, key: str, *, force: bool, dry_run: bool) -> 
 def _requeue_open(services: Services, still_open: list[Arrival], *, force: bool) -> None:
     for arrival in still_open:
         if arrival.blocked_by:
-            arrival.blocked_under, arrival.force = "", arrival.force or force
+            arrival.blocked_settings_digest, arrival.force = "", arrival.force or force
             services.ledger.save(arrival)
     enqueue_read(services, [arrival for arrival in still_open if arrival.is_unread])
     enqueue_next_step(services, still_open, deduplicate=False)

@@ -1,7 +1,7 @@
 """The queue messages that the functions send each other.
 
 Each only says where to look in the ledger, so one that is repeated or late does no harm. One that is lost delays its
-work until the next sweep. A message can be in a queue during an upgrade, so its keys are stored format.
+work until the next sweep. A message can be in a queue during an upgrade, so its keys must not be renamed.
 """
 
 from __future__ import annotations
@@ -18,7 +18,8 @@ from snowdock.runtime.services import HANDSHAKE, INSPECTOR, LAUNCHER, LOADER, Se
 SENT_IN_GENERATION = "after_turn"
 """The key for the generation of the receiver's lease when the message was sent.
 
-A later generation read the ledger after that. So once a later one has finished, the message has nothing new to say.
+Whoever takes the lease later sees the work that the message is about. Once such a holder has finished, the message
+can be dropped.
 """
 
 

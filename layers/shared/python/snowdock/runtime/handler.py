@@ -37,7 +37,7 @@ def lambda_handler(
     """`on_message` handles each message of `queue`. `on_invocation` handles a schedule, or a direct call."""
     logger = Logger(service="snowdock")  # the parent of every module's logger
     metrics = Metrics(namespace="snowdock")
-    # A batch in which every message must come again is no failure of the function.
+    # Do not fail the invocation when every message in the batch needs a retry.
     batches = BatchProcessor(BatchSource.SQS, raise_on_entire_batch_failure=False)
     aws = Aws()
 

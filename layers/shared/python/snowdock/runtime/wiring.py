@@ -29,9 +29,7 @@ if TYPE_CHECKING:
     from snowdock.loading.warehouse import Warehouse
 
 
-def wire(
-    config: Config, settings: Mapping[str, str], aws: Aws | None = None, *, ledger_read_only_because: str = ""
-) -> Services:
+def wire(config: Config, settings: Mapping[str, str], aws: Aws | None = None) -> Services:
     """Opens no connection. `settings` holds the SNOWDOCK_ variables that the stack gives each function."""
     aws = aws or Aws()
     secret = SecretsManager(aws, config.environment)
@@ -39,7 +37,7 @@ def wire(
         config=config,
         bucket=S3Bucket(aws, settings["SNOWDOCK_BUCKET"]),
         bucket_named=lambda name: S3Bucket(aws, name),
-        ledger=Ledger(DynamoStore(aws, settings["SNOWDOCK_LEDGER"]), read_only_because=ledger_read_only_because),
+        ledger=Ledger(DynamoStore(aws, settings["SNOWDOCK_LEDGER"])),
         queues=SqsQueues(aws, settings["SNOWDOCK_QUEUE_PREFIX"]),
         bus=EventBus(aws, settings["SNOWDOCK_BUS"]),
         secret=secret,
@@ -50,8 +48,8 @@ def wire(
     )
 
 
-def wire_deployed(config: Config, aws: Aws) -> Services:
-    """The services of a deployed environment, for the command line."""
+def wire_deployed(config: Config, aws: Aws, *, read_only: bool) -> Services:
+    """The services of a deployed environment, for a command. `read_only` says that the command changes nothing."""
     settings = deployed_settings(config, aws)
     if settings is None:
         raise SetupFault(
@@ -60,13 +58,12 @@ def wire_deployed(config: Config, aws: Aws) -> Services:
         )
     if settings.get("SNOWDOCK_CONFIG_DIGEST") != digest(config.to_json()):
         logging.getLogger(__name__).warning("This configuration is not the one that is deployed. Run `cdk deploy`.")
-    read_only_because = ""
-    if int(settings.get("SNOWDOCK_LEDGER_FORMAT", 1)) < FORMAT_VERSION:
-        read_only_because = (
+    if not read_only and int(settings.get("SNOWDOCK_LEDGER_FORMAT", 1)) < FORMAT_VERSION:
+        raise SetupFault(
             f"{config.environment} runs an earlier snowdock, which could not read what this one writes to the ledger."
             " Nothing was changed. Run `cdk deploy` first."
         )
-    services = wire(config, settings, aws, ledger_read_only_because=read_only_because)
+    services = wire(config, settings, aws)
     check_format(services.ledger)
     return services
 

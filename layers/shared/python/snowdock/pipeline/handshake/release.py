@@ -26,7 +26,7 @@ def release_delivery(services: Services, delivery: Delivery, held: list[Arrival]
     for arrival in held:
         arrival.delivery, arrival.round, arrival.release_token = delivery.id, delivery.round, delivery.release_token
         arrival.required = is_all_or_nothing(feed) and arrival.outcome is None
-        arrival.blocked_under, arrival.released_at = "", services.now()
+        arrival.blocked_settings_digest, arrival.released_at = "", services.now()
     services.ledger.save_each(held)
     delivery.move_to(DeliveryState.RELEASED)
     services.ledger.save(delivery)

@@ -28,7 +28,7 @@ def next_batch(services: Services, feed: str, table: TableName, crash_count: int
         if any((a.is_unread and will_be_read) or a.file in held_back or a.breaks_delivery for a in unit):
             held_back.update(arrival.file for arrival in unit)
         # A full batch of blocked files would load nothing, so the batch grows until it has one that is not blocked.
-        elif len(batch) >= limit and any(not arrival.blocked_under for arrival in batch):
+        elif len(batch) >= limit and any(not arrival.blocked_settings_digest for arrival in batch):
             return batch, True
         else:
             batch += unit
@@ -37,7 +37,9 @@ def next_batch(services: Services, feed: str, table: TableName, crash_count: int
 
 def postpone_until_due(services: Services, every: timedelta, batch: list[Arrival]) -> None:
     """For `load_every`: raises Postponed until the first multiple of that period after the oldest file was ready."""
-    ready_at = [a.released_at or a.read_at or a.arrived_at for a in batch if not (a.is_audited or a.blocked_under)]
+    ready_at = [
+        a.released_at or a.read_at or a.arrived_at for a in batch if not (a.is_audited or a.blocked_settings_digest)
+    ]
     if ready_at:
         due = math.ceil(min(ready_at).timestamp() / every.total_seconds()) * every.total_seconds()
         if (left := due - services.now().timestamp()) > 0:

@@ -78,7 +78,7 @@ def _load(services: Services, lease: TableLease, feed: Feed | None, table: Table
     rules = feed or Feed(path="*")
     with fenced_session(services, lease) as warehouse:
         conditions = digest(rules, describe_schema(warehouse, table, {}))
-        if all(arrival.blocked_by and arrival.blocked_under == conditions for arrival in arrivals):
+        if all(arrival.blocked_by and arrival.blocked_settings_digest == conditions for arrival in arrivals):
             return
         was_blocked_by = {arrival.load_id: arrival.blocked_by for arrival in arrivals}
         for arrival in arrivals:
@@ -93,8 +93,8 @@ def _load(services: Services, lease: TableLease, feed: Feed | None, table: Table
         services, [(a, new) for a, new in staying_open if needs_a_person(new) and new != was_blocked_by[a.load_id]]
     )
     for arrival in arrivals:
-        arrival.blocked_under = conditions if arrival.blocked_by else ""
-    # An arrival that is about to close need not be saved, since a retry finds its outcome in the audit table. But that
-    # wakes the warehouse, so it is saved if archiving comes first, which could fail again and again.
+        arrival.blocked_settings_digest = conditions if arrival.blocked_by else ""
+    # An arrival that is about to close need not be saved, since a retry finds its outcome in the audit table. With
+    # `archive` it is saved anyway: archiving can keep failing, and each retry would wake the warehouse.
     services.ledger.save_each(a for a in arrivals if not a.is_audited or a.breaks_delivery or rules.archive)
     enqueue_read(services, [arrival for arrival in arrivals if arrival.is_unread])

@@ -1,6 +1,7 @@
 """The scheduled sweep: restarts work that is stuck or dead-lettered, and starts each feed's lookback.
 
-Lambda stops a chain of messages that looks like a loop. What a schedule sends starts a new chain, so it is not stopped.
+Lambda's loop detection can drop messages that functions keep passing on to each other. The sweep starts from a
+schedule, not from such a message, so it can restart that work.
 """
 
 from __future__ import annotations

@@ -44,7 +44,7 @@ def propose_plan(
         plan = _plan_for_known_type(known, values, value_kind, hints)
         if plan.type.kind is not known.kind:
             return plan
-        return replace(plan, why="it is declared or the table has it", example=None)
+        return replace(plan, why="the type is declared, or the table's column has it", example=None)
     if value_kind is ValueKind.NESTED:
         return CastPlan(ColumnType(Kind.VARIANT), why="it has nested values")
     if value_kind is ValueKind.TEXT:
@@ -83,7 +83,7 @@ def _plan_text(values: Sequence[str], hints: ColumnHints) -> CastPlan:
     mostly_typed = len(untyped) * 2 < len(values) and not any(re.fullmatch(r"[+0]\d+", value) for value in untyped)
     notice = f"is text, although most of its values are numbers or dates. {_DECLARE}"
     return CastPlan(
-        TEXT, why="a value is no number, date or boolean", example=untyped[0], notice=notice if mostly_typed else ""
+        TEXT, why="a value is not a number, date or boolean", example=untyped[0], notice=notice if mostly_typed else ""
     )
 
 

@@ -175,7 +175,7 @@ def _plan(numbers: list[_Number], mark: str, hints: ColumnHints, excluded: str |
         if known:
             check += f" OR {cell_matches('(?i)nan|-?inf(inity)?')}"
     decisive = max(numbers, key=lambda number: (number.scale(as_written=True), number.digits), default=None)
-    why = "no decimal holds every value" if column.kind is Kind.FLOAT else "every value is a number"
+    why = "no decimal type can hold every value" if column.kind is Kind.FLOAT else "every value is a number"
     if mark == "," and column.scale:
         why += " with a decimal comma"
     usual = sum(n.sign in ("", "-") and not n.group and len(n.fraction) == column.scale for n in numbers)
