@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from tests.upgrade.restore import ledger_items
 from tests.world.records import record_kinds
 
+from snowdock.ledger.deliveries import Delivery
 from snowdock.ledger.files import Arrival
 from snowdock.ledger.format_marker import FormatMarker
 from snowdock.ledger.migrations import migrate
@@ -71,3 +72,13 @@ def test_states_and_reason_codes_follow_from_what_was_stored(key, states_and_rea
 def test_a_notice_of_a_changed_column_is_still_known_as_one():
     [item] = [item for item in ITEMS if migrated(item).get("key") == "customers/2031-01-07.csv"]
     assert opened(item)[0].outcome.column_changes == ('Column "town" was added to LND.CUSTOMERS.',)
+
+
+def test_a_deliverys_state_and_what_a_person_asked_of_it_follow_from_what_was_stored():
+    deliveries = {r.feed: (r.state, r.override) for item in ITEMS for r in opened(item) if type(r) is Delivery}
+    assert [deliveries[feed] for feed in ("held", "released", "discarding", "discarded")] == [
+        ("collecting", None),
+        ("released", None),
+        ("released", "discard"),
+        ("closed", None),
+    ]
