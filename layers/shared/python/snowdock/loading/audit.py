@@ -19,7 +19,6 @@ T = TypeVar("T")
 
 FORMAT_VERSION = 1
 AUDIT, ERRORS, REJECTS = (TableName(OWN_SCHEMA, name) for name in ("audit", "errors", "rejects"))
-FAILURES = (FileStatus.REFUSED, FileStatus.FAILED, FileStatus.WAITING)
 OUTCOME_COLUMNS = "status, rows_loaded, rows_rejected, cause, fix, notices, component, decisions"
 MAX_MESSAGE_CHARS = 20_000
 

@@ -47,7 +47,7 @@ def read_and_stage(
     try:
         reading = read(put)
     except Refused as refusal:
-        file.mark_decided(refused_outcome(refusal))
+        file.mark_decided(_refused_outcome(refusal))
         return
     for part in reading.parts:
         put(part)
@@ -83,7 +83,7 @@ def load_staged(files: Sequence[FileProgress], load: Callable[[Batch], BatchResu
     return LoadedBatch(result.outcomes, result.learned_hints, to_unstage)
 
 
-def refused_outcome(refusal: Refused) -> Outcome:
+def _refused_outcome(refusal: Refused) -> Outcome:
     return Outcome(
         FileStatus.REFUSED,
         reason=ReasonCode.UNREADABLE,

@@ -166,7 +166,7 @@ class _Load:
             ):
                 continue
             rows.append(audit.audit_row(source, staged.get(source.load_id), outcome, ended_at) | load)
-            if outcome.status in audit.FAILURES:
+            if outcome.status.needs_a_person:
                 errors.append(audit.file_error(source, outcome, ended_at))
         if rows and state != self.head.state:
             rows[-1]["table_state"] = state.as_json()

@@ -99,6 +99,11 @@ class FileStatus(StrEnum):
     def is_bad(self) -> bool:
         return self in (FileStatus.REFUSED, FileStatus.FAILED)
 
+    @property
+    def needs_a_person(self) -> bool:
+        """Such a file gets an error row, and Slack hears of it."""
+        return self.is_bad or self is FileStatus.WAITING
+
 
 class ReasonCode(StrEnum):
     """Why a file has its status. Code decides by these, never by the wording of a cause."""

@@ -35,17 +35,13 @@ def announce(services: Services, outcomes: list[tuple[Arrival, Outcome]]) -> Non
             services.add_metric("RowsLoaded", outcome.rows)
 
 
-def needs_a_person(outcome: Outcome) -> bool:
-    return outcome.status.is_bad or outcome.status is FileStatus.WAITING
-
-
 def _event(services: Services, arrival: Arrival, outcome: Outcome) -> Event:
     if outcome.status is FileStatus.LOADED:
         summary = f"Loaded {counted(outcome.rows, 'row')} into {arrival.table}."
         # A delivery's success is posted once, for all of its files.
         wanted = not arrival.delivery and services.config.slack_of(arrival.feed).successes
     else:
-        summary, wanted = outcome.cause or outcome.status.value, needs_a_person(outcome)
+        summary, wanted = outcome.cause or outcome.status.value, outcome.status.needs_a_person
     return Event(
         kind=EVENT_TYPES.get(outcome.status, EventType.FILE_SKIPPED),
         id=digest(arrival.load_id, outcome.status, outcome.cause),

@@ -58,7 +58,7 @@ def wire_deployed(config: Config, aws: Aws, *, read_only: bool) -> Services:
         )
     if settings.get("SNOWDOCK_CONFIG_DIGEST") != digest(config.to_json()):
         logging.getLogger(__name__).warning("This configuration is not the one that is deployed. Run `cdk deploy`.")
-    if not read_only and int(settings.get("SNOWDOCK_LEDGER_FORMAT", 1)) < FORMAT_VERSION:
+    if not read_only and deployed_format(settings) < FORMAT_VERSION:
         raise SetupFault(
             f"{config.environment} runs an earlier snowdock, which could not read what this one writes to the ledger."
             " Nothing was changed. Run `cdk deploy` first."
@@ -76,6 +76,11 @@ def deployed_settings(config: Config, aws: Aws) -> dict[str, str] | None:
             raise
         return None
     return dict(json.loads(found["Parameter"]["Value"]))
+
+
+def deployed_format(settings: Mapping[str, str]) -> int:
+    """The ledger format of the release that is deployed. Releases of format 1 did not publish it."""
+    return int(settings.get("SNOWDOCK_LEDGER_FORMAT", 1))
 
 
 def in_threads(call: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:

@@ -11,6 +11,7 @@ from snowdock.ledger.migrations import FORMAT_VERSION
 from snowdock.ops.doctor.findings import FAILED, OK, SKIPPED, WARNING, CheckResult, Finding, run_check
 from snowdock.runtime.aws.clients import code_of
 from snowdock.runtime.services import Services
+from snowdock.runtime.wiring import deployed_format
 
 DEPLOY = "npx cdk deploy --all"
 SECRET_HINTS = {
@@ -22,7 +23,7 @@ SECRET_HINTS = {
 def check_stack(config: Config, deployed: Mapping[str, str] | None) -> CheckResult:
     if deployed is None:
         return WARNING, f"{config.environment} is not deployed here yet.", f"Run: npx cdk bootstrap && {DEPLOY}"
-    ledger_format = int(deployed.get("SNOWDOCK_LEDGER_FORMAT", 1))  # releases of format 1 did not publish it
+    ledger_format = deployed_format(deployed)
     formats = f"Its ledger format is {ledger_format}, and this snowdock's is {FORMAT_VERSION}"
     # Checked before the configuration, whose fix is to deploy: that would replace a later release with this one.
     if ledger_format > FORMAT_VERSION:

@@ -15,7 +15,7 @@ from snowdock.loading.cycle import load_staged
 from snowdock.loading.model import FileStatus, Outcome, ReasonCode, TableName
 from snowdock.loading.staging import unstage
 from snowdock.loading.table_schema import describe_schema
-from snowdock.pipeline.announcements import announce, needs_a_person
+from snowdock.pipeline.announcements import announce
 from snowdock.pipeline.fencing import fenced_session, load_fenced
 from snowdock.pipeline.loader.batching import next_batch, postpone_until_due
 from snowdock.pipeline.loader.closing import close_arrivals
@@ -90,7 +90,8 @@ def _load(services: Services, lease: TableLease, feed: Feed | None, table: Table
     # Outcomes are announced when their arrival closes. These stay open, so a person must hear of them now.
     staying_open = [(a, loaded.outcomes[a.load_id]) for a in arrivals if a.blocked_by or a.breaks_delivery]
     announce(
-        services, [(a, new) for a, new in staying_open if needs_a_person(new) and new != was_blocked_by[a.load_id]]
+        services,
+        [(a, new) for a, new in staying_open if new.status.needs_a_person and new != was_blocked_by[a.load_id]],
     )
     for arrival in arrivals:
         arrival.blocked_settings_digest = conditions if arrival.blocked_by else ""
