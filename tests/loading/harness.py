@@ -11,11 +11,11 @@ from snowdock.loading.audit import AUDIT
 from snowdock.loading.cycle import read_and_stage
 from snowdock.loading.file_reader import read_for_table
 from snowdock.loading.file_state import FileProgress, FileState
-from snowdock.loading.history import read_head
 from snowdock.loading.load import load_batch
 from snowdock.loading.model import Batch, FileStatus, Source, TableName
 from snowdock.loading.rules import LoadRules
 from snowdock.loading.table_schema import describe_schema
+from snowdock.loading.table_state import read_head
 from snowdock.reading.options import ReadOptions
 
 

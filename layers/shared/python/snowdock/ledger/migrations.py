@@ -103,7 +103,7 @@ def _column(old: Json) -> Json:
 
 def _staged(old: Json) -> Json:
     defaults = _nulls("rejects", "encoding") | {"read_against": "", "frozen": False}
-    defaults |= {"decisions": {}, "notices": [], "memory": {}}
+    defaults |= {"decisions": {}, "notices": [], "memory": {}, "unpacked_sha256": ""}
     new = _filled(old, defaults, read_against="schema_digest", memory="learned_hints")
     return new | {"columns": list(map(_column, old["columns"]))}
 
@@ -233,9 +233,8 @@ def _table_copy(old: Json) -> Json:
     else:
         state = "staged" if staged else "unread"
     new |= {"state": state, "staged_from": source, "staged": staged, "blocked_by": None}
-    return _nested(
-        new, staged_from=lambda s: _filled(s, {"delivery": "", "force": False}), staged=_staged, outcome=_outcome
-    )
+    source_defaults = _blanks("delivery") | _falses("force", "chosen", "accepted", "withdraws", "any_case", "dated")
+    return _nested(new, staged_from=lambda old: _filled(old, source_defaults), staged=_staged, outcome=_outcome)
 
 
 _FORMAT_1_BY_KEY: dict[str, Callable[[Json], Json]] = {

@@ -10,13 +10,14 @@ from datetime import UTC, datetime
 from snowdock.errors import SetupFault
 from snowdock.loading import audit
 from snowdock.loading.dialect import Value
-from snowdock.loading.history import TableState, read_head, read_history, read_outcomes
+from snowdock.loading.history import read_history, read_outcomes
 from snowdock.loading.model import Batch, BatchResult, FileStatus, Outcome, ReasonCode, StagedFile, TableName
 from snowdock.loading.modes import Decision, decide, file_set_digest, held_siblings
 from snowdock.loading.rules import LoadRules
 from snowdock.loading.schema_apply import apply_schema, change_notices
 from snowdock.loading.schema_plan import plan_schema
 from snowdock.loading.table import StoredColumn
+from snowdock.loading.table_state import TableState, read_head
 from snowdock.loading.warehouse import BadData, PartMissing, Warehouse
 from snowdock.loading.writing import RowWriter
 
@@ -55,7 +56,7 @@ class _Load:
             # An audit row may have no reason code, so prefer the caller's copy of the same outcome.
             if source.load_id in self.final and self.final[source.load_id].status is outcome.status:
                 self.final[source.load_id] = outcome
-        self.history = read_history(warehouse, self.table, self.head.state, [source for source, _ in self.files])
+        self.history = read_history(warehouse, self.table, self.head.state, self.files)
         self.settled = {source.load_id: outcome for source, outcome in batch.decided} | self.final
         """By load id, the outcomes that this load will not reconsider. Each round that does not commit adds some."""
         self.planned: set[str] = set()
@@ -115,7 +116,7 @@ class _Load:
             for statement in statements:
                 self.warehouse.execute(statement)
             if decision.loads:
-                writer.write(decision.loads, decision.reloaded)
+                writer.write(decision)
                 writer.write_rejects([file for file in decision.loads if file[0].load_id not in self.final])
         return BatchResult(outcomes, state.learned_hints)
 

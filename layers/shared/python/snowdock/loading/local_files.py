@@ -19,7 +19,7 @@ from snowdock.errors import Refused, SnowdockError, Transient
 from snowdock.loading.cycle import PutPart, load_staged, read_and_stage
 from snowdock.loading.file_reader import read_for_table
 from snowdock.loading.file_state import FileProgress, FileState
-from snowdock.loading.history import AuditHead, read_head, read_history
+from snowdock.loading.history import read_versions
 from snowdock.loading.load import load_batch
 from snowdock.loading.model import FileStatus, Outcome, Source, Staged, TableName
 from snowdock.loading.modes import UNCHANGED, held_for, is_unchanged
@@ -27,6 +27,7 @@ from snowdock.loading.rules import LoadRules
 from snowdock.loading.staging import put_part, unstage
 from snowdock.loading.table import Table
 from snowdock.loading.table_schema import describe_schema
+from snowdock.loading.table_state import AuditHead, read_head
 from snowdock.loading.warehouse import Warehouse
 from snowdock.reading.options import ReadOptions
 from snowdock.reading.result import ReadResult
@@ -111,7 +112,7 @@ class LocalLoad:
     def _skip_unchanged(self, table: Table, head: AuditHead, files: Sequence[_LocalFile]) -> None:
         """A file with the same bytes as at its last load need not even be read."""
         sources = [] if self.rules.mode == "replace" else [file.unhashed for file in files]
-        versions = read_history(self.warehouse, table, head.state, sources).versions
+        versions = read_versions(self.warehouse, table, head.state, sources).versions
         for file in files:
             if file.unhashed.file in versions and is_unchanged(file.source, versions[file.unhashed.file], self.rules):
                 file.mark_decided(UNCHANGED)

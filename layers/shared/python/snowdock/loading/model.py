@@ -36,12 +36,22 @@ class Source:
     """The file's identity and its `_source_file`: s3://bucket/key, or an absolute path."""
     sha256: str
     order: str
-    """A sort key, compared as text. The file with the greater order is the newer one."""
+    """A sort key, compared as text once `order.bounded` has been applied. The greater is the newer."""
     started_at: datetime
     delivery: str = ""
     """The files of one delivery load together or not at all. Under `replace`, they replace the table together."""
     force: bool = False
     """Load the file even if it is unchanged, and replace the rows that it loaded before."""
+    chosen: bool = False
+    """A person forced this very file. Under `replace` it takes the table, even from a newer file."""
+    accepted: bool = False
+    """A person has said that it is to load, although it is dated far ahead or its content is known."""
+    withdraws: bool = False
+    """It stands for a file that its sender took back: it has no rows, and removes those that its name loaded."""
+    any_case: bool = False
+    """The feed's path spells the file's name out, so the same name in another letter case is the same file."""
+    dated: bool = False
+    """The date at the start of its order comes from its path, and not from its upload."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +75,8 @@ class Staged:
     decisions: dict[str, object] = field(default_factory=dict)
     notices: tuple[str, ...] = ()
     learned_hints: LearnedHints = field(default_factory=dict)
+    unpacked_sha256: str = ""
+    """For a compressed file or an archive, the checksum of what it holds."""
 
     @property
     def rows(self) -> int:
@@ -133,6 +145,8 @@ class ReasonCode(StrEnum):
     MODE_NEEDED = "mode_needed"
     COLUMN_CHANGE_BLOCKED = "column_change_blocked"
     LINEAGE_COLUMN_MISSING = "lineage_column_missing"
+    DATED_AHEAD = "dated_ahead"
+    KNOWN_CONTENT_OF_ANOTHER_DAY = "known_content_of_another_day"
     # READ_AGAIN
     TABLE_CHANGED = "table_changed"
     PART_MISSING = "part_missing"

@@ -189,8 +189,8 @@ def _overwrites(source: Source, rules: LoadRules) -> bool:
     return rules.mode == "replace-file" or (rules.mode is None and source.force)
 
 
-def overwritten_files(loads: Sequence[StagedFile], rules: LoadRules) -> list[str]:
-    return [source.file for source, _ in loads if _overwrites(source, rules)]
+def overwritten_files(decision: Decision, rules: LoadRules) -> list[str]:
+    return [source.file for source, _ in decision.loads if _overwrites(source, rules)]
 
 
 def _is_current(source: Source, newest: FileVersion) -> bool:

@@ -24,6 +24,8 @@ class LoadRules:
     order_by: str | None = None
     duplicates: Literal["load", "skip"] = "load"
     allow_empty: bool = False
+    days_ahead: int = 4
+    """Under replace and merge, a file that is dated more days than this after its upload waits for a person."""
 
     def __post_init__(self) -> None:
         """Raises UsageError, naming the option and the fix."""

@@ -13,7 +13,7 @@ from snowdock.loading.audit import FORMAT_VERSION, REJECTS, own_table
 from snowdock.loading.dialect import MAX_LIST_ITEMS, Value
 from snowdock.loading.merge import create_incoming, incoming_columns, merge_statements
 from snowdock.loading.model import Staged, StagedFile, StagedPart
-from snowdock.loading.modes import overwritten_files
+from snowdock.loading.modes import Decision, overwritten_files
 from snowdock.loading.rules import LoadRules
 from snowdock.loading.staging import source_row
 from snowdock.loading.table import Table
@@ -38,15 +38,15 @@ class RowWriter:
         if self.rules.mode == "merge":
             self.warehouse.execute(create_incoming(self.warehouse.sql, self._incoming, self.table))
 
-    def write(self, files: Sequence[StagedFile], reloaded: Sequence[str]) -> None:
+    def write(self, decision: Decision) -> None:
         """Call this after inserting the files' audit rows, because a merge looks up each file's order there."""
-        sql = self.warehouse.sql
+        sql, files = self.warehouse.sql, decision.loads
         if self.rules.mode == "merge":
             self._copy_rows(self._incoming, incoming_columns(sql, self.table), files)
             for statement in merge_statements(sql, self._incoming, self.table, files, self.rules, self.load_number):
                 self.warehouse.execute(statement)
         else:
-            for statement in self._deletes(files, reloaded):
+            for statement in self._deletes(decision):
                 self.warehouse.execute(statement)
             self._copy_rows(sql.table(self.table.name), self.table, files)
 
@@ -67,12 +67,12 @@ class RowWriter:
         }
         self._copy(sql.table(REJECTS), values, [staged.rejects for _, staged in files if staged.rejects])
 
-    def _deletes(self, files: Sequence[StagedFile], reloaded: Sequence[str]) -> Iterator[str]:
+    def _deletes(self, decision: Decision) -> Iterator[str]:
         sql = self.warehouse.sql
         delete = f"DELETE FROM {sql.table(self.table.name)}"
         if self.rules.mode == "replace":
             yield delete
-        for column, values in ((SOURCE_FILE, overwritten_files(files, self.rules)), (LOAD_ID, reloaded)):
+        for column, values in ((SOURCE_FILE, overwritten_files(decision, self.rules)), (LOAD_ID, decision.reloaded)):
             for listed in sql.in_lists(values):
                 yield f"{delete} WHERE {sql.quote(self.table.columns[column].stored_name)} IN {listed}"
 
