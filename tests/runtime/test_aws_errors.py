@@ -5,18 +5,9 @@ from botocore.stub import Stubber
 
 from snowdock.errors import SetupFault, Transient
 from snowdock.ledger.store import Conflict, Write
-from snowdock.runtime.aws.clients import Aws
 from snowdock.runtime.aws.secrets import SecretsManager
 from snowdock.runtime.aws.store import DynamoStore
 from snowdock.runtime.logins import with_current_secret
-
-
-@pytest.fixture
-def aws(monkeypatch):
-    monkeypatch.delenv("AWS_PROFILE", raising=False)
-    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "local")
-    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "local")
-    return Aws(region="us-east-1")
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from snowdock.ledger.store import MAX_WRITES, Conflict
-from snowdock.runtime.ports import ObjectGone
+from snowdock.runtime.ports import ObjectGone, ObjectUnreadable
 from snowdock.s3_object import S3Object
 
 MAX_RECEIVES = 12
@@ -27,10 +27,12 @@ class MemoryBucket:
     def __init__(self, now, on_upload, versioned=False):
         self._now, self._on_upload, self.versioned = now, on_upload, versioned
         self.objects = {}
+        self.unreadable = set()
         self._history = defaultdict(list)
         self._version_numbers = itertools.count(1)
 
-    def store(self, key, body, *, archived_by="", event=True, started=None):
+    def store(self, key, body, *, archived_by="", event=True, started=None, readable=True):
+        (self.unreadable.discard if readable else self.unreadable.add)(key)
         version = f"v{next(self._version_numbers)}" if self.versioned else None
         modified = (started or self._now()).replace(microsecond=0)
         about = S3Object(key, hashlib.md5(body).hexdigest(), len(body), modified, version, archived_by)
@@ -42,8 +44,15 @@ class MemoryBucket:
             self._on_upload(message)
         return message
 
+    def remove(self, key):
+        """The sender deletes it. snowdock gets no event, and a versioned bucket keeps its versions."""
+        self.objects.pop(key, None)
+
     def head(self, key):
-        return self.objects[key].about if key in self.objects else None
+        if key not in self.objects:
+            return None
+        about = self.objects[key].about
+        return replace(about, archived_by="") if key in self.unreadable else about
 
     def versions(self, key):
         return [stored.about for stored in reversed(self._history[key])]
@@ -53,7 +62,8 @@ class MemoryBucket:
         return [replace(self.objects[key].about, version=None, archived_by="") for key in keys]
 
     def download(self, source, path):
-        path.write_bytes(self._exactly(source).body)
+        needs_no_request = not source.size and source.key in self.unreadable
+        path.write_bytes(b"" if needs_no_request else self._exactly(source).body)
 
     def put(self, key, body):
         self.store(key, body)
@@ -64,18 +74,23 @@ class MemoryBucket:
     def copy(self, source, key, load_id):
         if key not in self.objects:
             self.store(key, self._exactly(source).body, archived_by=load_id)
-        return self.objects[key].about.archived_by == load_id
+        return self.head(key).archived_by == load_id
 
     def delete(self, source):
-        if (current := self.head(source.key)) and current.signature == source.signature:
+        current = self.head(source.key)
+        if current and current.signature == source.signature and source.key not in self.unreadable:
             del self.objects[source.key]
 
     def _exactly(self, source):
         if source.version:
-            return next(stored for stored in self._history[source.key] if stored.about.version == source.version)
-        if source.key not in self.objects or self.objects[source.key].about.etag != source.etag:
+            found = next(stored for stored in self._history[source.key] if stored.about.version == source.version)
+        else:
+            found = self.objects.get(source.key)
+        if found and source.key in self.unreadable:  # S3 checks access before the ETag
+            raise ObjectUnreadable(source.key)
+        if not found or found.about.etag != source.etag:
             raise ObjectGone(f"{source.key} was overwritten or deleted.")
-        return self.objects[source.key]
+        return found
 
 
 class MemoryStore:

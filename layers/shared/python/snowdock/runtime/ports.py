@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
-from snowdock.errors import SnowdockError
+from snowdock.errors import SetupFault, SnowdockError
 from snowdock.events import Event
 from snowdock.s3_object import S3Object
 
@@ -16,10 +16,24 @@ class ObjectGone(SnowdockError):
     """The object was overwritten or deleted."""
 
 
+class ObjectUnreadable(SetupFault):
+    """The object is there, but S3 does not let this role read it."""
+
+    def __init__(self, key: str) -> None:
+        self.key = key
+        super().__init__(
+            f"S3 does not let snowdock read {key}. If another account uploaded it, set the bucket's Object Ownership to"
+            ' "Bucket owner enforced". If it is encrypted with a KMS key, enable that key and allow snowdock\'s roles'
+            " kms:Decrypt on it. If it is encrypted with the sender's own key (SSE-C), have it sent again without."
+            " Otherwise, look for a policy that denies s3:GetObject."
+        )
+
+
 class Bucket(Protocol):
     name: str
 
-    def head(self, key: str) -> S3Object | None: ...
+    def head(self, key: str) -> S3Object | None:
+        """Describes an object that cannot be read too, though without `archived_by`."""
 
     def versions(self, key: str) -> Iterator[S3Object]:
         """Newest first."""
@@ -28,7 +42,7 @@ class Bucket(Protocol):
         """Lists the objects under a prefix, in key order."""
 
     def download(self, source: S3Object, path: Path) -> None:
-        """Downloads exactly that upload, or raises ObjectGone."""
+        """Downloads exactly that upload, or raises ObjectGone or ObjectUnreadable."""
 
     def put(self, key: str, body: bytes) -> None: ...
 
@@ -36,10 +50,13 @@ class Bucket(Protocol):
         """Uses one request, so the file can have at most 5 GB."""
 
     def copy(self, source: S3Object, key: str, load_id: str) -> bool:
-        """Never overwrites. True if `key` now holds the copy for this load id, False if it holds something else."""
+        """Never overwrites. True if `key` now holds the copy for this load id, False if it holds something else.
+
+        Raises ObjectGone or ObjectUnreadable for the source.
+        """
 
     def delete(self, source: S3Object) -> None:
-        """Does nothing if the key holds a later upload."""
+        """Does nothing if the key holds a later upload, or one that cannot be read."""
 
 
 @dataclass(frozen=True)

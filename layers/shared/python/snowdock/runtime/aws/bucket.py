@@ -9,12 +9,23 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
-from snowdock.errors import Refused, SnowdockError
+from snowdock.errors import Refused, SetupFault, SnowdockError
 from snowdock.runtime.aws.clients import Aws, classifying_errors, code_of
-from snowdock.runtime.ports import ObjectGone
+from snowdock.runtime.ports import ObjectGone, ObjectUnreadable
 from snowdock.s3_object import S3Object
 
 GONE = ("404", "412", "NoSuchKey", "NoSuchVersion", "NotFound", "PreconditionFailed")
+# HEAD gives only a status. The 400 and InvalidRequest are for an object that is encrypted with the sender's own key.
+UNREADABLE = (
+    "400",
+    "403",
+    "AccessDenied",
+    "InvalidRequest",
+    "KMS.AccessDeniedException",
+    "KMS.DisabledException",
+    "KMS.KMSInvalidStateException",
+    "KMS.NotFoundException",
+)
 ARCHIVED_BY = "snowdock-load-id"  # the metadata key on archived copies, which is stored format
 KEPT_HEADERS = ("ContentType", "ContentEncoding", "ContentDisposition", "ContentLanguage", "CacheControl")
 DOWNLOAD_PART = 32 * 2**20
@@ -27,8 +38,13 @@ class S3Bucket:
         self._aws, self.name, self._copy_part = aws, name, copy_part
 
     def head(self, key: str) -> S3Object | None:
-        found = self._head(key)
-        return found and _object(found | {"Key": key, "Size": found["ContentLength"]})
+        try:
+            with _reading(key):
+                return _object(self._head(key))
+        except ObjectGone:
+            return None
+        except ObjectUnreadable:
+            return self._listed(key)
 
     def versions(self, key: str) -> Iterator[S3Object]:
         for page in self._aws.pages("s3", "list_object_versions", Bucket=self.name, Prefix=key):
@@ -51,7 +67,7 @@ class S3Bucket:
                 file.writelines(body.iter_chunks(2**20))
 
         path.write_bytes(b"")
-        with _translating_errors(source), ThreadPoolExecutor(THREADS) as pool:
+        with _reading(source.key), ThreadPoolExecutor(THREADS) as pool:
             list(pool.map(fetch, range(0, source.size, DOWNLOAD_PART)))
 
     def put(self, key: str, body: bytes) -> None:
@@ -64,7 +80,7 @@ class S3Bucket:
     def copy(self, source: S3Object, key: str, load_id: str) -> bool:
         if there := self.head(key):
             return there.archived_by == load_id
-        with _translating_errors(source):
+        with _reading(source.key):
             found = self._call("head_object", **_exact_upload(source))
         headers = {name: found[name] for name in KEPT_HEADERS if name in found}
         if found.get("SSEKMSKeyId"):
@@ -76,17 +92,32 @@ class S3Bucket:
         }
         # If a condition fails here, S3 does not say whether the source's or the target's did. The message is then
         # retried, and the checks above find out.
-        if source.size <= self._copy_part:
-            self._call("copy_object", Key=key, IfNoneMatch="*", MetadataDirective="REPLACE", **origin, **headers)
-        else:
-            self._copy_in_parts(source, key, origin, headers)
+        try:
+            if source.size <= self._copy_part:
+                self._call("copy_object", Key=key, IfNoneMatch="*", MetadataDirective="REPLACE", **origin, **headers)
+            else:
+                self._copy_in_parts(source, key, origin, headers)
+        except SetupFault:
+            self._check_readable(source)  # nor does S3 say which of the two it refused
+            raise
         return True
 
     def delete(self, source: S3Object) -> None:
-        # The same bytes uploaded again have the same ETag, so IfMatch alone would delete that later upload too.
-        if (current := self.head(source.key)) and current.signature == source.signature:
-            with suppress(ObjectGone), _translating_errors(source):
-                self._call("delete_object", Key=source.key, IfMatch=f'"{source.etag}"')
+        try:
+            with _reading(source.key):
+                found = self._head(source.key)
+            # The same bytes uploaded again have the same ETag, so IfMatch alone would delete that later upload too.
+            if _object(found).signature != source.signature:
+                return
+            if found.get("SSEKMSKeyId"):  # HEAD works without the KMS key
+                self._check_readable(source)
+        except (ObjectGone, ObjectUnreadable):
+            return
+        try:
+            self._call("delete_object", Key=source.key, IfMatch=f'"{source.etag}"')
+        except SnowdockError as error:
+            if code_of(error) not in GONE:
+                raise
 
     def _copy_in_parts(self, source: S3Object, key: str, origin: dict[str, Any], headers: dict[str, Any]) -> None:
         tags = urlencode(
@@ -112,24 +143,39 @@ class S3Bucket:
             raise
 
     def _head(self, key: str) -> Any:
-        try:
-            return self._call("head_object", Key=key)
-        except SnowdockError as error:
-            if code_of(error) in GONE:
-                return None
-            raise
+        found = self._call("head_object", Key=key)
+        return found | {"Key": key, "Size": found["ContentLength"]}
+
+    def _listed(self, key: str) -> S3Object | None:
+        """A listing needs only a grant on the bucket. So if it is refused too, the fault is not this object's."""
+        first = self._call("list_objects_v2", Prefix=key, MaxKeys=1).get("Contents")
+        if not first or first[0]["Key"] != key:
+            return None
+        listed = _object(first[0])
+        with suppress(SetupFault):  # in other people's buckets, a job may not list versions
+            newest = next(self.versions(key), listed)
+            if newest.signature == listed.signature and newest.version != "null":
+                return newest
+        return listed
+
+    def _check_readable(self, source: S3Object) -> None:
+        first_byte = {"Range": "bytes=0-0"} if source.size else {}
+        with _reading(source.key):
+            self._call("get_object", **_exact_upload(source), **first_byte)["Body"].close()
 
     def _call(self, operation: str, **arguments: Any) -> Any:
         return self._aws.call("s3", operation, Bucket=self.name, **arguments)
 
 
 @contextmanager
-def _translating_errors(source: S3Object) -> Iterator[None]:
+def _reading(key: str) -> Iterator[None]:
     try:
         yield
     except SnowdockError as error:
         if code_of(error) in (*GONE, "InvalidRange"):
-            raise ObjectGone(f"{source.key} was overwritten or deleted.") from error
+            raise ObjectGone(f"{key} was overwritten or deleted.") from error
+        if code_of(error) in UNREADABLE:
+            raise ObjectUnreadable(key) from error
         if code_of(error) == "InvalidObjectState":
             raise Refused("it is in an archive storage class", fix="Restore it in S3, then replay it.") from error
         raise
