@@ -4,7 +4,7 @@ import pytest
 from botocore.stub import Stubber
 
 from snowdock.errors import SetupFault, Transient
-from snowdock.ledger.store import Conflict, Write
+from snowdock.ledger.store import Conflict, Throttled, Write
 from snowdock.runtime.aws.secrets import SecretsManager
 from snowdock.runtime.aws.store import DynamoStore
 from snowdock.runtime.logins import with_current_secret
@@ -77,17 +77,35 @@ def test_a_secret_that_is_no_json_object_is_not_quoted(aws, secrets_manager, rep
 
 
 @pytest.mark.parametrize(
-    ("reason", "kind"),
+    ("codes", "kind"),
     [
-        ("ConditionalCheckFailed", Conflict),
-        ("TransactionConflict", Conflict),
-        ("ThrottlingError", Transient),
-        ("ProvisionedThroughputExceeded", Transient),
+        (["None", "ConditionalCheckFailed"], Conflict),
+        (["None", "TransactionConflict"], Conflict),
+        (["None", "ThrottlingError"], Throttled),
+        (["None", "ProvisionedThroughputExceeded"], Throttled),
+        (["ThrottlingError", "ConditionalCheckFailed"], Conflict),
     ],
 )
-def test_a_throttled_transaction_is_an_outage_and_not_a_lost_race(aws, reason, kind):
-    reasons = {"CancellationReasons": [{"Code": "None"}, {"Code": reason}]}
+def test_a_throttled_transaction_is_not_a_lost_race(aws, codes, kind):
+    reasons = {"CancellationReasons": [{"Code": code} for code in codes]}
     with Stubber(aws.client("dynamodb")) as dynamodb, pytest.raises(Transient) as caught:
         dynamodb.add_client_error("transact_write_items", "TransactionCanceledException", modeled_fields=reasons)
         DynamoStore(aws, "ledger").write([Write(("a", "1"), "r", None), Write(("a", "2"), "r", None)])
+    assert caught.type is kind
+
+
+@pytest.mark.parametrize(("operation", "items"), [("delete_item", 1), ("transact_write_items", 2)])
+@pytest.mark.parametrize(
+    ("code", "kind"),
+    [
+        ("ProvisionedThroughputExceededException", Throttled),
+        ("ThrottlingException", Throttled),
+        ("RequestLimitExceeded", Throttled),
+        ("InternalServerError", Transient),
+    ],
+)
+def test_a_request_that_is_throttled_as_a_whole_is_the_same_kind(aws, operation, items, code, kind):
+    with Stubber(aws.client("dynamodb")) as dynamodb, pytest.raises(Transient) as caught:
+        dynamodb.add_client_error(operation, code)
+        DynamoStore(aws, "ledger").write([Write(("a", str(number)), "r", None) for number in range(items)])
     assert caught.type is kind

@@ -4,9 +4,12 @@ import hashlib
 import heapq
 import itertools
 import json
+import time
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
+
+from tests.world.capacity import Capacity
 
 from snowdock.ledger.store import MAX_WRITES, Conflict
 from snowdock.runtime.ports import ObjectGone, ObjectUnreadable
@@ -94,30 +97,42 @@ class MemoryBucket:
 
 
 class MemoryStore:
-    def __init__(self):
+    def __init__(self, now=lambda: datetime.now(UTC), sleep=time.sleep):
         self.partitions = defaultdict(dict)
+        self.items_read = self.write_units = 0
+        self._capacity, self.sleep = Capacity(now), sleep
 
     def get(self, addresses):
         assert len(set(addresses)) == len(addresses)
+        self.items_read += len(addresses)  # a key that is absent costs a read too
         return [item for pk, sk in addresses if (item := self.partitions[pk].get(sk))]
 
     def query(self, partition, prefix):
-        return [item for sk, item in sorted(self.partitions[partition].items()) if sk.startswith(prefix)]
+        items = self.partitions[partition]
+        found = [items[sk] for sk in sorted(sk for sk in items if sk.startswith(prefix))]
+        self.items_read += len(found)
+        return found
 
     def history(self, partition, since, until):
         items = (item for items in self.partitions.values() for item in items.values() if item.history)
         listed = [item for item in items if item.history[0] == partition and since <= item.history[1] <= until]
+        self.items_read += len(listed)
         return sorted(listed, key=lambda item: item.history, reverse=True)
 
     def write(self, writes):
         assert len({write.address for write in writes}) == len(writes) <= MAX_WRITES
+        changes, conditions_hold = [], True
         for write in writes:
             pk, sk = write.address
             assert 0 < len(pk.encode()) <= 2048 and 0 < len(sk.encode()) <= 1024
             assert write.item is None or len(write.item.body) < 400_000
             there = self.partitions[pk].get(sk)
             if (there.revision if there else "") != write.expected and (there or write.item):
-                raise Conflict("Another invocation changed the ledger first.")
+                conditions_hold = False
+            changes.append((pk, there, write.item))
+        self.write_units += self._capacity.spend(changes, conditions_hold=conditions_hold)
+        if not conditions_hold:
+            raise Conflict("Another invocation changed the ledger first.")
         for write in writes:
             pk, sk = write.address
             if write.item:

@@ -56,8 +56,8 @@ class Once(Faults):
 class Process:
     """One invocation."""
 
-    def __init__(self, function, faults, requests: Counter):
-        self.function, self.faults, self.requests = function, faults, requests
+    def __init__(self, function, faults, requests: Counter, ends_at):
+        self.function, self.faults, self.requests, self.ends_at = function, faults, requests, ends_at
         self.dead = False
 
     def call(self, name, function, *arguments):

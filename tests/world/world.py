@@ -1,8 +1,10 @@
 """The whole stack in one process: the real functions over in-memory AWS and DuckDB, on a clock that tests move."""
 
 import json
+import random
 import traceback
 from collections import Counter
+from contextlib import contextmanager
 from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -32,6 +34,7 @@ from snowdock.runtime.wiring import KeptConnection
 MONDAY = datetime(2031, 1, 6, 1, 0, tzinfo=UTC)
 BASE = {"environment": "test", "snowflake": {"database": "RAW", "schema": "LND", "warehouse": "LOAD_XS"}}
 MAX_INVOCATIONS = 30_000
+COMMAND_LINE = "command line"
 
 
 class World:
@@ -41,7 +44,7 @@ class World:
         self.queues = MemoryQueues(self.clock)
         self.bucket = MemoryBucket(self.clock, self.send_s3_event, versioned)
         self.buckets = {self.bucket.name: self.bucket}
-        self.store, self.bus = MemoryStore(), MemoryBus(self._route_event)
+        self.store, self.bus = MemoryStore(self.clock, self.sleep), MemoryBus(self._route_event)
         database = duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 1})
         self.account = Account(database, folder / "stage", self.clock)
         self.work = {
@@ -53,11 +56,18 @@ class World:
             LAUNCHER: launcher.handle_message,
         }
         self.schedules, self.aws = {}, None
+        self._running, self._jitter = [], random.Random(0).uniform
         if deploy:
             self.deploy(config)
 
     def clock(self):
         return self.now
+
+    def sleep(self, seconds):
+        """Time passes and nothing else runs. Lambda kills each running invocation that reaches its timeout."""
+        self.now += timedelta(seconds=seconds)
+        for process in self._running:
+            process.dead = process.dead or process.ends_at <= self.now
 
     def configure(self, config):
         self.config = parse_config(BASE | yaml.load(config, PlainLoader))
@@ -69,8 +79,7 @@ class World:
             self.config.tuning.lookback_every,
             sweep,
         ]
-        if any(feed.wait_for or feed.expect for feed in self.config.feeds.values()):
-            self.schedules[HANDSHAKE] = [self.now, timedelta(minutes=1), handshake.tick]
+        self.schedules[HANDSHAKE] = [self.now, timedelta(minutes=1), handshake.tick]
         adopt_format(Ledger(self.store))  # as the first function to start does
         self.invoke(LOOKBACK, sweep)
         self.run(seconds=2)
@@ -86,25 +95,29 @@ class World:
         self.run_until(self.now + timedelta(**duration or {"seconds": 30}))
 
     def run_until(self, end):
-        for _ in range(MAX_INVOCATIONS):
-            if self.step():
+        """An invocation that sleeps can move the clock past `end`. The messages that it sent are still handled."""
+        deliveries = 0
+        while True:
+            before = self.now
+            if self.step(retries=self.now <= end):
+                deliveries += 1
+                assert deliveries < MAX_INVOCATIONS, f"The stack never comes to rest: {self.invocations}"
+                if before < self.now <= end:
+                    self._start_schedules()
                 continue
             moments = [letter.visible_at for letter in self.queues.unblocked()]
             moment = min([*moments, *(schedule[0] for schedule in self.schedules.values())], default=end)
-            if moment > end or self.now == end:
-                self.now = end
-                assert not self.bugs, self.bugs[0]
-                return
+            if moment > end or self.now >= end:
+                self.now = max(self.now, end)
+                break
             self.now = max(self.now, moment)
-            for function, schedule in self.schedules.items():
-                if schedule[0] <= self.now:
-                    schedule[0] = self.now + schedule[1]
-                    self.invoke(function, schedule[2])
-        raise AssertionError(f"The stack never comes to rest: {self.invocations}")
+            self._start_schedules()
+        assert not self.bugs, self.bugs[0]
 
-    def step(self):
+    def step(self, *, retries=True):
         """Delivers one message, if one is due."""
         due = (letter for letter in self.queues.unblocked() if letter.visible_at <= self.now)
+        due = (letter for letter in due if retries or not letter.receives)
         letters = [letter for letter, _ in zip(due, range(20), strict=False)]
         if letters:
             self.deliver(self.faults.pick(letters))
@@ -113,11 +126,10 @@ class World:
     def deliver(self, letter):
         if not self.queues.receive(letter, self._timeout(letter.queue) + timedelta(seconds=30)):
             return
-        services = self.services(letter.queue, letter.receives)
+        work = partial(self._noting_bugs, self.work[letter.queue])
         try:
-            delay = try_message(
-                services, letter.queue, partial(self._noting_bugs, self.work[letter.queue]), letter.body
-            )
+            with self._invocation(letter.queue, letter.receives) as services:
+                delay = try_message(services, letter.queue, work, letter.body)
         except Killed:
             return
         if delay is not None:
@@ -129,14 +141,41 @@ class World:
 
     def invoke(self, function, work, event=None):
         try:
-            return work(self.services(function), event or {})
+            with self._invocation(function) as services:
+                return work(services, event or {})
         except (Killed, SnowdockError):
             return None
 
-    def services(self, function="command line", tries=1):
-        self.invocations[function] += 1
-        process = Process(function, self.faults, self.requests)
+    def services(self, function=COMMAND_LINE, tries=1):
+        return self._services(self._start(function), tries)
 
+    def _start_schedules(self):
+        for function, schedule in self.schedules.items():
+            if schedule[0] <= self.now:
+                schedule[0] = self.now + schedule[1]
+                self.invoke(function, schedule[2])
+
+    def _start(self, function):
+        self.invocations[function] += 1
+        return Process(function, self.faults, self.requests, self.now + self._timeout(function))
+
+    @contextmanager
+    def _invocation(self, function, tries=1):
+        self._running.append(process := self._start(function))
+        try:
+            yield self._services(process, tries)
+        finally:
+            self._running.pop()
+
+    def _sleep_in(self, sleeper, seconds):
+        left = (sleeper.ends_at - self.now).total_seconds()
+        if sleeper.function != COMMAND_LINE and seconds >= left:
+            self.sleep(max(left, 0))
+            sleeper.dead = True
+            raise Killed
+        self.sleep(seconds)
+
+    def _services(self, process, tries):
         def connect():
             return process.call("warehouse.login", Session, self.account, process)
 
@@ -144,7 +183,7 @@ class World:
             config=self.config,
             bucket=process.through("bucket", self.bucket),
             bucket_named=lambda name: process.through("bucket", self.buckets[name]),
-            ledger=Ledger(process.through("store", self.store)),
+            ledger=Ledger(process.through("store", self.store), partial(self._sleep_in, process), self._jitter),
             queues=process.through("queues", self.queues),
             bus=process.through("bus", self.bus),
             secret=self._secret,
@@ -152,7 +191,7 @@ class World:
             connect=connect,
             kept_connection=KeptConnection(connect).use,
             now=self.clock,
-            ends_at=self.now + self._timeout(function),
+            ends_at=process.ends_at,
             tries=tries,
         )
 

@@ -3,17 +3,25 @@
 from __future__ import annotations
 
 import json
+import random
 import secrets
+import time
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from snowdock.ledger.migrations import FORMAT_VERSION, migrate
-from snowdock.ledger.store import MAX_WRITES, Address, Item, Store, Write
+from snowdock.ledger.store import MAX_WRITES, PARTITION_UNITS, Address, Item, Store, Throttled, Write
+
+# Half of a partition's second, so that a transaction gets through while others write too. That is far below 4 MB.
+TRANSACTION_UNITS = PARTITION_UNITS // 2
+FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 0.1, 2.0
+THROTTLED_SECONDS = 30
+"""How long one request may be throttled before it counts as an outage."""
 
 
 class Record(BaseModel):
@@ -21,6 +29,8 @@ class Record(BaseModel):
 
     revision: str = Field(default="", exclude=True, repr=False)
     """Changes with each save. It is empty until the record is first saved."""
+    stored_units: int = Field(default=0, exclude=True, repr=False)
+    """The size of the stored item, which is what deleting or overwriting it costs."""
 
     @property
     def is_saved(self) -> bool:
@@ -48,15 +58,30 @@ class Change:
     save: Sequence[Record] = ()
     delete: Sequence[Record] = ()
 
-    def __len__(self) -> int:
-        return len(self.save) + len(self.delete)
+
+class _Pending(NamedTuple):
+    record: Record
+    item: Item | None
+    """None deletes the record."""
+
+    @property
+    def units_in_transaction(self) -> int:
+        return 2 * max(self.item.units if self.item else 1, self.record.stored_units)
 
 
 class Ledger:
-    """A write raises Conflict if the record has changed since it was read, or if a new record exists already."""
+    """A write raises Conflict if the record has changed since it was read, or if a new record exists already.
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    A throttled write is repeated, so a long series of writes slows down instead of failing.
+    """
+
+    def __init__(
+        self,
+        store: Store,
+        sleep: Callable[[float], None] | None = None,
+        jitter: Callable[[float, float], float] = random.uniform,
+    ) -> None:
+        self._store, self._sleep, self._jitter = store, sleep or store.sleep, jitter
 
     def get(self, kind: type[R], address: Address) -> R | None:
         return self.get_many(kind, [address]).get(address)
@@ -89,22 +114,43 @@ class Ledger:
 
     def apply(self, changes: Iterable[Change]) -> None:
         """Each change is atomic. They are applied in order, in as few requests as will hold them."""
-        group: list[Change] = []
+        group: list[_Pending] = []
+        group_units = 0
         for change in changes:
-            if sum(map(len, group)) + len(change) > MAX_WRITES:
+            pending = [_Pending(record, _encode(record)) for record in change.save]
+            pending += [_Pending(record, None) for record in change.delete]
+            units = sum(each.units_in_transaction for each in pending)
+            if len(group) + len(pending) > MAX_WRITES or group_units + units > TRANSACTION_UNITS:
                 self._write(group)
-                group = []
-            group.append(change)
+                group, group_units = [], 0
+            group += pending
+            group_units += units
         self._write(group)
 
-    def _write(self, changes: list[Change]) -> None:
-        saved = [(record, _encode(record)) for change in changes for record in change.save]
-        writes = [Write(item.address, record.revision, item) for record, item in saved]
-        writes += [Write(record.address(), record.revision, None) for change in changes for record in change.delete]
-        if writes:
-            self._store.write(writes)
-        for record, item in saved:
-            record.revision = item.revision
+    def _write(self, group: list[_Pending]) -> None:
+        if not group:
+            return
+        self._write_with_backoff(
+            [Write(item.address if item else record.address(), record.revision, item) for record, item in group]
+        )
+        for record, item in group:
+            if item:
+                record.revision, record.stored_units = item.revision, item.units
+
+    def _write_with_backoff(self, writes: list[Write]) -> None:
+        waited, longest = 0.0, FIRST_PAUSE_SECONDS
+        while True:
+            started = time.monotonic()
+            try:
+                return self._store.write(writes)
+            except Throttled:
+                # boto3 repeats a single write by itself, which can take seconds. It never repeats a cancelled
+                # transaction.
+                waited += time.monotonic() - started
+                if waited >= THROTTLED_SECONDS:
+                    raise
+            self._sleep(pause := self._jitter(longest / 2, longest))
+            waited, longest = waited + pause, min(2 * longest, LONGEST_PAUSE_SECONDS)
 
 
 def _encode(record: Record) -> Item:
@@ -117,4 +163,5 @@ def _encode(record: Record) -> Item:
 
 def _decode(kind: type[R], item: Item) -> R:
     body = json.loads(zlib.decompress(item.body))
-    return kind.model_validate(migrate(item.address, body["format"], body["record"]) | {"revision": item.revision})
+    stored = {"revision": item.revision, "stored_units": item.units}
+    return kind.model_validate(migrate(item.address, body["format"], body["record"]) | stored)

@@ -8,11 +8,12 @@ from typing import Any
 
 from snowdock.chunks import chunks
 from snowdock.errors import SnowdockError, Transient
-from snowdock.ledger.store import Address, Conflict, Item, Write
+from snowdock.ledger.store import Address, Conflict, Item, Throttled, Write
 from snowdock.runtime.aws.clients import Aws, code_of
 
 CONFLICTS = ("ConditionalCheckFailedException", "TransactionConflictException", "TransactionCanceledException")
-THROTTLED = ("ThrottlingError", "ProvisionedThroughputExceeded")
+THROTTLES = ("ThrottlingException", "ProvisionedThroughputExceededException", "RequestLimitExceeded")
+THROTTLED_ITEM = ("ThrottlingError", "ProvisionedThroughputExceeded")
 THROTTLED_TRIES = 6
 
 
@@ -41,9 +42,14 @@ class DynamoStore:
             else:
                 self._aws.call("dynamodb", "transact_write_items", TransactItems=[dict([a]) for a in actions])
         except SnowdockError as error:
-            if code_of(error) in CONFLICTS and not _was_throttled(error):
+            if _was_throttled(error):
+                raise Throttled from error
+            if code_of(error) in CONFLICTS:
                 raise Conflict("Another invocation changed the ledger first.") from error
             raise
+
+    def sleep(self, seconds: float) -> None:
+        time.sleep(seconds)
 
     def _get_up_to_100(self, addresses: Sequence[Address]) -> Iterator[Item]:
         wanted: Any = {self._table: {"Keys": [_key(address) for address in addresses], "ConsistentRead": True}}
@@ -52,7 +58,7 @@ class DynamoStore:
             yield from map(_item, reply["Responses"].get(self._table, ()))
             if not (wanted := reply.get("UnprocessedKeys")):
                 return
-            time.sleep(0.05 * 2**tries)
+            self.sleep(0.05 * 2**tries)
         raise Transient("DynamoDB is throttling reads of the ledger.")
 
     def _query(self, condition: str, values: list[str], **options: object) -> Iterator[Item]:
@@ -80,7 +86,10 @@ class DynamoStore:
 def _was_throttled(error: SnowdockError) -> bool:
     """A throttled transaction is cancelled just as one that lost a race is. Only the reasons for its items differ."""
     reasons = getattr(error.__cause__, "response", {}).get("CancellationReasons", ())
-    return any(reason.get("Code") in THROTTLED for reason in reasons)
+    codes = {reason.get("Code") for reason in reasons}
+    if "ConditionalCheckFailed" in codes:  # repeating it could not help
+        return False
+    return code_of(error) in THROTTLES or not codes.isdisjoint(THROTTLED_ITEM)
 
 
 def _key(address: Address, prefix: str = "") -> dict[str, Any]:
@@ -97,4 +106,5 @@ def _attributes(item: Item) -> dict[str, Any]:
 
 
 def _item(found: dict[str, Any]) -> Item:
-    return Item((found["pk"]["S"], found["sk"]["S"]), found["body"]["B"], found["revision"]["S"])
+    history = (found["history_pk"]["S"], found["history_sk"]["S"]) if "history_pk" in found else None
+    return Item((found["pk"]["S"], found["sk"]["S"]), found["body"]["B"], found["revision"]["S"], history)
