@@ -12,7 +12,7 @@ from snowdock.loading.model import FileStatus, StagedPart
 from snowdock.loading.snowflake.errors import classify_error, classify_login_error
 from snowdock.loading.snowflake.warehouse import connect_snowflake
 from snowdock.loading.staging import unstage
-from snowdock.loading.warehouse import BadData, LoginFailed, MissingObject, PartMissing
+from snowdock.loading.warehouse import BadData, LockTimeout, LoginFailed, MissingObject, NotAllowed, PartMissing
 from snowdock.localstack.keys import new_key
 
 
@@ -183,9 +183,11 @@ def test_a_rejected_login_is_distinguished_from_an_outage(login, control):
 @pytest.mark.parametrize(
     ("error", "kind"),
     [
-        *((errors.ProgrammingError(errno=code), Transient) for code in (603, 604, 608, 625, 630, 390111, 390114)),
-        *((errors.ProgrammingError(errno=code), SetupFault) for code in (606, 3001, 90073, 1003, 7777)),
+        *((errors.ProgrammingError(errno=code), Transient) for code in (603, 604, 608, 630, 390111, 390114)),
+        *((errors.ProgrammingError(errno=code), SetupFault) for code in (606, 90073, 1003, 7777)),
         (errors.ProgrammingError(errno=2003), MissingObject),
+        (errors.ProgrammingError(errno=3001), NotAllowed),
+        (errors.ProgrammingError(errno=625), LockTimeout),
         (errors.ProgrammingError(errno=100112), PartMissing),
         (errors.ProgrammingError(errno=100038), BadData),
         (errors.IntegrityError(errno=100072), BadData),

@@ -5,7 +5,7 @@ from datetime import datetime
 import pytest
 
 from snowdock.errors import SetupFault, Transient
-from snowdock.loading.warehouse import BadData
+from snowdock.loading.warehouse import BadData, LockTimeout
 
 
 @pytest.fixture
@@ -62,3 +62,30 @@ def test_a_login_fails_during_an_outage_and_works_after_it(stand_in, control):
     control.go_offline(0)
     stand_in.connect().close()
     assert control.logins() == logins + 1
+
+
+def test_an_update_blocks_another_but_not_an_insert(table):
+    with table.connect() as first, table.connect() as second:
+        second.execute("ALTER SESSION SET LOCK_TIMEOUT = 0")
+        first.execute(f"UPDATE {table.name} SET v = 2 WHERE id = 1")
+        second.execute(f"INSERT INTO {table.name} (id) VALUES (2)")
+        with pytest.raises(LockTimeout):
+            second.execute(f"UPDATE {table.name} SET v = 3 WHERE id = 1")
+
+
+def test_a_statement_sees_what_was_committed_after_its_transaction_began(table):
+    with table.connect() as session:
+        session.execute("BEGIN")
+        session.execute(f"SELECT v FROM {table.name}")
+        table.run("UPDATE {t} SET v = 2")
+        [counts] = session.execute(f"UPDATE {table.name} SET v = 3 WHERE v = 2")
+    assert counts["number of rows updated"] == 1
+
+
+def test_the_stand_in_takes_no_lock_for_an_update_that_matches_nothing(stand_in):
+    """Snowflake does not promise one."""
+    stand_in.fill("id\n1\n")
+    with stand_in.connect() as session:
+        session.execute(f"UPDATE {stand_in.name} SET id = 3 WHERE FALSE")
+        stand_in.run("UPDATE {t} SET id = 2")
+    assert stand_in.rows("id") == [(2,)]

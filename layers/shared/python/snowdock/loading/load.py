@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import time
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from snowdock.errors import SetupFault
+from snowdock.errors import SetupFault, Transient
 from snowdock.loading import audit
 from snowdock.loading.dialect import Value
 from snowdock.loading.history import read_history, read_outcomes
@@ -18,11 +20,13 @@ from snowdock.loading.schema_apply import apply_schema, change_notices
 from snowdock.loading.schema_plan import plan_schema
 from snowdock.loading.table import StoredColumn
 from snowdock.loading.table_state import TableState, read_head
-from snowdock.loading.warehouse import BadData, PartMissing, Warehouse
+from snowdock.loading.warehouse import BadData, Overtaken, PartMissing, Warehouse
 from snowdock.loading.writing import RowWriter
 
 MAX_BAD_FILE_SEARCHES = 8
 """A search of a thousand files takes ten trial loads. After this many searches, the rest wait for the next load."""
+OVERTAKEN_PAUSES = (0, 0, 0.1, 0.1, 0.2, 0.2, 0.5, 0.5, 1, 1, 2, 4)
+"""The seconds before each attempt. They give a session time to see the commit that overtook it."""
 
 
 def _utc_now() -> datetime:
@@ -34,10 +38,14 @@ def load_batch(
 ) -> BatchResult:
     """Gives each file an outcome. Loading the same batch again changes nothing.
 
-    The caller must be the table's only writer, and its session must have been opened after the previous writer's ended.
+    If another writer gets to the table first, everything is decided again from what that writer left.
     On Transient or SetupFault, either everything or nothing was committed, and the next attempt finds out which.
     """
-    return _Load(warehouse, table, batch, rules, now).run()
+    for pause in OVERTAKEN_PAUSES:
+        time.sleep(pause)
+        with suppress(Overtaken):
+            return _Load(warehouse, table, batch, rules, now).run()
+    raise Transient(f"Other loads kept writing {table}, so this one wrote nothing. Try again once they have ended.")
 
 
 class _Load:
@@ -47,6 +55,7 @@ class _Load:
         self.warehouse, self.rules, self.now = warehouse, rules, now
         self.files = sorted(batch.staged, key=lambda file: (file[0].order, file[0].load_id))
         self.sources = [source for source, _ in (*self.files, *batch.decided)]
+        self.lock = warehouse.table_lock(table)
         self.table = warehouse.describe(table)
         self.head = read_head(warehouse, self.table)
         self.load_number = self.head.load_number + 1
@@ -96,7 +105,7 @@ class _Load:
         new = [file for file in loads if file[0].load_id not in self.planned]
         while True:
             plan = plan_schema(self.warehouse.sql, self.table, new, self.rules, self.blocked)
-            if not (blocked := apply_schema(self.warehouse, self.table, plan.table)):
+            if not (blocked := apply_schema(self.warehouse, self.table, plan.table, self.lock)):
                 break
             self.blocked |= blocked
         self.table, self.first_needed_by = plan.table, plan.first_needed_by | self.first_needed_by
@@ -110,12 +119,14 @@ class _Load:
         if not statements:
             return BatchResult(outcomes, self.head.state.learned_hints)
         writer = RowWriter(self.warehouse, self.table, self.rules, self.load_number, ended_at)
-        if decision.loads:
+        has_rows_to_write = decision.loads and self.table.columns  # a withdrawal may find no table
+        if has_rows_to_write:
             writer.prepare(decision.loads)
         with self.warehouse.transaction(commit=commit):
+            self.lock.take()
             for statement in statements:
                 self.warehouse.execute(statement)
-            if decision.loads:
+            if has_rows_to_write:
                 writer.write(decision)
                 writer.write_rejects([file for file in decision.loads if file[0].load_id not in self.final])
         return BatchResult(outcomes, state.learned_hints)

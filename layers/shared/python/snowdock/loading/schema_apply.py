@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import islice
 
-from snowdock.columns import Kind
+from snowdock.columns import ColumnType, Kind
+from snowdock.errors import SetupFault
 from snowdock.loading.dialect import Dialect
 from snowdock.loading.model import FileStatus, Outcome, ReasonCode
 from snowdock.loading.table import StoredColumn, Table
-from snowdock.loading.warehouse import BadData, ChangeBlocked, Warehouse
+from snowdock.loading.warehouse import BadData, ChangeBlocked, Overtaken, TableLock, Warehouse
 
 MAX_NOTICES = 10
 MAX_COLUMNS_PER_CHECK = 100
@@ -17,15 +18,39 @@ CASTABLE_KINDS = ({Kind.NUMBER, Kind.FLOAT}, {Kind.DATE, Kind.TIMESTAMP, Kind.TI
 """The kinds in each set can be cast to one another. Any kind can also be cast to and from text."""
 
 
-def apply_schema(warehouse: Warehouse, table: Table, wanted: Table) -> dict[StoredColumn, Outcome]:
+def apply_schema(warehouse: Warehouse, table: Table, wanted: Table, lock: TableLock) -> dict[StoredColumn, Outcome]:
     """Changes `table` into `wanted`, and returns an empty dict.
 
     If some change needs a person, it changes nothing, and returns a WAITING outcome for each such column.
+    Raises Overtaken if another writer has created or changed the table.
     """
-    if not table.columns:
-        if wanted.columns:
-            warehouse.execute(warehouse.sql.create_table(wanted))
+    if wanted == table:
         return {}
+    if not table.columns:
+        _create(warehouse, wanted)
+        return {}
+    # Without the lock, a rebuild would lose the rows that another writer has yet to commit, or its new columns.
+    with lock.held_for_ddl():
+        # A writer that died just after its own change has left no trace in the lock.
+        if _types(warehouse.describe(table.name)) != _types(table):
+            raise Overtaken
+        return _alter(warehouse, table, wanted)
+
+
+def _types(table: Table) -> dict[str, ColumnType]:
+    return {name: column.reader_column.type for name, column in table.columns.items()}
+
+
+def _create(warehouse: Warehouse, table: Table) -> None:
+    try:
+        warehouse.execute(warehouse.sql.create_table(table))
+    except SetupFault as error:
+        if warehouse.describe(table.name).columns:
+            raise Overtaken from error
+        raise
+
+
+def _alter(warehouse: Warehouse, table: Table, wanted: Table) -> dict[StoredColumn, Outcome]:
     added = [column for name, column in wanted.columns.items() if name not in table.columns]
     retyped = [column for name, column in wanted.columns.items() if table.columns.get(name, column) != column]
     impossible = [column for column in retyped if not _can_cast(table.columns[column.name], column)]

@@ -49,6 +49,10 @@ def plan_schema(
     """
     plan, current_digest = SchemaPlan(table), schema_digest(schema_of(table, {}))
     for source, staged in files:
+        if source.withdraws:
+            if outcome := _check_lineage_column(sql, table, source, rules):
+                plan.rejected[source.load_id] = outcome
+            continue
         seen_by_reader = table if staged.schema_digest == current_digest else None
         changes = _column_changes(sql, plan.table, staged, seen_by_reader)
         if changes is None:
@@ -194,14 +198,17 @@ def _check_order_by_type(table: Table, staged: Staged, rules: LoadRules) -> Outc
 def _check_lineage_column(sql: Dialect, table: Table, source: Source, rules: LoadRules) -> Outcome | None:
     """A load that replaces only some of a table's rows finds them by a lineage column, which a user's table may lack.
 
-    `merge` and a forced `append` need `_load_id`. `replace-file` and a forced load with no mode need `_source_file`.
+    `merge` and a forced `append` need `_load_id`. `replace-file`, a forced load with no mode and a withdrawal need
+    `_source_file`.
     """
-    if rules.mode == "replace" or (rules.appends and not source.force):
+    if rules.mode == "replace" or (rules.appends and not (source.force or source.withdraws)):
         return None
-    needed = LOAD_ID if rules.mode in ("merge", "append") else SOURCE_FILE
+    needed = LOAD_ID if rules.mode in ("merge", "append") and not source.withdraws else SOURCE_FILE
     if not table.columns or needed in table.columns:
         return None
     work = "reloading a file" if rules.appends else f"mode {rules.mode}"
+    if source.withdraws:
+        work = "removing a file's rows"
     return Outcome(
         FileStatus.WAITING,
         reason=ReasonCode.LINEAGE_COLUMN_MISSING,

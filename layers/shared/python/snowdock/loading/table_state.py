@@ -64,18 +64,17 @@ def read_head(warehouse: Warehouse, table: Table) -> AuditHead:
     sql = warehouse.sql
     create_own_tables(warehouse)
     [totals] = warehouse.execute(
-        f"SELECT MAX(load_number) AS loads, MAX(format_version) AS version FROM {sql.table(AUDIT)}"
-        f" WHERE table_name = {sql.text(str(table.name))}"
+        "SELECT loads, version, table_state FROM"
+        f" (SELECT MAX(load_number) AS loads, MAX(format_version) AS version FROM {sql.table(AUDIT)}"
+        f" WHERE table_name = {sql.text(str(table.name))}) AS totals LEFT JOIN"
+        f" (SELECT table_state FROM {sql.table(AUDIT)} WHERE {audit_filter(sql, table)} AND table_state IS NOT NULL"
+        " ORDER BY load_number DESC LIMIT 1) AS latest ON TRUE"
     )
     if (totals["version"] or 0) > FORMAT_VERSION:
         raise SetupFault(
             f"{table.name} was loaded by a later snowdock, whose audit rows this one cannot read. Upgrade."
         )
-    states = warehouse.execute(
-        f"SELECT table_state FROM {sql.table(AUDIT)} WHERE {audit_filter(sql, table)} AND table_state IS NOT NULL"
-        " ORDER BY load_number DESC LIMIT 1"
-    )
-    state = TableState.from_json(states[0]["table_state"]) if states else TableState()
+    state = TableState.from_json(totals["table_state"]) if totals["table_state"] else TableState()
     return AuditHead(int(totals["loads"] or 0), state)
 
 

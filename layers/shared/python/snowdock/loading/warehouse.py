@@ -9,7 +9,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
 
-from snowdock.errors import SetupFault, SnowdockError
+from snowdock.errors import SetupFault, SnowdockError, Transient
 from snowdock.loading.dialect import Dialect
 from snowdock.loading.model import StagedPart, TableName
 from snowdock.loading.table import StoredColumn, Table
@@ -22,8 +22,20 @@ class LoginFailed(SetupFault):
     """The credentials were rejected. Fetching them again may help, if the secret has been rotated."""
 
 
-class MissingObject(SetupFault):
+class NotAllowed(SetupFault):
+    """The role lacks a privilege, or an object's name is taken."""
+
+
+class MissingObject(NotAllowed):
     """An object does not exist, or the role has no grant on it. Snowflake does not say which."""
+
+
+class LockTimeout(Transient):
+    """A statement gave up waiting for another transaction."""
+
+
+class Overtaken(Exception):
+    """Another writer has changed the table since this one looked at it, so everything must be decided again."""
 
 
 class BadData(SnowdockError):
@@ -40,6 +52,21 @@ class ChangeBlocked(SnowdockError):
     def __init__(self, cause: str, fix: str, columns: Sequence[StoredColumn]) -> None:
         super().__init__(cause)
         self.fix, self.columns = fix, columns
+
+
+class TableLock:
+    """Lets a load write a table only if no other load has written it since this object was made.
+
+    This class does nothing, which suits DuckDB: only one process at a time can open a database file.
+    """
+
+    def take(self) -> None:
+        """Holds the lock until the open transaction ends, or raises Overtaken."""
+
+    @contextmanager
+    def held_for_ddl(self) -> Iterator[None]:
+        """Holds the lock while the table's columns are changed, or raises Overtaken."""
+        yield
 
 
 class Warehouse(ABC):
@@ -84,6 +111,10 @@ class Warehouse(ABC):
 
         `values` maps each quoted column name to the SQL expression that fills it.
         """
+
+    def table_lock(self, table: TableName) -> TableLock:
+        """Call this before reading anything about the table. It takes no lock yet."""
+        return TableLock()
 
     def expect_rows(self, table: TableName, rows: int) -> None:  # noqa: B027
         """Called before a load's transaction, so that DuckDB can choose whether to compact its storage."""

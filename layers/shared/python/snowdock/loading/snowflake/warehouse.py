@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from email.utils import parsedate_to_datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +21,12 @@ from snowdock.errors import SetupFault, Transient
 from snowdock.loading.dialect import statement_chunks
 from snowdock.loading.model import StagedPart, TableName
 from snowdock.loading.snowflake.errors import classify_error, classify_login_error
+from snowdock.loading.snowflake.lock import SnowflakeLock
 from snowdock.loading.snowflake.login import connector_arguments
 from snowdock.loading.snowflake.sql import SnowflakeDialect
 from snowdock.loading.sql_lexer import SNOWFLAKE, TokenKind
 from snowdock.loading.table import StoredColumn, Table
-from snowdock.loading.warehouse import ChangeBlocked, LoginFailed, MissingObject, Row, Warehouse
+from snowdock.loading.warehouse import ChangeBlocked, LoginFailed, MissingObject, Row, TableLock, Warehouse
 
 ROWS_PER_FETCH = 500
 ABORT_PAUSES = (0, 0.2, 0.5, 1, 2)
@@ -40,7 +42,8 @@ def connect_snowflake(
     login: Mapping[str, object], *, database: str, warehouse: str | None, stage_folder: str
 ) -> SnowflakeWarehouse:
     connection = open_connection(login, database=database, warehouse=warehouse)
-    return SnowflakeWarehouse(connection, SnowflakeDialect(database, stage_folder))
+    again = partial(connect_snowflake, login, database=database, warehouse=warehouse, stage_folder=stage_folder)
+    return SnowflakeWarehouse(connection, SnowflakeDialect(database, stage_folder), again)
 
 
 def open_connection(login: Mapping[str, object], **overrides: object) -> SnowflakeConnection:
@@ -71,8 +74,14 @@ def classifying_errors() -> Iterator[None]:
 class SnowflakeWarehouse(Warehouse):
     sql: SnowflakeDialect
 
-    def __init__(self, connection: SnowflakeConnection, sql: SnowflakeDialect) -> None:
-        self._connection, self.sql = connection, sql
+    def __init__(
+        self,
+        connection: SnowflakeConnection,
+        sql: SnowflakeDialect,
+        connect_again: Callable[[], Warehouse] | None = None,
+    ) -> None:
+        """Only a session that loads tables needs `connect_again`."""
+        self._connection, self.sql, self._connect_again = connection, sql, connect_again
         self.session_id = str(connection.session_id)
 
     def execute(self, statement: str) -> list[Row]:
@@ -107,6 +116,10 @@ class SnowflakeWarehouse(Warehouse):
     def close(self) -> None:
         with suppress(Error, OSError):
             self._connection.close(retry=False)
+
+    def table_lock(self, table: TableName) -> TableLock:
+        assert self._connect_again
+        return SnowflakeLock(self, table, self._connect_again)
 
     def describe(self, table: TableName) -> Table:
         try:

@@ -17,6 +17,8 @@ from sqlglot import exp
 
 TableKey = tuple[str, str, str]
 LOCK_TIMEOUT_SECONDS = 5
+NO_ROLE = "PUBLIC"
+"""The role of a login that names none. It stands for an administrator, and its tables are open to all."""
 _ids = count(186_000_000_000_001)
 
 
@@ -41,6 +43,7 @@ class Fault:
 @dataclass
 class TableMetadata:
     kind: str = "TABLE"
+    owner: str = NO_ROLE
     comment: str = ""
     retention: int = 1
     change_tracking: bool = False
@@ -62,7 +65,12 @@ class Session:
         self.locks: set[TableKey] = set()
         self.temporary_tables: set[str] = set()
         self.ended = False
-        self.role = "PUBLIC"
+        self.role = NO_ROLE
+        self.lock_timeout: float = LOCK_TIMEOUT_SECONDS
+        self.has_written = False
+        self.old_view: duckdb.DuckDBPyConnection | None = None
+        self.stale_queries = 0
+        """How many more of its queries read `old_view`, and so miss another session's commit."""
 
     def key(self, table: exp.Table) -> TableKey:
         *qualifiers, name = (part.name if part.args.get("quoted") else part.name.upper() for part in table.parts)
@@ -78,7 +86,9 @@ class Session:
     def finish(self, *, commit: bool) -> None:
         if self.transaction is None:
             return
-        self.transaction, self.locks = None, set()
+        if commit and self.has_written:
+            ACCOUNT.hide_commit_from_others(self)
+        self.transaction, self.locks, self.has_written = None, set(), False
         ACCOUNT.statement_lock.notify_all()
         try:
             if commit:
@@ -89,15 +99,34 @@ class Session:
             with suppress(duckdb.TransactionException):
                 self.duck.rollback()
 
-    def lock(self, table: TableKey) -> None:
-        """UPDATE, DELETE and MERGE wait for each other's transactions, table by table."""
+    def see_commits(self) -> None:
+        """In Snowflake each statement sees what is committed. DuckDB can follow only until the transaction writes."""
+        if self.transaction is not None and not self.has_written:
+            with suppress(duckdb.TransactionException):
+                self.duck.rollback()
+            self.duck.begin()
+
+    def lock(self, table: TableKey, privilege: str) -> None:
+        """UPDATE, DELETE and MERGE need a privilege, and wait for each other's transactions, table by table."""
+        metadata = ACCOUNT.tables[table]
+        owns = self.role == metadata.owner or NO_ROLE in (self.role, metadata.owner)
+        if not owns and (privilege, self.role) not in metadata.grants:
+            raise snowflake_error(3001, f"Insufficient privileges to operate on table '{table[2]}'")
 
         def free() -> bool:
             return not any(table in other.locks for other in ACCOUNT.sessions.values() if other is not self)
 
-        if not ACCOUNT.statement_lock.wait_for(free, LOCK_TIMEOUT_SECONDS) or self.transaction is None:
+        ACCOUNT.waiting += 1
+        is_free = ACCOUNT.statement_lock.wait_for(free, self.lock_timeout)
+        ACCOUNT.waiting -= 1
+        if not is_free or self.transaction is None:
             raise snowflake_error(625, f"Statement has waited too long for a lock on table {table[2]}.")
         self.locks.add(table)
+        self.see_commits()
+
+    def unlock(self, table: TableKey) -> None:
+        self.locks.discard(table)
+        ACCOUNT.statement_lock.notify_all()
 
     def end(self) -> None:
         self.finish(commit=False)
@@ -117,6 +146,18 @@ class Account:
         self.logins = 0
         self.refuses_logins = False
         self.offline_until = 0.0
+        self.waiting = 0
+        """The number of statements that are waiting for a lock."""
+        self.queries_missing_next_commit = 0
+
+    def hide_commit_from_others(self, writer: Session) -> None:
+        """A session that is already open may miss another's fresh commit."""
+        queries, self.queries_missing_next_commit = self.queries_missing_next_commit, 0
+        for session in self.sessions.values() if queries else ():
+            if session is not writer and session.connection.database:
+                session.old_view, session.stale_queries = writer.duck.cursor(), queries
+                # DuckDB takes its snapshot when a transaction first uses a database.
+                session.old_view.execute("BEGIN; SELECT count(*) FROM duckdb_tables()").fetchall()
 
     def open_session(self, connection: FakeSnowflakeConnection) -> Session:
         with self.statement_lock:
@@ -154,6 +195,11 @@ def abort(_session: Session, what: str, number: str) -> ResultSet:
             session.finish(commit=False)
             return ResultSet()
     raise snowflake_error(2003, f"{what.title()} {number} does not exist or not authorized.")
+
+
+def set_lock_timeout(session: Session, seconds: str) -> ResultSet:
+    session.lock_timeout = int(seconds)
+    return ResultSet()
 
 
 def set_autocommit(session: Session, value: str) -> ResultSet:

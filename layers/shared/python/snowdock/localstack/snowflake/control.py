@@ -25,6 +25,13 @@ class SnowflakeControl:
             "POST", fault={"pattern": pattern, "errno": errno, "times": times, "after_running": after_running}
         )
 
+    def miss_next_commit(self, queries: int) -> None:
+        """The sessions that are open at the next commit do not see it in this many of their queries."""
+        self._request("POST", miss_next_commit=queries)
+
+    def waiting_for_locks(self) -> int:
+        return int(self._request("GET")["waiting"])
+
     def logins(self) -> int:
         return int(self._request("GET")["logins"])
 

@@ -1,8 +1,9 @@
 """Runs the stand-in's statements. Those that fakesnow lacks or gets wrong are handled here, and it runs the rest.
 
 As in Snowflake, DDL commits, a dead client's transaction stays open, NUMBER holds 38 digits, and MERGE fails on two
-rows for one key. Unlike Snowflake, a transaction reads a snapshot and cannot commit after a failed statement, times
-hold microseconds, and neither privileges nor text lengths are enforced.
+rows for one key. DML that matches no row takes no lock. Unlike Snowflake, a transaction reads a snapshot from its first
+write on and cannot commit after a failed statement, times hold microseconds, text lengths are not enforced, and nor are
+privileges, except to change the rows of another role's table.
 """
 
 from __future__ import annotations
@@ -34,6 +35,7 @@ COMMANDS: dict[str, Callable[..., ResultSet]] = {
     "SHOW TRANSACTIONS": account.show_transactions,
     r"SELECT SYSTEM\$ABORT_(SESSION|TRANSACTION)\((\d+)\)": account.abort,
     r"ALTER SESSION SET AUTOCOMMIT ?= ?(\w+)": account.set_autocommit,
+    r"ALTER SESSION SET LOCK_TIMEOUT ?= ?(\d+)": account.set_lock_timeout,
     f"LIST {_FILES}": stage.list_files,
     f"REMOVE {_FILES}": stage.remove,
     f"DESC(?:RIBE)? TABLE {_NAME}": tables.describe,
@@ -44,13 +46,14 @@ COMMANDS: dict[str, Callable[..., ResultSet]] = {
     rf"ALTER TABLE {_NAME} (?:(?:MODIFY|ALTER) COLUMN \S+ SET|ADD|SET) ((?:MASKING POLICY|ROW ACCESS POLICY|TAG) .*)": (
         tables.add_clause
     ),
-    rf"GRANT (\w+) ON TABLE {_NAME} TO ROLE (\w+)": tables.grant,
+    rf"GRANT ([\w, ]+) ON TABLE {_NAME} TO ROLE (\w+)": tables.grant,
     f"SHOW GRANTS ON TABLE {_NAME}": tables.show_grants,
     **roles.COMMANDS,
     "(?:GRANT|ALTER SESSION|(?:USE|CREATE|ALTER) (?:ROLE|USER|WAREHOUSE)) .*": lambda _session: ResultSet(),
 }
 DDL = re.compile(r"(CREATE|ALTER(?! SESSION)|DROP|COMMENT|GRANT)\b", re.IGNORECASE)
 DML = re.compile(r"(INSERT|COPY|UPDATE|DELETE|MERGE|TRUNCATE)\b", re.IGNORECASE)
+READS = re.compile(r"(SELECT|SHOW|DESC|DESCRIBE|LIST|BEGIN)\b", re.IGNORECASE)
 NEEDS_WAREHOUSE = re.compile(rf"{DML.pattern}|(SELECT|WITH)\b.*\bFROM\b|CREATE .* AS SELECT", re.IGNORECASE | re.DOTALL)
 ERRNOS: dict[type[duckdb.Error], int] = {
     duckdb.ConstraintException: 100072,
@@ -110,6 +113,7 @@ def _parse_statement_kind(command: str) -> exp.Expr:
 
 class Cursor(FakeSnowflakeCursor):
     _description: list[tuple[Any, ...]]
+    _arrow_table: Any
     _rowcount: Any
     _sfqid: Any
     _last_transformed: Any
@@ -140,6 +144,10 @@ class Cursor(FakeSnowflakeCursor):
         autocommits = bool(DML.match(statement)) and session.autocommit and session.transaction is None
         if DML.match(statement):
             session.begin()
+        session.see_commits()
+        self._duck_conn, locks = session.duck, set(session.locks)
+        if session.old_view and session.stale_queries and statement.startswith("SELECT"):
+            self._duck_conn, session.stale_queries = session.old_view, session.stale_queries - 1
         try:
             result = self._dispatch(session, statement, request)
         except (duckdb.Error, ProgrammingError):
@@ -150,6 +158,11 @@ class Cursor(FakeSnowflakeCursor):
             self._set_result(result)
         else:
             self._description = super()._describe_last_sql()
+        taken = session.locks - locks
+        if taken and not any(column[0].as_py() for column in self._arrow_table.columns):
+            session.unlock(taken.pop())
+        elif session.transaction and not READS.match(statement):
+            session.has_written = True
         if autocommits:
             session.finish(commit=True)
 
@@ -165,7 +178,7 @@ class Cursor(FakeSnowflakeCursor):
             session.finish(commit=isinstance(parsed, exp.Commit))
             return ResultSet()
         if isinstance(parsed, exp.Update | exp.Delete | exp.Merge):
-            session.lock(session.key(parsed.this))
+            session.lock(session.key(parsed.this), "DELETE" if isinstance(parsed, exp.Delete) else "UPDATE")
         if not request.get("binding_params"):
             if isinstance(parsed, exp.Merge):
                 return self._merge(parsed)

@@ -52,9 +52,12 @@ async def control(request: Request) -> Response:
     if "offline_seconds" in settings:
         ACCOUNT.offline_until = time.monotonic() + settings["offline_seconds"]
     ACCOUNT.refuses_logins = settings.get("refuse_logins", ACCOUNT.refuses_logins)
+    ACCOUNT.queries_missing_next_commit = settings.get("miss_next_commit", ACCOUNT.queries_missing_next_commit)
     if "fault" in settings:
         ACCOUNT.faults.append(Fault(**settings["fault"]))
-    return JSONResponse({} if settings else {"logins": ACCOUNT.logins, "statements": list(ACCOUNT.statements)})
+    if settings:
+        return JSONResponse({})
+    return JSONResponse({"logins": ACCOUNT.logins, "waiting": ACCOUNT.waiting, "statements": list(ACCOUNT.statements)})
 
 
 async def outage(request: Request, call_next: Callable[[Request], Awaitable[Response]]) -> Response:

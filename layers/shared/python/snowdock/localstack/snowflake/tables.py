@@ -91,8 +91,9 @@ def add_clause(session: Session, name: str, clause: str) -> ResultSet:
     return ResultSet()
 
 
-def grant(session: Session, privilege: str, name: str, role: str) -> ResultSet:
-    ACCOUNT.tables[table_key(session, name)].grants.append((privilege.upper(), role.upper()))
+def grant(session: Session, privileges: str, name: str, role: str) -> ResultSet:
+    granted = [(privilege.strip().upper(), role.upper()) for privilege in privileges.split(",")]
+    ACCOUNT.tables[table_key(session, name)].grants += granted
     return ResultSet()
 
 
@@ -140,7 +141,7 @@ def _name(identifier: exp.Expr) -> str:
 
 
 def _new_table(session: Session, create: exp.Create, table: exp.Table, old: TableMetadata) -> TableMetadata:
-    metadata = TableMetadata(grants=old.grants if create.find(exp.CopyGrantsProperty) else [])
+    metadata = TableMetadata(owner=session.role, grants=old.grants if create.find(exp.CopyGrantsProperty) else [])
     for setting in list(create.find_all(exp.Property)):
         if isinstance(setting, exp.TransientProperty):
             metadata.kind = "TRANSIENT"
