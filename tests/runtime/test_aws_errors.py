@@ -5,6 +5,7 @@ from botocore.stub import Stubber
 
 from snowdock.errors import SetupFault, Transient
 from snowdock.ledger.store import Conflict, Throttled, Write
+from snowdock.runtime.aws.queues import SqsQueues
 from snowdock.runtime.aws.secrets import SecretsManager
 from snowdock.runtime.aws.store import DynamoStore
 from snowdock.runtime.logins import with_current_secret
@@ -109,3 +110,15 @@ def test_a_request_that_is_throttled_as_a_whole_is_the_same_kind(aws, operation,
         dynamodb.add_client_error(operation, code)
         DynamoStore(aws, "ledger").write([Write(("a", str(number)), "r", None) for number in range(items)])
     assert caught.type is kind
+
+
+def test_a_dead_letter_is_sent_again_with_a_mark_and_a_foreign_one_as_it_is(aws):
+    letters = [{"Body": body, "ReceiptHandle": "r"} for body in ('{"feed": "a"}', "[1]", "text")]
+    bodies = ['{"feed": "a", "redriven": true}', "[1]", "text"]
+    entries = [{"Id": str(number), "MessageBody": body} for number, body in enumerate(bodies)]
+    with Stubber(aws.client("sqs")) as sqs:
+        sqs.add_response("receive_message", {"Messages": letters})
+        sqs.add_response("send_message_batch", {"Successful": [], "Failed": []}, {"QueueUrl": "q", "Entries": entries})
+        for _ in letters:
+            sqs.add_response("delete_message", {})
+        assert SqsQueues(aws, "").redrive("q") == 3

@@ -12,7 +12,7 @@ from datetime import UTC, datetime, timedelta
 from tests.world.capacity import Capacity
 
 from snowdock.ledger.store import MAX_WRITES, Conflict
-from snowdock.runtime.ports import ObjectGone, ObjectUnreadable
+from snowdock.runtime.ports import REDRIVEN, ObjectGone, ObjectUnreadable
 from snowdock.s3_object import S3Object
 
 MAX_RECEIVES = 12
@@ -172,7 +172,7 @@ class MemoryQueues:
     def redrive(self, queue):
         letters = [letter for letter in self.dead if letter.queue == queue]
         self.dead = [letter for letter in self.dead if letter.queue != queue]
-        self.letters += [Letter(queue, letter.body, self._now(), letter.group) for letter in letters]
+        self.letters += [Letter(queue, letter.body | {REDRIVEN: True}, self._now(), letter.group) for letter in letters]
         return len(letters)
 
     def count_dead(self, queue):

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from datetime import datetime, timedelta
 
+from pydantic import Field
+
 from snowdock.digest import digest
 from snowdock.events import Event
 from snowdock.ledger.ledger import Ledger, Record
@@ -30,6 +32,11 @@ class Incident(Record):
     message: str
     since: datetime
     last_seen: datetime
+    failing: dict[str, str] = Field(default_factory=dict)
+    """Some of the work that it holds up, by id, each with the service that failed it."""
+    mended: bool = False
+    returns: int = 0
+    """How many times in a row it has come back soon after it was mended."""
 
     def address(self) -> Address:
         return INCIDENTS, self.topic

@@ -252,6 +252,7 @@ _FORMAT_1_BY_KEY: dict[str, Callable[[Json], Json]] = {
     "lease": _lease,
     "loads": lambda old: _filled(old, {}, turn="generation"),
     "table-owners": lambda old: _filled(old, {}, feed="owner"),
+    "episodes": lambda old: _filled(old, {"failing": {}, "mended": False, "returns": 0}),
     "problems": _with_event,
     "untold": _with_event,
     "window": lambda old: _filled(old, {"posted": [], "timer_set": False}),

@@ -25,6 +25,8 @@ def holding(services: Services, lease: Lease) -> Iterator[None]:
     postpone_while_held(services, lease.held_until)
     if lease.held_until:  # it ran out instead of being given back
         lease.crash_count += 1
+    if lease.finished_generation < lease.generation:
+        services.note_earlier_failure()
     lease.generation += 1
     lease.held_until = services.surely_dead_at
     services.ledger.save(lease)

@@ -59,6 +59,10 @@ class Bucket(Protocol):
         """Does nothing if the key holds a later upload, or one that cannot be read."""
 
 
+REDRIVEN = "redriven"
+"""Marks a message that was a dead letter. SQS counts its tries from one again."""
+
+
 @dataclass(frozen=True)
 class Message:
     body: Mapping[str, object]
@@ -77,7 +81,7 @@ class Queues(Protocol):
         """Hides a message that has been received, so that it comes again after this long."""
 
     def redrive(self, queue: str) -> int:
-        """Moves some of the queue's dead letters back to it, and says how many."""
+        """Moves some of the queue's dead letters back to it, marked as REDRIVEN, and says how many."""
 
     def count_dead(self, queue: str) -> int: ...
 

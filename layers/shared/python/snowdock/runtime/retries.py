@@ -12,8 +12,10 @@ from snowdock.digest import digest
 from snowdock.errors import Postponed, SetupFault, SnowdockError, Transient
 from snowdock.events import Event, EventType
 from snowdock.ledger.store import Conflict
-from snowdock.runtime.incidents import report_once
+from snowdock.runtime.incidents import note_success, report_once
+from snowdock.runtime.ports import REDRIVEN
 from snowdock.runtime.services import Services
+from snowdock.runtime.work import Work
 
 log = logging.getLogger(__name__)
 
@@ -28,20 +30,25 @@ SETUP_FAULT_SLOWDOWN = 15  # a person must act, so quick retries would be wasted
 
 def try_message(services: Services, component: str, handle: MessageHandler, message: Mapping[str, Any]) -> float | None:
     """Gives None if the message is done with, or else the seconds after which it should come again."""
+    work = Work(component, message)
     try:
-        handle(services, message)
+        handle(work.watching(services), message)
     except Postponed as postponed:
         return postponed.seconds
     except Exception as error:  # an unknown error counts as transient: retrying loses nothing, and it is reported
         log_failure(error)
         with suppress(SnowdockError):  # the ledger or the bus may be what is down; the queues' alarms cover that
-            _alert(services, component, error)
+            _alert(services, component, work, error)
         if message.get(EXPENDABLE) and services.tries >= TRIES_BEFORE_ALERT:
             return None
         delay = 2.0**services.tries
         if isinstance(error, SetupFault):
             delay *= SETUP_FAULT_SLOWDOWN
         return min(delay, services.config.tuning.longest_retry.total_seconds())
+    # New work cannot have failed before, so it costs no read. An empty message is the sweep's own work.
+    is_repeat = services.tries > 1 or message.get(EXPENDABLE) or message.get(REDRIVEN) or not message
+    if work.follows_a_failure or (is_repeat and work.used):
+        note_success(services, work.id, work.used)
     return None
 
 
@@ -67,7 +74,7 @@ def log_failure(error: Exception, **keys: object) -> None:
     log.warning(safe_message(error), extra={"error": type(error).__name__, "frames": frames, **keys})
 
 
-def _alert(services: Services, component: str, error: Exception) -> None:
+def _alert(services: Services, component: str, work: Work, error: Exception) -> None:
     if isinstance(error, SetupFault):
         topic, kind = digest(error), EventType.SETUP_FAULT
         fix = "The work waits, and continues by itself once this is fixed."
@@ -78,4 +85,4 @@ def _alert(services: Services, component: str, error: Exception) -> None:
     else:
         return
     event = Event(kind=kind, id="", subject=component, message=safe_message(error), fix=fix, command="snowdock doctor")
-    report_once(services, topic, event, component)
+    report_once(services, topic, event, component, {work.id: work.service_behind(error)})

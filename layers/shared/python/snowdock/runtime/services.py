@@ -41,6 +41,8 @@ class Services:
     kept_connection: Callable[[], AbstractContextManager[Warehouse]]
     """Lends a session that is kept between invocations. It may miss a recent commit, so it must read no rows."""
     add_metric: Callable[[str, int], None] = lambda metric, amount: None
+    note_earlier_failure: Callable[[], None] = lambda: None
+    """Says that this work failed before, so that its success is checked against the incidents."""
     parallel_map: Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]] = map
     """Like `map`, but the calls may run in several threads."""
     now: Callable[[], datetime] = lambda: datetime.now(UTC)

@@ -12,7 +12,7 @@ from snowdock.chunks import chunks
 from snowdock.digest import digest
 from snowdock.errors import Transient
 from snowdock.runtime.aws.clients import Aws
-from snowdock.runtime.ports import Message
+from snowdock.runtime.ports import REDRIVEN, Message
 
 LONGEST_DELAY = 900
 LONGEST_POSTPONEMENT = 6 * 3600  # well inside SQS's 12 hours
@@ -35,7 +35,7 @@ class SqsQueues:
         dead = _dead_letters_of(queue)
         wanted = {"MaxNumberOfMessages": 10, "MessageSystemAttributeNames": ["MessageGroupId"], "VisibilityTimeout": 60}
         letters = self._call(dead, "receive_message", WaitTimeSeconds=1, **wanted).get("Messages", [])
-        self._send(queue, [{"MessageBody": letter["Body"], **_same_group(letter)} for letter in letters])
+        self._send(queue, [{"MessageBody": _redriven(letter["Body"]), **_same_group(letter)} for letter in letters])
         for letter in letters:
             self._call(dead, "delete_message", ReceiptHandle=letter["ReceiptHandle"])
         return len(letters)
@@ -67,6 +67,13 @@ def _entry(queue: str, message: Message) -> dict[str, Any]:
         unique = message.deduplication_id or uuid.uuid4()
         return entry | {"MessageGroupId": digest(message.group), "MessageDeduplicationId": digest(unique)}
     return entry | {"DelaySeconds": min(math.ceil(max(message.delay, 0)), LONGEST_DELAY)}
+
+
+def _redriven(body: str) -> str:
+    try:
+        return json.dumps(json.loads(body) | {REDRIVEN: True})
+    except (ValueError, TypeError, RecursionError):  # it is no JSON object, which its function will report
+        return body
 
 
 def _same_group(letter: dict[str, Any]) -> dict[str, str]:
