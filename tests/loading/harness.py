@@ -4,7 +4,7 @@ import hashlib
 import uuid
 from contextlib import contextmanager
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, timedelta
 from itertools import count
 
 from snowdock.loading.audit import AUDIT
@@ -12,11 +12,24 @@ from snowdock.loading.cycle import read_and_stage
 from snowdock.loading.file_reader import read_for_table
 from snowdock.loading.file_state import FileProgress, FileState
 from snowdock.loading.load import load_batch
-from snowdock.loading.model import Batch, FileStatus, Source, TableName
+from snowdock.loading.model import Batch, FileStatus, Source, Staged, TableName
 from snowdock.loading.rules import LoadRules
 from snowdock.loading.table_schema import describe_schema
 from snowdock.loading.table_state import read_head
 from snowdock.reading.options import ReadOptions
+
+FLAGS = ("force", "chosen", "accepted", "any_case", "dated")
+
+
+def feed_order(key, *, sent, dated=None):
+    """The order of a feed's file. `sent` and `dated` count days, and a fraction of `sent` is the time of day."""
+    sent_at = datetime(2030, 1, 1) + timedelta(days=sent)
+    day = sent_at.date() if dated is None else date(2030, 1, 1) + timedelta(days=dated)
+    return f"{day} {sent_at:%Y-%m-%dT%H:%M:%S} {key} 00000001"
+
+
+def as_bytes(content):
+    return content.encode() if isinstance(content, str) else content
 
 
 class UnreadFile(FileProgress):
@@ -47,14 +60,19 @@ class TableHarness:
     def use(self, **rules):
         self.rules = LoadRules(**rules)
 
-    def source(self, text, name=None, order=None, delivery="", force=False):
+    def source(self, text, name=None, order=None, delivery="", **flags):
         order = next(self._clock) if order is None else order
-        sha256 = hashlib.sha256(text.encode()).hexdigest()
+        sha256 = hashlib.sha256(as_bytes(text)).hexdigest()
         file = f"s3://inbox/{name or f'file{order}.csv'}"
-        return Source(uuid.uuid4().hex, "feed", file, sha256, f"{order:06}", datetime.now(UTC), delivery, force)
+        order = order if isinstance(order, str) else f"{order:06}"
+        return Source(uuid.uuid4().hex, "feed", file, sha256, order, datetime.now(UTC), delivery, **flags)
 
-    def stage(self, text, name=None, *, order=None, delivery="", force=False, **options):
-        source = self.source(text, name, order, delivery, force)
+    def withdrawal(self, name, **how):
+        return replace(self.source("", name, withdraws=True, **how), sha256=""), Staged(columns=(), parts=())
+
+    def stage(self, text, name=None, *, order=None, delivery="", **options):
+        flags = {flag: options.pop(flag) for flag in FLAGS if flag in options}
+        source = self.source(text, name, order, delivery, **flags)
         self._texts[source.load_id] = text, ReadOptions(**options)
         return self.read(source)
 
@@ -62,7 +80,7 @@ class TableHarness:
         text, options = self._texts[source.load_id]
         folder = self.scratch / uuid.uuid4().hex
         (folder / "out").mkdir(parents=True)
-        (folder / "in").write_text(text, encoding="utf-8")
+        (folder / "in").write_bytes(as_bytes(text))
         table_schema, file = self.table_schema(), UnreadFile()
         reading = read_for_table(source, folder / "in", folder / "out", options, self.rules, table_schema)
         read_and_stage(file, self.warehouse, table_schema, lambda put: reading, frozen=options.schema == "frozen")

@@ -92,7 +92,7 @@ def test_the_same_batch_again_changes_nothing_and_gives_the_same_outcomes(harnes
     assert all(outcome.notices for outcome in first)
     unstage(harness.warehouse, [staged for _, staged in batch])
     assert harness.load(*batch) == first
-    assert harness.rows("id") == [(1,), (1,), (2,)]
+    assert harness.rows("id") == [(1,), (2,)]
     assert len(harness.audit()) == 3
 
 
@@ -160,15 +160,6 @@ def test_a_late_version_with_the_next_ones_content_is_not_appended_again(harness
     harness.send("id\n1\n", "a.csv", order=1)
     harness.send("id\n2\n", "a.csv", order=3)
     assert harness.send("id\n2\n", "a.csv", order=2).status is UNCHANGED
-
-
-def test_known_content_under_a_new_name_loads_with_a_notice_or_is_skipped(harness):
-    harness.send("id\n1\n", "a.csv")
-    assert "a.csv" in harness.send("id\n1\n", "b.csv").notices[0]
-    harness.use(duplicates="skip")
-    files = harness.stage("id\n1\n"), harness.stage("id\n2\n"), harness.stage("id\n2\n")
-    assert harness.statuses(*files) == [FileStatus.DUPLICATE, LOADED, FileStatus.DUPLICATE]
-    assert harness.rows("id") == [(1,), (1,), (2,)]
 
 
 def test_force_under_append_replaces_only_the_rows_of_the_same_content(harness):

@@ -1,5 +1,6 @@
 """`snowdock load`, `snowdock setup`, and the Python API behind them."""
 
+import gzip
 import json
 import os
 import re
@@ -71,6 +72,33 @@ def test_a_file_is_recognised_through_any_path_or_link_and_is_not_read_again():
     [result] = json.loads(load("link.csv", "--json").stdout)
     assert (result["status"], result["file"]) == ("unchanged", str(Path("a.csv").resolve()))
     assert query("SELECT count(*) FROM t") == [(3,)]
+
+
+def test_a_duplicate_is_reported_once_and_loads_when_that_is_asked_for():
+    write(a="id\n1\n", b="id\n1\n")
+    load("a.csv")
+    result = load("b.csv")
+    assert (result.exit_code, result.output) == (
+        0,
+        "b.csv: It was skipped, because it has the same content as a.csv."
+        " To load such files, set duplicates to load.\n",
+    )
+    assert load("b.csv", "a.csv", "--force").stdout.splitlines()[:2] == [
+        "b.csv: skipped: it has the same content as a.csv.",
+        "a.csv: loaded 1 row into MAIN.T.",
+    ]
+    assert query("SELECT id FROM t") == [(1,)]
+    load("b.csv", "--duplicates", "load")
+    assert query("SELECT id FROM t") == [(1,), (1,)]
+
+
+def test_a_file_that_is_compressed_anew_is_unchanged():
+    statuses = []
+    for mtime in (1, 1, 2, 2, 3):
+        Path("a.csv.gz").write_bytes(gzip.compress(b"id\n1\n", mtime=mtime))
+        statuses += [result.status for result in snowdock.load("a.csv.gz", table="t", db="x.duckdb", mode="append")]
+    assert statuses == ["loaded", *["unchanged"] * 4]
+    assert query("SELECT id FROM t") == [(1,)]
 
 
 def test_the_file_loaded_last_is_the_newest():

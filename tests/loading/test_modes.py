@@ -17,6 +17,11 @@ def test_replace_file_corrects_only_that_files_rows(harness):
         LOADED,
     ]
     assert harness.rows("id") == [(4,), (7,)]
+    empty = harness.send("id\n", "b.csv")
+    assert (empty.status, "allow_empty" in empty.fix) == (FileStatus.REFUSED, True)
+    assert harness.send("id\n", "new.csv").status is LOADED
+    assert harness.rows("id") == [(4,), (7,)]
+    harness.use(mode="replace-file", allow_empty=True)
     harness.send("id\n", "b.csv")
     assert harness.rows("id") == [(4,)]
 
@@ -95,6 +100,15 @@ def test_a_delivery_loads_whole_or_not_at_all(harness):
     assert harness.statuses(first, harness.read(second[0])) == [LOADED, LOADED]
 
 
+def test_replace_takes_the_last_whole_delivery_when_a_part_of_the_newest_cannot_load(harness):
+    harness.use(mode="replace")
+    monday = harness.stage("id\n1\n", delivery="mon")
+    first, second = (harness.stage(f"id\n{n}\n", delivery="tue") for n in (2, 3))
+    unstage(harness.warehouse, [second[1]])
+    assert harness.statuses(monday, first, second) == [LOADED, HELD, FileStatus.READ_AGAIN]
+    assert harness.rows("id") == [(1,)]
+
+
 def test_siblings_that_disagree_on_a_type_load_after_being_read_again(harness):
     files = [harness.stage(f"id,code\n1,{code}\n", delivery="mon") for code in ("4100", "0042")]
     for _ in range(3):
@@ -157,7 +171,9 @@ def test_merge_refuses_a_null_key_and_a_missing_order_by_column(harness):
         ({"mode": "append", "order_by": "x"}, "order_by"),
         ({"allow_empty": True}, "allow_empty"),
         ({"duplicates": "drop"}, "duplicates"),
-        ({"mode": "replace", "duplicates": "skip"}, "duplicates"),
+        ({"mode": "merge", "key": "id", "duplicates": "skip"}, "duplicates"),
+        ({"mode": "replace", "days_ahead": -1}, "days_ahead"),
+        ({"mode": "replace", "days_ahead": "4"}, "days_ahead"),
     ],
 )
 def test_rules_that_make_no_sense_name_their_option(rules, option):

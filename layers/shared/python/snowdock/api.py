@@ -10,9 +10,9 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from snowdock.errors import Refused, SnowdockError, UsageError
+from snowdock.loading.decision import DONE_STATUSES
 from snowdock.loading.local_files import LocalLoad, ProgressCallback, owned_by_feed_error
 from snowdock.loading.model import OWN_SCHEMA, FileStatus, TableName
-from snowdock.loading.modes import DONE_STATUSES
 from snowdock.loading.rules import LoadRules
 from snowdock.loading.warehouse import Warehouse
 from snowdock.reading.options import ReadOptions

@@ -29,10 +29,9 @@ from snowdock.reading.options import ReadOptions
 @click.option(
     "--duplicates",
     type=click.Choice(["load", "skip"]),
-    default="load",
-    help="Whether to load a file whose content has already loaded under another name.",
+    help="For content that has loaded under another name. By default it is skipped, with a notice.",
 )
-@click.option("--allow-empty", is_flag=True, help="For replace: let a file with no rows empty the table.")
+@click.option("--allow-empty", is_flag=True, help="For replace and replace-file: let an empty file remove rows.")
 @click.option("--together", is_flag=True, help="Load all FILEs or none; for replace, they form the new table.")
 @click.option("--force", is_flag=True, help="Load an unchanged file again, in place of its earlier rows.")
 @click.option("--json", "as_json", is_flag=True, help="Print each file's result as JSON.")
@@ -57,7 +56,7 @@ def command(files: tuple[Path, ...], key: tuple[str, ...], as_json: bool, option
     if as_json:
         click.echo(json.dumps([dataclasses.asdict(result) for result in results], indent=2))
     else:
-        _report(results)
+        _report(results, replaces=flags["mode"] == "replace")
     sys.exit(0 if all(result.done for result in results) else 1)
 
 
@@ -70,10 +69,12 @@ def _show_status(text: str) -> None:
         click.echo(f"\r\x1b[K{text}", nl=False, err=True)
 
 
-def _report(results: list[FileResult]) -> None:
+def _report(results: list[FileResult], *, replaces: bool) -> None:
     here = f"{Path.cwd()}/"
     for result in results:
-        for line in (_summary(result), *result.notices):
+        # A duplicate's notice says all that its summary would.
+        has_summary = not (result.status is FileStatus.DUPLICATE and result.notices)
+        for line in (_summary(result, replaces), *result.notices) if has_summary else result.notices:
             # A name or a cell could otherwise send commands to the terminal.
             text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in f"{result.file}: {line}")
             click.echo(text.replace(here, "") if here != "//" else text, err=not result.done)
@@ -83,13 +84,13 @@ def _report(results: list[FileResult]) -> None:
         click.echo(f"{len(results):,} files: {tally}; {_rows(sum(result.rows for result in results))}.")
 
 
-def _summary(result: FileResult) -> str:
+def _summary(result: FileResult, replaces: bool) -> str:
     if result.status is FileStatus.LOADED:
         rejected = f"; {_rows(result.rejected_rows)} went to SNOWDOCK.REJECTS" if result.rejected_rows else ""
         return f"loaded {_rows(result.rows)} into {result.table}{rejected}."
     if result.status is FileStatus.UNCHANGED:
         return "unchanged since it was loaded."
-    if result.status is FileStatus.SUPERSEDED:
+    if result.status is FileStatus.SUPERSEDED and replaces:
         return f"skipped: {result.message} With --together, all FILEs replace the table as one."
     return f"{'skipped' if result.done else 'refused'}: {result.message}"
 

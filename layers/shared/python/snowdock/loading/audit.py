@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from snowdock.columns import ColumnType, Kind
+from snowdock.digest import digest
 from snowdock.errors import SetupFault
 from snowdock.loading.dialect import Dialect, Value
 from snowdock.loading.model import OWN_SCHEMA, ErrorRow, FileStatus, Outcome, ReasonCode, Source, Staged, TableName
@@ -48,6 +49,55 @@ _COLUMNS = {
         **dict.fromkeys(["load_number", "format_version"], _COUNT),
     },
 }
+
+
+# Two keys of `decisions` have fixed places, first and last, so that any warehouse finds them without parsing JSON.
+_UNPACKED = '{"unpacked_sha256": "'
+CONTENT_SQL = (
+    f"CASE WHEN LEFT(decisions, {len(_UNPACKED)}) = '{_UNPACKED}'"
+    f" THEN SUBSTR(decisions, {len(_UNPACKED) + 1}, 64) ELSE sha256 END"
+)
+"""The checksum of a file's unpacked content."""
+ORIGINAL_KEY_SQL = "LEFT(RIGHT(decisions, 26), 24)"
+"""The `name_key` of a file's original. For a file that has none, it is text that is no name's key."""
+
+
+@dataclass(frozen=True)
+class Identity:
+    """What later loads must know of a file, beyond its name and its bytes. The fields are keys of `decisions`."""
+
+    unpacked_sha256: str = ""
+    original: str = ""
+    """The name that this file, or an earlier version of it, was a duplicate of."""
+    same_file: bool | None = None
+    """Whether it counts as that file, so that a correction under either name replaces the same rows."""
+    earlier_rows: str = ""
+    """`replaced` or `kept`, if the file had rows already. `overwritten` if a later file of its batch replaced it."""
+
+    @classmethod
+    def from_decisions(cls, decisions: Mapping[str, Any]) -> Identity:
+        return cls(**{name: decisions[name] for name in cls.__dataclass_fields__ if name in decisions})
+
+
+@dataclass(frozen=True)
+class IdentifiedOutcome(Outcome):
+    """An outcome on its way to the audit table, which alone stores the identity."""
+
+    identity: Identity = Identity()
+
+
+def with_identity(outcome: Outcome, identity: Identity) -> Outcome:
+    if identity == Identity():
+        return outcome
+    return replace(IdentifiedOutcome(**vars(outcome)), identity=identity)
+
+
+def identity_of(outcome: Outcome) -> Identity:
+    return outcome.identity if isinstance(outcome, IdentifiedOutcome) else Identity()
+
+
+def name_key(file: str) -> str:
+    return digest(file.lower())
 
 
 def own_table(sql: Dialect, name: TableName) -> Table:
@@ -102,18 +152,23 @@ def _decisions(staged: Staged | None, outcome: Outcome) -> str | None:
 
     They share a column because adding one would break users' `SELECT *` views of the audit table.
     """
-    decisions = dict(staged.decisions) if staged else {}
+    identity = identity_of(outcome)
+    decisions: dict[str, object] = {name: value for name, value in vars(identity).items() if value not in ("", None)}
+    if staged:
+        decisions |= staged.decisions
     if outcome.reason:
         decisions["reason"] = outcome.reason
     if outcome.column_changes:
         decisions["column_changes"] = outcome.column_changes
+    if identity.original:
+        decisions["original_key"] = name_key(identity.original)
     return json.dumps(decisions, ensure_ascii=False) if staged or decisions else None
 
 
 def outcome_from_row(row: Row) -> Outcome:
     """The outcome that `audit_row` recorded, from a row with OUTCOME_COLUMNS."""
     decisions = json.loads(row["decisions"] or "{}")
-    return Outcome(
+    outcome = Outcome(
         FileStatus(row["status"]),
         rows=int(row["rows_loaded"]),
         rejected_rows=int(row["rows_rejected"]),
@@ -124,6 +179,7 @@ def outcome_from_row(row: Row) -> Outcome:
         reason=next((code for code in ReasonCode if code == decisions.get("reason")), None),
         column_changes=tuple(decisions.get("column_changes", ())),
     )
+    return with_identity(outcome, Identity.from_decisions(decisions))
 
 
 def file_error(source: Source, outcome: Outcome, failed_at: datetime) -> ErrorRow:

@@ -62,6 +62,7 @@ def read_and_stage(
             decisions=reading.decisions,
             notices=reading.notices,
             learned_hints=reading.learned_hints,
+            unpacked_sha256=reading.unpacked_sha256,
         )
     )
 

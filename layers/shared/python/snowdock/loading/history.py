@@ -2,38 +2,101 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+import json
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import zip_longest
 
-from snowdock.loading.audit import AUDIT, OUTCOME_COLUMNS, outcome_from_row
-from snowdock.loading.model import FileStatus, Outcome, Source, StagedFile
+from snowdock.loading.audit import (
+    AUDIT,
+    CONTENT_SQL,
+    ORIGINAL_KEY_SQL,
+    OUTCOME_COLUMNS,
+    Identity,
+    name_key,
+    outcome_from_row,
+)
+from snowdock.loading.dialect import statement_chunks
+from snowdock.loading.model import FileStatus, Outcome, Source, Staged, StagedFile
+from snowdock.loading.order import day_of
 from snowdock.loading.table import Table
 from snowdock.loading.table_state import TableState, audit_filter
 from snowdock.loading.warehouse import Warehouse
 
+MAX_NAMESAKES = 20
+"""A sender can repeat one content under thousands of names, so only this many of the latest are fetched."""
+_IS_VERSION = (
+    "(status IN ('loaded', 'unchanged', 'duplicate')"
+    """ OR (status = 'superseded' AND decisions LIKE '%"earlier_rows": "overwritten"%'))"""
+)
+
 
 @dataclass(frozen=True)
 class FileVersion:
-    """An earlier arrival of a file name, which was either loaded or skipped because its content was already loaded."""
+    """An arrival of a file name that was loaded, or skipped because its content was already loaded."""
 
+    file: str
     order: str
     sha256: str
+    """Empty for a withdrawal."""
     load_id: str
-    loaded: bool
+    status: FileStatus
+    rows: int
+    identity: Identity
+    load_number: int = 0
+    table_id: str = ""
+
+    @classmethod
+    def of(cls, source: Source, staged: Staged, status: FileStatus) -> FileVersion:
+        identity = Identity(staged.unpacked_sha256)
+        return cls(source.file, source.order, source.sha256, source.load_id, status, staged.rows, identity)
+
+    @property
+    def checksums(self) -> set[str]:
+        """An audit row need not have the unpacked checksum, so either of the two shows that content is the same."""
+        return {self.sha256, self.identity.unpacked_sha256} - {""}
+
+    @property
+    def is_duplicate(self) -> bool:
+        return self.status is FileStatus.DUPLICATE
+
+    @property
+    def is_withdrawal(self) -> bool:
+        return self.status is FileStatus.LOADED and not self.sha256
+
+    def has_content_of(self, other: FileVersion) -> bool:
+        return not self.checksums.isdisjoint(other.checksums)
+
+
+def by_order(version: FileVersion) -> str:
+    return version.order
+
+
+def neighbours(versions: Sequence[FileVersion], order: str) -> Sequence[FileVersion]:
+    """The version just before `order` and, for a file that is loading late, the one just after it.
+
+    Only these can make a file unchanged. So the contents A, A load once, but A, B, A load three times.
+    """
+    at = bisect_right(versions, order, key=by_order)
+    return versions[max(at - 1, 0) : at + 1]
 
 
 @dataclass(frozen=True)
 class History:
-    """What the audit table says about a batch's file names and contents, since the table was last replaced."""
+    """What the audit table says about a batch's files, in the order of loading.
+
+    Each part is read when it is first asked for, so that a mode pays only for what it uses.
+    """
 
     state: TableState
-    versions: dict[str, list[FileVersion]] = field(default_factory=dict)
-    """By file name, oldest first. Each list starts at the last version that is older than the whole batch."""
-    names_with_rows: frozenset[str] = frozenset()
-    """The file names that have loaded at least one row."""
-    names_by_content: dict[str, set[str]] = field(default_factory=dict)
-    """By SHA-256, up to two names that loaded it. Two are enough to find one that differs from a given name."""
+    of_names: Callable[[], list[FileVersion]] = list
+    """The versions of the batch's names, since the table was last replaced."""
+    related: Callable[[], list[FileVersion]] = list
+    """Those, and the versions of other names that have had the same content or count as the same file."""
+    before_drop: Callable[[], list[FileVersion]] = list
+    """The same, from the last table of this name that has been dropped."""
 
 
 def read_outcomes(warehouse: Warehouse, load_ids: Iterable[str]) -> dict[str, Outcome]:
@@ -48,33 +111,98 @@ def read_outcomes(warehouse: Warehouse, load_ids: Iterable[str]) -> dict[str, Ou
 
 def read_history(warehouse: Warehouse, table: Table, state: TableState, files: Sequence[StagedFile]) -> History:
     """Finds the earlier arrivals that had the same name, or the same content, as one of these files."""
-    return read_versions(warehouse, table, state, [source for source, _ in files])
+    sql, sources = warehouse.sql, [source for source, _ in files]
+    checksums = {checksum for source, staged in files for checksum in (source.sha256, staged.unpacked_sha256)} - {""}
+    reader = VersionReader.of_table(warehouse, table, state, sources)
+
+    def before_drop() -> list[FileVersion]:
+        dropped = f"table_name = {sql.text(str(table.name))} AND table_id <> {sql.text(table.id)}"
+        versions = VersionReader(warehouse, dropped, sources).related(checksums)
+        return [version for version in versions if version.table_id == versions[-1].table_id]
+
+    return History(state, cache(reader.of_names), cache(lambda: reader.related(checksums)), cache(before_drop))
 
 
-def read_versions(warehouse: Warehouse, table: Table, state: TableState, sources: Sequence[Source]) -> History:
-    """Finds the earlier arrivals that had the same name, or the same content, as one of these files."""
-    if not (sources and table.columns):
-        return History(state)
-    sql = warehouse.sql
-    rows = f"{sql.table(AUDIT)} WHERE {audit_filter(sql, table)} AND load_number >= {state.replaced_in}"
-    # A name that is sent every minute has a long history, so only its recent versions are fetched.
-    recent = f"file_order >= {sql.text(min('' if source.force else source.order for source in sources))}"
-    versions, with_rows, by_content = defaultdict(list), set(), {}
-    for names in sql.in_lists(source.file for source in sources):
-        for row in warehouse.execute(
-            "SELECT file, file_order, sha256, load_id, status, MAX(rows_loaded) OVER (PARTITION BY file) AS most_rows"
-            f" FROM {rows} AND file IN {names} AND status IN ('loaded', 'unchanged', 'duplicate') QUALIFY {recent} OR"
-            f" ROW_NUMBER() OVER (PARTITION BY file, {recent} ORDER BY file_order DESC, load_number DESC) = 1"
-            " ORDER BY file_order, load_number"
+@dataclass(frozen=True)
+class VersionReader:
+    warehouse: Warehouse
+    condition: str
+    """Which audit rows count. Empty if none do."""
+    sources: Sequence[Source]
+
+    @classmethod
+    def of_table(
+        cls, warehouse: Warehouse, table: Table, state: TableState, sources: Sequence[Source]
+    ) -> VersionReader:
+        condition = f"{audit_filter(warehouse.sql, table)} AND load_number >= {state.replaced_in}"
+        return cls(warehouse, condition if table.columns else "", sources)
+
+    def of_names(self) -> list[FileVersion]:
+        return _in_load_order(self._named({source.file for source in self.sources}))
+
+    def related(self, checksums: set[str]) -> list[FileVersion]:
+        """Follows contents to the names that loaded them, and duplicates to their originals and back.
+
+        Most batches have neither, and take one round.
+        """
+        found: list[FileVersion] = []
+        names, seen = {source.file for source in self.sources}, set[str]()
+        while names or checksums:
+            seen |= names | checksums
+            new = [*self._named(names), *self._linked(checksums, names)]
+            found += new
+            names = {name for version in new for name in (version.file, version.identity.original) if name} - seen
+            # A duplicate's audit row need not name its original.
+            checksums = {v.sha256 for v in new if v.is_duplicate and not v.identity.original} - seen
+        return _in_load_order(found)
+
+    def _named(self, names: set[str]) -> Iterator[FileVersion]:
+        """A name that is sent every minute has a long history, so of its old versions only each kind's last is read."""
+        if not names:
+            return
+        sql = self.warehouse.sql
+        recent = f"file_order >= {sql.text(min('' if source.force else source.order for source in self.sources))}"
+        kind = """status, rows_loaded > 0, sha256 = '', decisions LIKE '%"earlier_rows": "replaced"%'"""
+        last = f"PARTITION BY table_id, file, {kind}, {recent} ORDER BY file_order DESC, load_number DESC"
+        form = "LOWER({})" if any(source.any_case for source in self.sources) else "{}"
+        for chunk in statement_chunks(form.format(sql.text(name)) for name in sorted(names)):
+            named = f"{form.format('file')} IN ({', '.join(chunk)})"
+            yield from self._select(named, f"{recent} OR ROW_NUMBER() OVER ({last}) = 1")
+
+    def _linked(self, checksums: set[str], names: set[str]) -> Iterator[FileVersion]:
+        """The latest loads of these contents, overall and under the batch's dates, and these names' duplicates."""
+        sql, nothing = self.warehouse.sql, "('-')"
+        days = next(sql.in_lists(day_of(source.order) for source in self.sources if source.dated), nothing)
+        lists = zip_longest(sql.in_lists(checksums), sql.in_lists(map(name_key, names)), fillvalue=nothing)
+        for contents, keys in lists:
+            is_linked = f"{ORIGINAL_KEY_SQL} IN {keys}"
+            has_content = f"rows_loaded > 0 AND (sha256 IN {contents} OR {CONTENT_SQL} IN {contents})"
+            group = f"CASE WHEN {is_linked} THEN {ORIGINAL_KEY_SQL} ELSE {CONTENT_SQL} END"
+            latest = f"PARTITION BY {group}, status, LEFT(file_order, 10) IN {days} ORDER BY load_number DESC"
+            yield from self._select(
+                f"({is_linked} OR ({has_content}))", f"ROW_NUMBER() OVER ({latest}, file_order DESC) <= {MAX_NAMESAKES}"
+            )
+
+    def _select(self, where: str, qualify: str) -> Iterator[FileVersion]:
+        if not self.condition:
+            return
+        for row in self.warehouse.execute(
+            "SELECT file, file_order, sha256, load_id, status, rows_loaded, decisions, load_number, table_id"
+            f" FROM {self.warehouse.sql.table(AUDIT)} WHERE {self.condition} AND {_IS_VERSION} AND {where}"
+            f" QUALIFY {qualify}"
         ):
-            loaded = row["status"] == FileStatus.LOADED
-            versions[row["file"]].append(FileVersion(row["file_order"], row["sha256"], row["load_id"], loaded))
-            if row["most_rows"]:
-                with_rows.add(row["file"])
-    for digests in sql.in_lists(source.sha256 for source in sources):
-        for row in warehouse.execute(
-            f"SELECT sha256, MIN(file) AS one, MAX(file) AS another FROM {rows}"
-            f" AND sha256 IN {digests} AND rows_loaded > 0 GROUP BY sha256"
-        ):
-            by_content[row["sha256"]] = {row["one"], row["another"]}
-    return History(state, dict(versions), frozenset(with_rows), by_content)
+            yield FileVersion(
+                file=row["file"],
+                order=row["file_order"],
+                sha256=row["sha256"],
+                load_id=row["load_id"],
+                status=FileStatus(row["status"]),
+                rows=int(row["rows_loaded"]),
+                identity=Identity.from_decisions(json.loads(row["decisions"] or "{}")),
+                load_number=int(row["load_number"]),
+                table_id=row["table_id"],
+            )
+
+
+def _in_load_order(versions: Iterable[FileVersion]) -> list[FileVersion]:
+    return sorted(set(versions), key=lambda v: (v.load_number, not v.is_withdrawal, v.order, v.load_id))

@@ -16,13 +16,14 @@ from tempfile import TemporaryDirectory
 
 from snowdock.columns import LOAD_ID, SOURCE_FILE, LearnedHints, TableSchema
 from snowdock.errors import Refused, SnowdockError, Transient
+from snowdock.loading.audit import Identity, with_identity
 from snowdock.loading.cycle import PutPart, load_staged, read_and_stage
+from snowdock.loading.decision import UNCHANGED, held_for
 from snowdock.loading.file_reader import read_for_table
 from snowdock.loading.file_state import FileProgress, FileState
-from snowdock.loading.history import read_versions
+from snowdock.loading.history import VersionReader
 from snowdock.loading.load import load_batch
 from snowdock.loading.model import FileStatus, Outcome, Source, Staged, TableName
-from snowdock.loading.modes import UNCHANGED, held_for, is_unchanged
 from snowdock.loading.rules import LoadRules
 from snowdock.loading.staging import put_part, unstage
 from snowdock.loading.table import Table
@@ -111,11 +112,13 @@ class LocalLoad:
 
     def _skip_unchanged(self, table: Table, head: AuditHead, files: Sequence[_LocalFile]) -> None:
         """A file with the same bytes as at its last load need not even be read."""
-        sources = [] if self.rules.mode == "replace" else [file.unhashed for file in files]
-        versions = read_versions(self.warehouse, table, head.state, sources).versions
+        sources = [file.unhashed for file in files if not file.unhashed.force and self.rules.mode != "replace"]
+        versions = VersionReader.of_table(self.warehouse, table, head.state, sources).of_names()
+        latest = {version.file: version for version in sorted(versions, key=lambda version: version.order)}
         for file in files:
-            if file.unhashed.file in versions and is_unchanged(file.source, versions[file.unhashed.file], self.rules):
-                file.mark_decided(UNCHANGED)
+            last = latest.get(file.unhashed.file)
+            if last and not last.is_duplicate and last.sha256 == file.source.sha256:
+                file.mark_decided(with_identity(UNCHANGED, Identity(last.identity.unpacked_sha256)))
 
     def _load_in_rounds(self, files: Sequence[_LocalFile], learned_hints: LearnedHints) -> dict[str, Outcome]:
         """Gives each file's outcome, by load id.

@@ -15,6 +15,10 @@ FEED_ORDER = re.compile(r"(?P<day>\d{4}-\d\d-\d\d) (?P<sent>\d{4}-\d\d-\d\dT\S+)
 """The orders of local files and of copied tables have other forms, with no date from a path."""
 
 
+def day_of(order: str) -> str:
+    return order[:10]
+
+
 def days_ahead_of_upload(order: str) -> int:
     found = FEED_ORDER.fullmatch(order)
     return (date.fromisoformat(found["day"]) - date.fromisoformat(found["sent"][:10])).days if found else 0
@@ -25,13 +29,31 @@ def bounded(order: str, days_ahead: int) -> str:
     return order[11:21] + order[10:] if days_ahead_of_upload(order) > days_ahead else order
 
 
+def later_dated(order: str, winner: str) -> str:
+    """The key of the file with the order `winner`, if it is newer by its date alone: the other file came last."""
+    ours, theirs = FEED_ORDER.fullmatch(order), FEED_ORDER.fullmatch(winner)
+    if ours and theirs and ours["sent"] >= theirs["sent"] and ours["day"] < theirs["day"]:
+        return theirs["key"]
+    return ""
+
+
 def passed_over(order: str, winner: str) -> Outcome:
     """The outcome of a file that does not replace its table, because the file with the order `winner` is newer.
 
     If it was uploaded last all the same, its sender may have meant it to be the table, so a notice names the winner.
     """
-    ours, theirs = FEED_ORDER.fullmatch(order), FEED_ORDER.fullmatch(winner)
-    notices: tuple[str, ...] = ()
-    if ours and theirs and ours["sent"] >= theirs["sent"] and ours["day"] < theirs["day"]:
-        notices = (f"It came last, but the table holds {theirs['key']}, which has a later date.",)
+    key = later_dated(order, winner)
+    notices = (f"It came last, but the table holds {key}, which has a later date.",) if key else ()
     return Outcome(FileStatus.SUPERSEDED, reason=ReasonCode.NEWER_FILE, cause="another file is newer", notices=notices)
+
+
+def dated_ahead(order: str, days_ahead: int) -> Outcome | None:
+    """The outcome of a file that is dated too far ahead to load without a person's word. None for any other file."""
+    if (days := days_ahead_of_upload(order)) <= days_ahead:
+        return None
+    return Outcome(
+        FileStatus.WAITING,
+        reason=ReasonCode.DATED_AHEAD,
+        cause=f"it is dated {day_of(order)}, which is {days:,} day{'' if days == 1 else 's'} after it was uploaded",
+        fix=f"If the date is a mistake, ask the sender for it under the right one. If not, set days_ahead to {days}.",
+    )

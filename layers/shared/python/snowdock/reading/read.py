@@ -5,6 +5,7 @@ from __future__ import annotations
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from snowdock.columns import TableSchema
@@ -18,7 +19,7 @@ from snowdock.reading.output.writer import ParquetWriter
 from snowdock.reading.result import Part, ReadResult
 from snowdock.reading.summary import summarise
 from snowdock.reading.types.matching import match_columns
-from snowdock.reading.unpack import naming_member, unpack
+from snowdock.reading.unpack import naming_member, unpack, unpacked_sha256
 
 
 def read(
@@ -56,7 +57,7 @@ def read(
         _, first = writer.bad_rows()[0]
         rows = "1 bad row was" if rejects.rows == 1 else f"{rejects.rows} bad rows were"
         context.notices.append(f"{rows} set aside. The first is on line {first.line}: {first.cause}.")
-    return summarise(grids, columns, parts, rejects, context)
+    return replace(summarise(grids, columns, parts, rejects, context), unpacked_sha256=unpacked_sha256(members))
 
 
 @contextmanager

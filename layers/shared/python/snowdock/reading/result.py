@@ -43,6 +43,8 @@ class ReadResult:
     """New and changed hints, to merge into the table's learned hints once the file has loaded."""
     reasons: dict[str, TypeReason] = field(default_factory=dict, repr=False)
     """By column name. These contain cell values, so show them to a person who inspects the file, but never log them."""
+    unpacked_sha256: str = ""
+    """For a compressed file or an archive, the checksum of what it holds."""
 
     @property
     def rows(self) -> int:

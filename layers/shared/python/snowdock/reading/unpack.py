@@ -6,6 +6,7 @@ import bz2
 import errno
 import fnmatch
 import gzip
+import hashlib
 import lzma
 import re
 import sys
@@ -13,6 +14,7 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -47,6 +49,7 @@ _DECOMPRESSORS: dict[str, Callable[[Path], Any]] = {
     "zstd": zstd.open,
 }
 _SYSTEM_FILES = re.compile(r"(^|/)(__MACOSX/|\.[^/.]|~\$|(Thumbs\.db|desktop\.ini|_SUCCESS)$)", re.IGNORECASE)
+_SHA256_OF_NOTHING = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
 _CORRUPTION_ERRORS = (
     EOFError,
     ValueError,
@@ -69,6 +72,8 @@ class ArchiveMember:
     """None for text, whose format is detected after it has been decoded."""
     containers: tuple[str, ...]
     """What it was packed in, outermost first, such as ("gzip", "tar")."""
+    sha256: str
+    """Empty if the file was not packed, since the caller has that checksum already."""
 
 
 def unpack(path: Path, context: ReadContext) -> list[ArchiveMember]:
@@ -81,6 +86,14 @@ def unpack(path: Path, context: ReadContext) -> list[ArchiveMember]:
         cause = f"no member of the archive matches {pattern!r}" if pattern else "the archive is empty"
         raise Refused(cause, fix=f"Check {option('members')}." if pattern else "Ask the sender for it again.")
     return members
+
+
+def unpacked_sha256(members: list[ArchiveMember]) -> str:
+    """The checksum of what a file holds, however it was packed and named. For one member it is the plain file's."""
+    checksums = sorted(member.sha256 for member in members if member.sha256 != _SHA256_OF_NOTHING)
+    if len(checksums) > 1:
+        return hashlib.sha256(" ".join(checksums).encode()).hexdigest()
+    return (checksums or [_SHA256_OF_NOTHING])[0]
 
 
 @contextmanager
@@ -113,6 +126,7 @@ class _Unpacker:
         self.limit = min(limits.MAX_UNPACKED_BYTES, plausible)
         self.unpacked = 0
         self.entries = 0
+        self.checksums: dict[Path, str] = {}
 
     def members(self, path: Path, name: str, containers: tuple[str, ...]) -> Iterator[ArchiveMember]:
         with path.open("rb") as file:
@@ -124,7 +138,7 @@ class _Unpacker:
             if container == "zip" and (format := self._zip_based_format(path)):
                 container = None
             if container is None:
-                yield ArchiveMember(path, name, format, containers)
+                yield ArchiveMember(path, name, format, containers, self.checksums.get(path, ""))
                 return
             if len(containers) == limits.MAX_ARCHIVE_DEPTH:
                 cause = f"archives are nested beyond the limit of {len(containers)}"
@@ -177,11 +191,21 @@ class _Unpacker:
         return wanted
 
     def _extract(self, source: IO[bytes]) -> Path:
-        path = self.context.new_file()
-        with source, path.open("wb") as target:
-            while block := source.read(MB):
-                self._count_bytes(len(block))
+        path, checksum = self.context.new_file(), hashlib.sha256()
+        with source, path.open("wb") as target, ThreadPoolExecutor(1) as saver:
+
+            def save(block: bytes) -> None:
+                checksum.update(block)
                 target.write(block)
+
+            # Each block is hashed and written while the next is unpacked, so the checksum takes no extra time.
+            block = source.read(MB)
+            while block:
+                self._count_bytes(len(block))
+                saved = saver.submit(save, block)
+                block = source.read(MB)
+                saved.result()
+        self.checksums[path] = checksum.hexdigest()
         return path
 
     def _count_bytes(self, size: int) -> None:

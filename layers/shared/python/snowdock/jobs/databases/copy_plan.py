@@ -58,7 +58,9 @@ class CopyPlan:
             mode=mode,
             key=tuple(filter(None, keys)) if is_merge else (),
             order_by=(text(settings.order_by or "") or None) if is_merge else None,
-            allow_empty=settings.allow_empty and mode == "replace",
+            # Each run loads whatever it selects, and under replace-file that may well be no rows.
+            duplicates="load",
+            allow_empty=mode == "replace-file" or (settings.allow_empty and mode == "replace"),
         )
 
     def query(self, database: Database) -> BoundStatement:
