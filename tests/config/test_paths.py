@@ -3,6 +3,7 @@ from datetime import date
 from itertools import product
 
 import pytest
+from tests.world.world import World
 
 from snowdock.config.paths import Match, pattern
 
@@ -44,3 +45,69 @@ def test_two_patterns_overlap_exactly_when_some_key_matches_both():
     matches = {text: {key for key in keys if pattern(text).match(key)} for text in texts if "**" not in text}
     for ours, theirs in product(matches, repeat=2):
         assert pattern(ours).overlaps(pattern(theirs)) == bool(matches[ours] & matches[theirs]), (ours, theirs)
+
+
+@pytest.mark.parametrize(
+    ("text", "key"),
+    [
+        *(("in/*", f"in/a.csv{end}") for end in (".filepart", ".part", ".tmp", ".TMP", ".crdownload", "._COPYING_")),
+        ("in/*", "in/a.csv.5f3c9a1e.partial"),
+        ("in/*.xlsx", "in/~$book.xlsx"),
+        ("in/*.csv", "in/._a.csv"),
+        ("in/*.*", "in/.DS_Store"),
+        ("in/*.done", "in/.done"),
+        ("*", ".hidden"),
+        ("in/{table}", "in/orders.tmp"),
+        ("in/**/*.csv", "in/_temporary/0/task_1/part-0001.csv"),
+        ("in/*/*.csv", "in/_Temporary/a.csv"),
+        ("**/*.csv", "_temporary/a.csv"),
+        ("in/**/*.csv", "in/.spark-staging-7f2c/day=1/part-0001.csv"),
+        ("in/**/*", "in/.hive-staging_hive_2031-01-02/000000_0"),
+        ("in/**/*.csv", "in/__magic_job-7f2c/tasks/part-0001.csv"),
+        ("in/*.tmp", "in/.a.tmp"),
+        ("in/_temporary/*", "in/_temporary/a.csv.part"),
+        ("in/*.part.*", "in/a.part.csv.part"),
+        (".in/*", ".in/.a"),
+        ("in.tmp/*", "in.tmp/a.tmp"),
+    ],
+)
+def test_a_wildcard_does_not_take_a_temporary_name(text, key):
+    assert pattern(text).match(key) is None and pattern(text).ignores(key)
+
+
+@pytest.mark.parametrize(
+    ("text", "key"),
+    [
+        ("in/*.tmp", "in/a.TMP"),
+        ("in/*.TMP*", "in/a.tmp"),
+        ("in/{date}.part", "in/2031-01-02.part"),
+        ("in/.done", "in/.done"),
+        ("in/**/.*", "in/a/.done"),
+        ("in/~$*", "in/~$a"),
+        ("in/_temporary/*.csv", "in/_temporary/a.csv"),
+        ("in/**/_temporary/**/*.csv", "in/a/_temporary/0/_temporary/a.csv"),
+        ("in/.spark-staging-*/*", "in/.spark-staging-1/a.csv"),
+        *(("in/*", f"in/{name}") for name in ("report.part.csv", "part-0001", "a.part1", "a.tmp.csv", "counterpart")),
+        *(("in/*", f"in/{name}") for name in ("_SUCCESS", "_temporary", "_temporary.csv", "~a.csv", "a~$.csv")),
+        *(("in/**/*", f"in/{folder}/a.csv") for folder in (".", ".v2", "tmp", "a.tmp", "staff_temporary", "__magical")),
+    ],
+)
+def test_a_path_that_spells_it_out_does_and_a_name_that_is_only_similar_matches(text, key):
+    assert pattern(text).match(key) and not pattern(text).ignores(key)
+
+
+def test_a_temporary_name_that_the_path_does_not_cover_is_not_counted_as_ignored():
+    assert not any(pattern("in/*.csv").ignores(key) for key in ("in/a.csv.tmp", "out/.a.csv", "in/_temporary/"))
+
+
+def test_temporary_files_neither_load_nor_complete_a_delivery(tmp_path):
+    feeds = "{a: {path: a/*, wait_for: {trigger: 'a/*_DONE*'}}, b: {path: b/*, wait_for: {files: ['*stock*']}}}"
+    world = World(tmp_path, f"feeds: {feeds}")
+    for key in ("a/x.csv", "a/x.csv.filepart", "a/x_DONE.tmp", "b/.stock.csv.Ab12Cd"):
+        world.upload(key, f"id\n{len(key)}\n")
+    world.run(minutes=20)
+    assert world.rows("a") == world.rows("b") == []
+    world.upload("a/x_DONE")
+    world.upload("b/stock.csv", "id\n1\n")
+    world.run(minutes=20)
+    assert (world.rows("a"), world.rows("b")) == ([len("a/x.csv")], [1])

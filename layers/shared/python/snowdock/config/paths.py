@@ -14,6 +14,10 @@ DATE_FIELDS = {"%Y": 4, "%y": 2, "%m": 2, "%d": 2}
 MAX_WILDCARDS = 6  # keeps matching quick on a hostile key
 TOKEN = re.compile(r"\*\*/|\*\*|\{[^{}]*\}|.", re.DOTALL)
 ANY, IN_FOLDER, DIGIT = ".", "[^/]", "[0-9]"
+# What programs call a file, or its folder, while they write it. All are in lower case.
+TEMPORARY_STARTS = (".", "~$")
+TEMPORARY_ENDS = (".filepart", ".part", ".partial", ".tmp", ".crdownload", "._copying_")
+TEMPORARY_FOLDER = re.compile(r"(?:^|/)(_temporary(?=/)|__magic(?=/|_job-)|\.spark-staging|\.hive-staging)")
 
 
 class Atom(NamedTuple):
@@ -34,7 +38,10 @@ class Match:
 
 
 class Pattern:
-    """Folders match exactly, as S3 lists them. The file's own name matches in any letter case."""
+    """Folders match exactly, as S3 lists them. The file's own name matches in any letter case.
+
+    A temporary name matches only if the pattern spells out each thing that makes it temporary.
+    """
 
     def __init__(self, text: str) -> None:
         self.text = text
@@ -46,6 +53,7 @@ class Pattern:
         # {date} and **/ can each match in several ways. A variant is the atoms of one combination of those ways.
         self._variants = [_ignore_case_of_name(sum(parts, ())) for parts in product(*map(_alternatives, tokens))]
         self._expressions = [re.compile("".join(map(_expression, variant)), re.DOTALL) for variant in self._variants]
+        self._spelled_out = _temporary_signs(re.sub(r"\*(?=/|$)", "", text))
 
     @property
     def prefix(self) -> str:
@@ -57,6 +65,14 @@ class Pattern:
         return {_folder(variant, day) for variant in self._variants}
 
     def match(self, key: str) -> Match | None:
+        found = self._match_any_name(key)
+        return found if found and _temporary_signs(key) <= self._spelled_out else None
+
+    def ignores(self, key: str) -> bool:
+        """Whether the key fails to match only because its name is temporary."""
+        return not _temporary_signs(key) <= self._spelled_out and self._match_any_name(key) is not None
+
+    def _match_any_name(self, key: str) -> Match | None:
         for variant, expression in zip(self._variants, self._expressions, strict=True):
             if not key.endswith("/") and (found := expression.fullmatch(key)):
                 return _read_fields(
@@ -73,6 +89,14 @@ class Pattern:
 @cache
 def pattern(text: str) -> Pattern:
     return Pattern(text)
+
+
+def _temporary_signs(path: str) -> set[str]:
+    folders, slash, name = path.lower().rpartition("/")
+    signs = set(TEMPORARY_FOLDER.findall(folders + slash))
+    if name.startswith(TEMPORARY_STARTS) or name.endswith(TEMPORARY_ENDS):
+        signs.update(filter(name.startswith, TEMPORARY_STARTS), filter(name.endswith, TEMPORARY_ENDS))
+    return signs
 
 
 def _check(text: str, tokens: list[str]) -> None:
