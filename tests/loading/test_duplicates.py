@@ -180,6 +180,19 @@ def test_force_after_a_drop_does_not_double_what_another_name_has_loaded_since(h
     assert harness.send(ONE, "a.csv", force=True).status is DUPLICATE
 
 
+@pytest.mark.parametrize("names", ["ab", "ba"])
+def test_force_after_a_drop_does_not_bring_back_what_was_corrected(harness, names):
+    harness.use(mode="replace-file")
+    for text, name in ((ONE, "a"), (ONE, "b"), (TWO, "b")):
+        harness.send(text, name)
+    harness.run("DROP TABLE {t}")
+    for name in names:
+        harness.send({"a": ONE, "b": TWO}[name], name, force=True)
+    assert ids(harness) == [2]
+    harness.send(THREE, "a", force=True)
+    assert ids(harness) == [3]
+
+
 def test_a_copy_waits_while_its_original_is_read_again(harness):
     original, copy = harness.stage(ONE, "a.csv"), harness.stage(ONE, "b.csv")
     unstage(harness.warehouse, [original[1]])
@@ -211,7 +224,9 @@ def test_a_renamed_file_keeps_its_rows(harness, mode, new_name, any_case):
     harness.use(mode=mode)
     harness.send(ONE, "a.csv", any_case=any_case)
     harness.load(harness.stage(ONE, new_name, any_case=any_case), harness.withdrawal("a.csv", any_case=any_case))
-    assert harness.rows("id, _source_file") == [(1, f"s3://inbox/{new_name}")]
+    assert ids(harness) == [1]
+    harness.load(harness.withdrawal(new_name, any_case=any_case))
+    assert ids(harness) == []
 
 
 def test_a_withdrawal_ends_the_wait_for_a_mode(harness):

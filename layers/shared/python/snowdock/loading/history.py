@@ -115,12 +115,22 @@ def read_history(warehouse: Warehouse, table: Table, state: TableState, files: S
     checksums = {checksum for source, staged in files for checksum in (source.sha256, staged.unpacked_sha256)} - {""}
     reader = VersionReader.of_table(warehouse, table, state, sources)
 
+    @cache
     def before_drop() -> list[FileVersion]:
         dropped = f"table_name = {sql.text(str(table.name))} AND table_id <> {sql.text(table.id)}"
         versions = VersionReader(warehouse, dropped, sources).related(checksums)
         return [version for version in versions if version.table_id == versions[-1].table_id]
 
-    return History(state, cache(reader.of_names), cache(lambda: reader.related(checksums)), cache(before_drop))
+    @cache
+    def related() -> list[FileVersion]:
+        versions = reader.related(checksums)
+        known = {version.file for version in versions}
+        # A forced file that is new to the table may be one file with other names, as only a dropped table shows.
+        may_be_dropped = any(source.force and source.file not in known for source in sources)
+        others = _names_in(before_drop() if may_be_dropped else []) - known - {source.file for source in sources}
+        return reader.related(checksums, others) if others else versions
+
+    return History(state, cache(reader.of_names), related, before_drop)
 
 
 @dataclass(frozen=True)
@@ -140,18 +150,18 @@ class VersionReader:
     def of_names(self) -> list[FileVersion]:
         return _in_load_order(self._named({source.file for source in self.sources}))
 
-    def related(self, checksums: set[str]) -> list[FileVersion]:
+    def related(self, checksums: set[str], other_names: Iterable[str] = ()) -> list[FileVersion]:
         """Follows contents to the names that loaded them, and duplicates to their originals and back.
 
         Most batches have neither, and take one round.
         """
         found: list[FileVersion] = []
-        names, seen = {source.file for source in self.sources}, set[str]()
+        names, seen = {*other_names, *(source.file for source in self.sources)}, set[str]()
         while names or checksums:
             seen |= names | checksums
             new = [*self._named(names), *self._linked(checksums, names)]
             found += new
-            names = {name for version in new for name in (version.file, version.identity.original) if name} - seen
+            names = _names_in(new) - seen
             # A duplicate's audit row need not name its original.
             checksums = {v.sha256 for v in new if v.is_duplicate and not v.identity.original} - seen
         return _in_load_order(found)
@@ -202,6 +212,10 @@ class VersionReader:
                 load_number=int(row["load_number"]),
                 table_id=row["table_id"],
             )
+
+
+def _names_in(versions: Iterable[FileVersion]) -> set[str]:
+    return {name for version in versions for name in (version.file, version.identity.original) if name}
 
 
 def _in_load_order(versions: Iterable[FileVersion]) -> list[FileVersion]:

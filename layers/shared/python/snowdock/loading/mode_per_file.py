@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -72,7 +73,12 @@ class _Batch:
     def __init__(self, files: Sequence[StagedFile], history: History, rules: LoadRules) -> None:
         self.history, self.rules, self.fold = history, rules, name_folder(source for source, _ in files)
         self.table = Holdings(history.related(), self.fold, rules)
-        self.names = {source.file for source, _ in files}
+        self.sent: dict[Name, list[Source]] = defaultdict(list)
+        for source, _ in files:
+            if not source.withdraws:
+                self.sent[self.table.name(source.file)].append(source)
+        self.withdrawn_at: dict[Name, str] = {}
+        """The order of each name's last withdrawal in this batch."""
         self.decision = Decision()
         self.versions: dict[str, FileVersion] = {}
         self.blocked: dict[Name, Outcome] = {}
@@ -136,9 +142,9 @@ class _Batch:
         """The outcome of a file that does not load. The first rule that matches applies."""
         source, repeats = new.source, new.repeats
         if source.withdraws:
-            last = new.name.versions[-1] if new.name.versions else new.version
-            return NEWER_VERSION if last.order > source.order or last.file != source.file else None
-        if source.order < self.table.withdrawn_at.get(source.file, "") and not (source.chosen or source.accepted):
+            return NEWER_VERSION if self._is_back(new) else None
+        withdrawn_at = self.withdrawn_at.get(new.name) or self.table.withdrawn_at.get(source.file, "")
+        if source.order < withdrawn_at and not (source.chosen or source.accepted):
             return WITHDRAWN
         if new.name in self.blocked:
             return self.blocked[new.name]
@@ -149,7 +155,7 @@ class _Batch:
             return BEHIND_RELATED_FILE
         if not new.may_repeat_content and (duplicate := self._as_copy_of_its_file(new)):
             return duplicate
-        if overwrites(source, self.rules) and new.held and self._is_outdated(new):
+        if overwrites(source, self.rules) and self._is_outdated(new):
             return NEWER_VERSION
         if new.has_rows and self.rules.mode is None and not source.force:
             return NEWER_VERSION if self._is_answered(new) and self._others_with_content(new) else _mode_needed(new)
@@ -161,14 +167,21 @@ class _Batch:
             return self._as_copy_of_another_file(new, others)
         return None
 
+    def _is_back(self, withdrawal: _Incoming) -> bool:
+        """Whether the withdrawn file has come again since, or lives on under another spelling."""
+        source, name = withdrawal.source, withdrawal.name
+        earlier = [other for other in self.sent[name] if other.order < source.order]
+        lasts: list[Source | FileVersion] = [*name.versions[-1:], *earlier[-1:]]
+        last = max(lasts, key=lambda version: version.order, default=source)
+        return last.order > source.order or last.file != source.file
+
     def _as_copy_of_its_file(self, new: _Incoming) -> Outcome | None:
         """A duplicate stays one when it comes again, even if the original has been corrected since."""
         repeats, twin = new.repeats, next(filter(new.version.has_content_of, new.held), None)
         if twin and twin.rows and not new.name.holds(new.version):
             return self._duplicate(new, twin.file, new.file, same_file=True)
-        # After a drop it loads in its original's place, unless a correction has taken that.
-        is_corrected = new.held and overwrites(new.source, self.rules)
-        if repeats and repeats.is_duplicate and (new.past is self.table or is_corrected):
+        # After a drop it may load in its original's place, since the original may be gone from the bucket.
+        if repeats and repeats.is_duplicate and (new.past is self.table or self._was_corrected(new)):
             original = self.table.name(repeats.identity.original or new.file.spelling)
             return self._duplicate(new, original.spelling, original, same_file=original is new.file)
         return None
@@ -211,13 +224,15 @@ class _Batch:
         """Whether the file has had a newer version than this, under any of its names."""
         if any(map(new.version.has_content_of, new.held)):
             return False
-        if new.repeats and not (new.repeats.is_duplicate and new.may_repeat_content):
-            # A forced file's order is new, so it says nothing against versions that its past knows of.
-            if not new.past.name(new.source.file).holds(new.version):
-                return True
-            if all(map(new.past.repeated, new.held)):
-                return False
+        if new.repeats and not new.repeats.is_duplicate and self._was_corrected(new):
+            return True  # a forced file may have a new order, but it is still the old version
         return new.source.order < self.table.newest_order(new.file)
+
+    def _was_corrected(self, new: _Incoming) -> bool:
+        """Whether the version that it repeats had given way to other content."""
+        original = new.repeats.identity.original if new.repeats else ""
+        held = new.past.held_by(new.past.name(original or new.source.file).file)
+        return bool(held) and not any(map(new.version.has_content_of, held))
 
     def _is_answered(self, question: _Incoming) -> bool:
         """Whether its name has loaded a later version, which shows that this one was a stale resend."""
@@ -236,7 +251,9 @@ class _Batch:
         self.gone |= {version.load_id for version in removed}
         decision.add_load(source, staged, *(self._notices(new, removed) if is_overwrite else ()))
         identity = Identity()
-        if not source.withdraws:
+        if source.withdraws:
+            self.withdrawn_at[new.name] = source.order
+        else:
             if new.file is not new.name:
                 identity = Identity(original=new.file.spelling, same_file=True)
             if new.held:
@@ -250,7 +267,7 @@ class _Batch:
         notices = []
         copies = [name for name in self.table.skipped_copies(new.file) if self.table.name(name) is not new.name]
         if new.source.withdraws:
-            if copies := [name for name in copies if name not in self.names]:
+            if copies := [name for name in copies if not self.sent[self.table.name(name)]]:
                 notices.append(f"Its rows also stood for {_listed(copies)}. If they should stay, load that again.")
         elif self.rules.duplicates is None:
             if others := sorted({v.file for v in removed if self.table.name(v.file) is not new.name}):
