@@ -1,4 +1,6 @@
+import json
 import re
+from dataclasses import replace
 from datetime import date, datetime
 from decimal import Decimal
 
@@ -6,7 +8,8 @@ import pytest
 
 from snowdock.columns import LINEAGE, Kind
 from snowdock.errors import Refused
-from snowdock.loading.model import FileStatus
+from snowdock.loading.audit import AUDIT
+from snowdock.loading.model import FileStatus, Staged
 from snowdock.loading.staging import unstage
 
 LOADED, READ_AGAIN, WAITING = FileStatus.LOADED, FileStatus.READ_AGAIN, FileStatus.WAITING
@@ -15,7 +18,7 @@ LOADED, READ_AGAIN, WAITING = FileStatus.LOADED, FileStatus.READ_AGAIN, FileStat
 def test_columns_match_by_name_and_new_ones_are_added_with_a_notice(harness):
     harness.fill("id,colour\n1,red\n")
     plain, wider = harness.load(harness.stage("colour,id\nblue,2\n"), harness.stage("size,id\nL,3\n"))
-    assert (plain.notices, wider.notices) == ((), (f'Column "size" was added to {harness.table}.',))
+    assert (plain.notices, wider.notices[0]) == ((), f'Column "size" was added to {harness.table}.')
     assert harness.rows("id, colour, size") == [(1, "red", None), (2, "blue", None), (3, None, "L")]
 
 
@@ -196,3 +199,81 @@ def test_many_new_columns_make_few_notices(harness):
     harness.fill("id\n1\n")
     notices = harness.send(f"id,{','.join(f'c{n}' for n in range(30))}\n2{',5' * 30}\n").notices
     assert (len(notices), notices[-1].split()[0]) == (11, "20")
+
+
+@pytest.mark.parametrize("made_by_user", [False, True])
+def test_a_missing_column_is_reported_once(harness, made_by_user):
+    if made_by_user:
+        make_table(harness, "id INT, qty INT, never_sent INT")
+    texts = ["id,qty\n1,1\n", "id\n2\n", "id\n3\n", "id,qty\n4,4\n", "id\n5\n"]
+    outcomes = harness.load(*map(harness.stage, texts[:2])) + [harness.send(text) for text in texts[2:]]
+    warning = 'The file lacks the column "qty", which earlier files had. This is reported only once.'
+    assert [outcome.notices for outcome in outcomes] == [(), (warning,), (), (), ()]
+    assert outcomes[1].column_changes == (warning,)
+
+
+def test_a_likely_rename_names_both_columns_and_a_file_without_rows_is_no_sign_of_one(harness):
+    harness.fill("id,qty\n1,1\n")
+    assert harness.send("id\n").notices == ()
+    _, warning = harness.send("id,quantity\n2,2\n").notices
+    assert re.search('lacks the column "qty".*"quantity".*rename', warning)
+
+
+def test_a_table_whose_state_lists_no_sent_columns_warns_once(harness):
+    harness.fill("id,qty\n1,1\n")
+    [(state,)] = harness.audit("table_state")
+    old = json.dumps({k: v for k, v in json.loads(state).items() if k not in ("sent_columns", "reported_missing")})
+    audit = harness.warehouse.sql.table(AUDIT)
+    harness.run(f"UPDATE {audit} SET table_state = '{old}' WHERE table_name = '{harness.table}'")
+    assert [len(harness.send(f"id\n{n}\n").notices) for n in (2, 3)] == [1, 0]
+
+
+def make_table(harness, columns):
+    harness.fill("id\n0\n")  # DuckDB has no schema until then
+    harness.run(f"CREATE OR REPLACE TABLE {{t}} ({columns})")
+
+
+@pytest.mark.parametrize(
+    ("columns", "rules"),
+    [
+        ("id INT", {}),
+        ("id INT", {"mode": "replace"}),
+        ("id INT, _source_file VARCHAR", {"mode": "replace-file"}),
+        ("id INT, _load_id VARCHAR", {"mode": "merge", "key": "id"}),
+    ],
+)
+def test_an_unchanged_file_says_what_to_run_if_the_user_made_the_table_again(harness, columns, rules):
+    make_table(harness, columns)
+    harness.use(**rules)
+    harness.send("id\n1\n", "a.csv")
+    assert harness.send("id\n1\n", "a.csv").notices == ()
+    harness.run("DROP TABLE {t}")
+    harness.run(f"CREATE TABLE {{t}} ({columns})")
+    outcome = harness.send("id\n1\n", "a.csv")
+    assert (outcome.status, harness.rows("id")) == (FileStatus.UNCHANGED, [])
+    assert "snowdock replay --force" in outcome.notices[0]
+    if rules:
+        harness.send("id\n1\n", "a.csv", force=True)
+        assert harness.rows("id") == [(1,)]
+
+
+def withdrawal(harness, name):
+    return replace(harness.source("", name), withdraws=True), Staged((), ())
+
+
+@pytest.mark.parametrize("mode", [None, "append", "replace-file", "replace"])
+def test_a_withdrawal_neither_creates_nor_changes_columns(harness, mode):
+    harness.use(mode=mode, allow_empty=mode == "replace")
+    [outcome] = harness.load(withdrawal(harness, "a.csv"))
+    assert (outcome.status.is_final, outcome.status.is_bad, harness.column_names()) == (True, False, [])
+    harness.send("id\n1\n", "b.csv")
+    [outcome] = harness.load(withdrawal(harness, "b.csv"))
+    assert (outcome.status, outcome.notices, harness.column_names()) == (LOADED, (), ["id", *LINEAGE])
+
+
+def test_a_withdrawal_from_a_users_table_needs_the_source_file(harness):
+    make_table(harness, "id INT, _load_id VARCHAR")
+    harness.use(mode="append")
+    harness.send("id\n1\n", "a.csv")
+    [outcome] = harness.load(withdrawal(harness, "a.csv"))
+    assert (outcome.status, "_source_file" in outcome.cause) == (WAITING, True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -13,8 +13,12 @@ from snowdock.errors import SetupFault, Transient
 from snowdock.loading import audit
 from snowdock.loading.dialect import Value
 from snowdock.loading.history import read_history, read_outcomes
-from snowdock.loading.model import Batch, BatchResult, FileStatus, Outcome, ReasonCode, StagedFile, TableName
+from snowdock.loading.lost_rows import lost_rows_notices
+from snowdock.loading.merge_order import with_column_list
+from snowdock.loading.missing_columns import note_missing_columns
+from snowdock.loading.model import Batch, BatchResult, FileStatus, Outcome, ReasonCode, Source, StagedFile, TableName
 from snowdock.loading.modes import Decision, decide, file_set_digest, held_siblings
+from snowdock.loading.notations import NotationCheck, check_notations
 from snowdock.loading.rules import LoadRules
 from snowdock.loading.schema_apply import apply_schema, change_notices
 from snowdock.loading.schema_plan import plan_schema
@@ -48,6 +52,15 @@ def load_batch(
     raise Transient(f"Other loads kept writing {table}, so this one wrote nothing. Try again once they have ended.")
 
 
+def _add_notices(
+    outcomes: dict[str, Outcome], notices: Iterable[tuple[str, str]], *, column_changes: bool = False
+) -> None:
+    for load_id, notice in notices:
+        old = outcomes[load_id]
+        changes = (*old.column_changes, notice) if column_changes else old.column_changes
+        outcomes[load_id] = replace(old, notices=(*old.notices, notice), column_changes=changes)
+
+
 class _Load:
     def __init__(
         self, warehouse: Warehouse, table: TableName, batch: Batch, rules: LoadRules, now: Callable[[], datetime]
@@ -72,6 +85,7 @@ class _Load:
         """The load ids of the files that the table has been altered for."""
         self.first_needed_by: dict[str, str] = {}
         self.blocked: dict[StoredColumn, Outcome] = {}
+        self.hints_for_next_read: dict[str, str] = {}
         self.searches = 0
 
     def run(self) -> BatchResult:
@@ -102,7 +116,10 @@ class _Load:
         The table is altered even for a file that is then held for a sibling. When the sibling is read again, it is read
         against the new columns, so the two files come to agree on their types.
         """
-        new = [file for file in loads if file[0].load_id not in self.planned]
+        notations = self._check_notations(loads)
+        self.hints_for_next_read = notations.for_next_read | self.hints_for_next_read
+        skipped = self.planned | notations.rejected.keys()
+        new = [file for file in loads if file[0].load_id not in skipped]
         while True:
             plan = plan_schema(self.warehouse.sql, self.table, new, self.rules, self.blocked)
             if not (blocked := apply_schema(self.warehouse, self.table, plan.table, self.lock)):
@@ -110,77 +127,82 @@ class _Load:
             self.blocked |= blocked
         self.table, self.first_needed_by = plan.table, plan.first_needed_by | self.first_needed_by
         self.planned |= {source.load_id for source, _ in new} - plan.rejected.keys()
-        return plan.rejected
+        return notations.rejected | plan.rejected
 
     def _write(self, decision: Decision, *, commit: bool) -> BatchResult:
-        state, ended_at = self._state_after(decision), self.now()
-        outcomes = self._with_change_notices(decision) | self.final
-        statements = self._audit_inserts(outcomes, state, ended_at)
-        if not statements:
-            return BatchResult(outcomes, self.head.state.learned_hints)
-        writer = RowWriter(self.warehouse, self.table, self.rules, self.load_number, ended_at)
-        has_rows_to_write = decision.loads and self.table.columns  # a withdrawal may find no table
-        if has_rows_to_write:
-            writer.prepare(decision.loads)
+        outcomes, ended_at = decision.outcomes | self.final, self.now()
+        new = [file for file in decision.loads if file[0].load_id not in self.final]
+        state, missing = note_missing_columns(self.table, self.head.state, new)
+        state = self._state_after(state, decision)
+        result = BatchResult(outcomes, {**state.learned_hints, **self.hints_for_next_read})
+        if not (unaudited := [source for source in self.sources if self._needs_audit_row(source, outcomes)]):
+            return result
+        unchanged = [source for source in unaudited if outcomes[source.load_id].status is FileStatus.UNCHANGED]
+        _add_notices(outcomes, [*self._change_notices(new), *missing.items()], column_changes=True)
+        lost = lost_rows_notices(self.warehouse, self.table, self.head.state, unchanged, self.rules)
+        _add_notices(outcomes, lost.items())
+
+        writer = RowWriter(self.warehouse, self.table, self.rules, self.head, ended_at)
+        writes_rows = decision.loads and self.table.columns  # a withdrawal may find no table
+        if writes_rows:
+            writer.prepare(decision.loads, unchanged)
         with self.warehouse.transaction(commit=commit):
             self.lock.take()
-            for statement in statements:
+            if writes_rows:
+                _add_notices(outcomes, writer.write(decision).items())
+                writer.write_rejects(new)
+            for statement in self._audit_inserts(unaudited, outcomes, state, ended_at):
                 self.warehouse.execute(statement)
-            if has_rows_to_write:
-                writer.write(decision)
-                writer.write_rejects([file for file in decision.loads if file[0].load_id not in self.final])
-        return BatchResult(outcomes, state.learned_hints)
+        return result
 
-    def _state_after(self, decision: Decision) -> TableState:
-        state = replace(self.head.state, newest=decision.newest)
+    def _check_notations(self, loads: Sequence[StagedFile]) -> NotationCheck:
+        return check_notations(self.head.state.learned_hints, loads, replaces=self.rules.mode == "replace")
+
+    def _state_after(self, state: TableState, decision: Decision) -> TableState:
+        state = replace(state, newest=decision.newest)
         if not decision.loads:
             return state
         replaces, sources = self.rules.mode == "replace", [source for source, _ in decision.loads]
+        if not all(source.withdraws for source in sources):  # which would leave a change of columns unannounced
+            state = replace(state, columns={column.name: str(column.type) for column in self.table.data_columns})
         return replace(
             state,
-            learned_hints={
-                **state.learned_hints,
-                **{k: v for _, staged in decision.loads for k, v in staged.learned_hints.items()},
-            },
-            columns={column.name: str(column.type) for column in self.table.data_columns},
+            learned_hints=self._check_notations(decision.loads).hints,
             replaced_in=self.load_number if replaces else state.replaced_in,
             replaced_with=file_set_digest(sources) if replaces else "",
             feed=sources[-1].feed,
         )
 
-    def _with_change_notices(self, decision: Decision) -> dict[str, Outcome]:
-        """Adds a notice of each column change to the outcome of the file that needed it, or else of the first file."""
-        outcomes = dict(decision.outcomes)
-        loaded = [source.load_id for source, _ in decision.loads if source.load_id not in self.final]
-        if not loaded:
-            return outcomes
-        for column, notice in change_notices(self.table, self.head.state.columns).items():
-            load_id = self.first_needed_by[column] if self.first_needed_by.get(column) in loaded else loaded[0]
-            old = outcomes[load_id]
-            outcomes[load_id] = replace(
-                old, notices=(*old.notices, notice), column_changes=(*old.column_changes, notice)
-            )
-        return outcomes
+    def _change_notices(self, files: Sequence[StagedFile]) -> Iterator[tuple[str, str]]:
+        """A notice of each column change, with the load id of the file that needed it, or else of the first file."""
+        if loaded := [source.load_id for source, _ in files if not source.withdraws]:
+            for column, notice in change_notices(self.table, self.head.state.columns).items():
+                yield self.first_needed_by[column] if self.first_needed_by.get(column) in loaded else loaded[0], notice
 
-    def _audit_inserts(self, outcomes: dict[str, Outcome], state: TableState, ended_at: datetime) -> list[str]:
-        """The INSERTs for the audit and error rows not yet written. A waiting file gets one of each, only once."""
+    def _needs_audit_row(self, source: Source, outcomes: dict[str, Outcome]) -> bool:
+        """A waiting file gets a row only once."""
+        status, recorded = outcomes[source.load_id].status, self.recorded.get(source.load_id)
+        return status not in (FileStatus.READ_AGAIN, FileStatus.HELD) and not (recorded and recorded.status is status)
+
+    def _audit_inserts(
+        self, sources: Sequence[Source], outcomes: dict[str, Outcome], state: TableState, ended_at: datetime
+    ) -> list[str]:
+        """The INSERTs for these files' audit and error rows."""
         sql, staged = self.warehouse.sql, {source.load_id: staged for source, staged in self.files}
+        if self.rules.mode == "merge":
+            staged = {load_id: with_column_list(file) for load_id, file in staged.items()}
         load: dict[str, Value] = {
             "table_name": str(self.table.name),
             "table_id": self.table.id,
             "load_number": self.load_number,
         }
         rows, errors = [], []
-        for source in self.sources:
-            outcome, recorded = outcomes[source.load_id], self.recorded.get(source.load_id)
-            if outcome.status in (FileStatus.READ_AGAIN, FileStatus.HELD) or (
-                recorded and recorded.status is outcome.status
-            ):
-                continue
+        for source in sources:
+            outcome = outcomes[source.load_id]
             rows.append(audit.audit_row(source, staged.get(source.load_id), outcome, ended_at) | load)
             if outcome.status.needs_a_person:
                 errors.append(audit.file_error(source, outcome, ended_at))
-        if rows and state != self.head.state:
+        if state != self.head.state:
             rows[-1]["table_state"] = state.as_json()
         return [*sql.insert(audit.own_table(sql, audit.AUDIT), rows), *audit.insert_errors(sql, errors)]
 

@@ -170,7 +170,7 @@ class Outcome:
     reason: ReasonCode | None = None
     """None for a file that loaded or was unchanged. Some outcomes that were stored in format 1 have none either."""
     column_changes: tuple[str, ...] = ()
-    """Those of `notices` that report a column that the file added, or whose type it changed."""
+    """Those of `notices` that report a column that the file added, lacks, or changed the type of."""
 
     @property
     def message(self) -> str:
@@ -191,7 +191,10 @@ class BatchResult:
     outcomes: dict[str, Outcome]
     """By load id, for every file of the batch."""
     learned_hints: LearnedHints
-    """All of the table's learned hints after the load, including those from earlier loads."""
+    """All of the table's learned hints after the load, including those from earlier loads.
+
+    They also include what a file that must be read again needs from a sibling that has not loaded yet.
+    """
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,8 @@ STORED_KEYS = {
     "holds": "replaced_with",
     "newest": "newest",
     "feed": "feed",
+    "sent_columns": "sent_columns",
+    "reported_missing": "reported_missing",
 }
 """The keys of the audit's table_state JSON, which are stored format, and the field of TableState that each holds."""
 
@@ -41,13 +43,17 @@ class TableState:
     newest: str = ""
     """The greatest `Source.order` among the files that were loaded, or that were unchanged under `replace`."""
     feed: str = ""
+    sent_columns: list[str] | None = None
+    """The columns that some file with rows has had. None in a state that was stored without them."""
+    reported_missing: list[str] = field(default_factory=list)
+    """Those of them that a warning has named, because a later file lacked them."""
 
     def as_json(self) -> str:
         return json.dumps({key: getattr(self, name) for key, name in STORED_KEYS.items()}, ensure_ascii=False)
 
     @classmethod
     def from_json(cls, text: str) -> TableState:
-        return cls(**{STORED_KEYS[key]: value for key, value in json.loads(text).items()})
+        return cls(**{STORED_KEYS[key]: value for key, value in json.loads(text).items() if key in STORED_KEYS})
 
 
 @dataclass(frozen=True)

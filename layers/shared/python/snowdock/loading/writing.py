@@ -11,44 +11,61 @@ from snowdock.columns import LOAD_ID, LOADED_AT, SOURCE_FILE, SOURCE_ROW
 from snowdock.errors import Transient
 from snowdock.loading.audit import FORMAT_VERSION, REJECTS, own_table
 from snowdock.loading.dialect import MAX_LIST_ITEMS, Value
-from snowdock.loading.merge import create_incoming, incoming_columns, merge_statements
-from snowdock.loading.model import Staged, StagedFile, StagedPart
+from snowdock.loading.merge import create_incoming, incoming_columns, merge_steps
+from snowdock.loading.merge_late import LateColumns, doubt_notice
+from snowdock.loading.merge_order import MergeOrder, find_merge_order
+from snowdock.loading.model import Source, Staged, StagedFile, StagedPart
 from snowdock.loading.modes import Decision, overwritten_files
 from snowdock.loading.rules import LoadRules
 from snowdock.loading.staging import source_row
 from snowdock.loading.table import Table
+from snowdock.loading.table_state import AuditHead
 from snowdock.loading.warehouse import Warehouse
 
 
-@dataclass(frozen=True)
+@dataclass
 class RowWriter:
     warehouse: Warehouse
     table: Table
     rules: LoadRules
-    load_number: int
+    head: AuditHead
     loaded_at: datetime
+    _order: MergeOrder | None = None
 
     @property
     def _incoming(self) -> str:
         return self.warehouse.sql.temporary(f"incoming_{self.warehouse.session_id}")
 
-    def prepare(self, files: Sequence[StagedFile]) -> None:
+    def prepare(self, files: Sequence[StagedFile], unchanged: Sequence[Source]) -> None:
         """Call this before the transaction begins. It may run DDL, which would commit an open transaction."""
         self.warehouse.expect_rows(self.table.name, sum(staged.rows for _, staged in files))
         if self.rules.mode == "merge":
             self.warehouse.execute(create_incoming(self.warehouse.sql, self._incoming, self.table))
+            loads = [source for source, _ in files]
+            self._order = find_merge_order(
+                self.warehouse, self.table, self.head, loads, unchanged, self.rules.days_ahead
+            )
 
-    def write(self, decision: Decision) -> None:
-        """Call this after inserting the files' audit rows, because a merge looks up each file's order there."""
-        sql, files = self.warehouse.sql, decision.loads
-        if self.rules.mode == "merge":
-            self._copy_rows(self._incoming, incoming_columns(sql, self.table), files)
-            for statement in merge_statements(sql, self._incoming, self.table, files, self.rules, self.load_number):
-                self.warehouse.execute(statement)
-        else:
-            for statement in self._deletes(decision):
-                self.warehouse.execute(statement)
-            self._copy_rows(sql.table(self.table.name), self.table, files)
+    def write(self, decision: Decision) -> dict[str, str]:
+        """Returns, by load id, a notice for each file with values that may not have reached the table."""
+        if self._order:
+            return self._merge(decision.loads, self._order)
+        for statement in self._deletes(decision):
+            self.warehouse.execute(statement)
+        self._copy_rows(self.warehouse.sql.table(self.table.name), self.table, decision.loads)
+        return {}
+
+    def _merge(self, files: Sequence[StagedFile], order: MergeOrder) -> dict[str, str]:
+        sql, known = self.warehouse.sql, self.head.state.columns
+        self._copy_rows(self._incoming, incoming_columns(sql, self.table), files)
+        added = self.table.columns.keys() - known if known and not self.table.user_made else set()
+        late = LateColumns.read(self.warehouse, order.rivals, added) if order.rivals else None
+        in_doubt: dict[str, list[str]] = {}
+        for step in merge_steps(sql, self._incoming, self.table, files, self.rules, order):
+            self.warehouse.execute(step.upsert(order.rivals))
+            if late:
+                in_doubt |= late.fill(step)
+        return {load_id: doubt_notice(columns) for load_id, columns in in_doubt.items() if columns}
 
     def write_rejects(self, files: Sequence[StagedFile]) -> None:
         sql = self.warehouse.sql

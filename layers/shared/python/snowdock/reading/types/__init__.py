@@ -5,4 +5,5 @@ against it (`cell_sql.py`). Values that fail are added to the sample, and Python
 So the rules are written once, in Python, and every value in the file still counts.
 
 `matching.py` matches the file's fields to the table's columns. `declarations.py` parses the `columns:` option.
+`notation.py` tells the load which date order or decimal mark a column was read with.
 """

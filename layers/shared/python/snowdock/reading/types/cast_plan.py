@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass, field
 
 from snowdock.columns import ColumnType, Kind
+from snowdock.reading.types.notation import Notation
 
 CELL = "\1"
 """The placeholder for the cell in a plan's SQL."""
@@ -51,6 +52,8 @@ class CastPlan:
     proven_date_separators: str = field(default="", compare=False)
     """The separators, such as `/`, of the dates that proved the order."""
     proven_decimal_mark: str | None = field(default=None, compare=False)
+    notation: Notation | None = field(default=None, compare=False)
+    """Set if the values prove a date order or a decimal mark, or depend on one, and no option has settled it."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,7 @@ class ColumnHints:
     date_order: str | None = None
     date_separators: str | None = None
     """The separators of the dates that proved `date_order`, which applies only to those. None if it applies to all."""
+    date_order_is_certain: bool = False
     decimal_mark: str | None = None
     decimal_mark_is_certain: bool = False
     point_is_ambiguous: bool = False

@@ -23,6 +23,7 @@ from snowdock.reading.types.cast_plan import (
     provisional_text,
     sql_type,
 )
+from snowdock.reading.types.notation import Notation
 
 AMBIGUOUS = r"(?:0?[1-9]|1[0-2])[-/.](?:0?[1-9]|1[0-2])[-/.]\d{4}(?:\D.*)?"
 """A date in which either of the first two numbers could be the month."""
@@ -141,12 +142,17 @@ def plan_dates(values: Sequence[str], hints: ColumnHints) -> CastPlan | None:
             return CastPlan(TEXT, why="it mixes day-first and month-first dates", example=month_first[0])
         order = None
     ambiguous = [value for value, (first, second) in day_month_pairs.items() if int(first) != int(second)]
+    notation = None
+    if (ambiguous or (order and day_month_pairs)) and not hints.date_order_is_certain:
+        proven, seen = bool(order) and order == proven_order, "".join(sorted(set(separators.values())))
+        notation = Notation("date_order", order or "", given_order or "", proven, seen)
     if known is None and ambiguous and not order:
         why = "its dates could be day-first or month-first"
-        return provisional_text(rf"{AMBIGUOUS}|\d{{4}}-.*", why, ambiguous[0], _date_order_notice(why))
+        text = provisional_text(rf"{AMBIGUOUS}|\d{{4}}-.*", why, ambiguous[0], _date_order_notice(why))
+        return replace(text, notation=notation)
     proof = month_first if order == "mdy" else day_first
     example = next(iter(proof or sorted(format_by_value, key=len, reverse=True)), None)
-    plan = _plan(sorted(formats_seen), column, order, example)
+    plan = replace(_plan(sorted(formats_seen), column, order, example), notation=notation)
     if order and order == proven_order:
         if order == hints.date_order:
             proven_separators |= set(hints.date_separators or "")

@@ -77,6 +77,7 @@ def _set_hints(column: OutputColumn, known: Column | None, context: ReadContext)
         type_is_fixed=table_schema.user_made and known_type is not None,
         date_order=options.date_order or learned.get(hint_keys.date_order(name)),
         date_separators=None if options.date_order else learned.get(hint_keys.date_separators(name)),
+        date_order_is_certain=options.date_order is not None,
         decimal_mark=options.decimal_mark or learned_mark,
         separators_differ=len(column.separators) > 1,
         decimal_mark_is_certain=options.decimal_mark is not None,

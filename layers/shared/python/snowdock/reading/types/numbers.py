@@ -18,6 +18,7 @@ from snowdock.reading.types.cast_plan import (
     provisional_text,
     sql_type,
 )
+from snowdock.reading.types.notation import Notation
 
 AMBIGUOUS = r"[-−(]?[1-9]\d{0,2}[.,]\d{3}[-)]?"
 """A number such as `1,250` or `1.250`, whose mark could be a decimal mark or a thousands separator."""
@@ -126,19 +127,21 @@ def plan_numbers(values: Sequence[str], hints: ColumnHints) -> CastPlan | None:
     numbers = parsed_by_mark[mark]
     if known is None and len(numbers) < len(values):
         return None
+    notation = Notation("decimal_mark", mark, given_mark or "")
     if len(best_marks) > 1 and ambiguous and not given_mark and (hints.point_is_ambiguous or "," in "".join(ambiguous)):
+        notation = replace(notation, value="")
         if known is None:
             why = "its marks could be decimal or thousands marks"
             notice = f"is text because {why}. To load it as numbers, set {option('decimal_mark')}"
-            return provisional_text(rf"{AMBIGUOUS}|-?\d+", why, ambiguous[0], notice)
+            return replace(provisional_text(rf"{AMBIGUOUS}|-?\d+", why, ambiguous[0], notice), notation=notation)
         numbers = [number for number in numbers if number.text not in ambiguous]
     if known is None and not any(number.fraction for number in numbers) and (other := _plan_for_codes(numbers)):
         return other
     unproven = mark_changed or (hints.separators_differ and len(marks) > 1 and "," in "".join(values))
     plan = _plan(numbers, mark, hints, excluded=AMBIGUOUS if unproven else None)
     if plan and len(best_marks) == 1 and len(marks) > 1:
-        return replace(plan, proven_decimal_mark=mark)
-    return plan
+        return replace(plan, proven_decimal_mark=mark, notation=replace(notation, proven=True))
+    return replace(plan, notation=notation) if plan and ambiguous else plan
 
 
 def _plan_for_codes(numbers: list[_Number]) -> CastPlan | None:

@@ -62,6 +62,8 @@ class OutputColumn:
         if plan.proven_decimal_mark:
             learned[hint_keys.decimal_mark(self.name)] = plan.proven_decimal_mark
             learned[hint_keys.decimal_mark_separator(self.name)] = self.separators_hint
+        if plan.notation:
+            learned |= plan.notation.report(self.name, self.separators_hint)
         if plan.has_null_words:
             learned[hint_keys.null_words(self.name)] = "yes"
         return learned
