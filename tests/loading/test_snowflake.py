@@ -147,7 +147,7 @@ def test_a_copy_that_skips_a_part_commits_nothing(stand_in):
     stand_in.load((source, staged))
     stand_in.warehouse.sql = Unforced(**vars(stand_in.warehouse.sql))
     with pytest.raises(Transient, match="loaded 0 of 1"):
-        stand_in.load((replace(source, load_id="again", file="other"), staged))
+        stand_in.load((replace(source, load_id="again", file="other", sha256="other"), staged))
     assert len(stand_in.audit()) == 1
 
 

@@ -72,6 +72,12 @@ def find_merge_order(
     if not (forced or warehouse.execute(newer)):
         return MergeOrder(incoming)
 
+    # Search the whole audit by one column only. The rest can then skip all that came before the first of these names.
+    [first] = warehouse.execute(
+        f"SELECT MIN(load_number) AS load_number FROM {sql.table(AUDIT)}"
+        f" WHERE file IN (SELECT file FROM {audited} AND file_order >= {since})"
+    )
+    audited += f" AND load_number >= {int(first['load_number'] or head.load_number)}"
     versions, rivals = (sql.temporary(f"{name}_{warehouse.session_id}") for name in ("versions", "rivals"))
     warehouse.execute(f"CREATE OR REPLACE TEMPORARY TABLE {versions} AS {_versions(sql, audited, since)}")
     rows: list[list[Value]] = [
@@ -95,7 +101,7 @@ def _versions(sql: Dialect, audited: str, since: str) -> str:
     return (
         "SELECT load_id, file, sha256, file_order, status, 0 AS in_batch,"
         f" JSON_EXTRACT_PATH_TEXT(decisions, {sql.text(FILE_COLUMNS)})::VARCHAR AS file_columns"
-        f" FROM {audited} AND (file, sha256) IN (SELECT file, sha256 FROM {recent}) UNION ALL"
+        f" FROM {audited} AND file IN (SELECT file FROM {recent}) AND sha256 IN (SELECT sha256 FROM {recent}) UNION ALL"
         " SELECT NULL, file, MAX_BY(sha256, file_order), MAX(file_order), 'unchanged', 0, NULL"
         f" FROM {audited} AND file_order < {since} AND file IN (SELECT file FROM {recent}) GROUP BY file"
     )
