@@ -277,3 +277,10 @@ def test_a_withdrawal_from_a_users_table_needs_the_source_file(harness):
     harness.send("id\n1\n", "a.csv")
     [outcome] = harness.load(withdrawal(harness, "a.csv"))
     assert (outcome.status, "_source_file" in outcome.cause) == (WAITING, True)
+
+
+def test_an_unchanged_file_that_never_had_rows_has_lost_none(harness):
+    make_table(harness, "id INT, _source_file VARCHAR")
+    harness.send("id\n", "a.csv")
+    outcome = harness.send("id\n", "a.csv")
+    assert (outcome.status, outcome.notices) == (FileStatus.UNCHANGED, ())

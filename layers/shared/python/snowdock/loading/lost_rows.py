@@ -25,6 +25,7 @@ def lost_rows_notices(
     if not (table.user_made and unchanged):
         return {}
     sql, name = warehouse.sql, warehouse.sql.table(table.name)
+    audited = f"{sql.table(AUDIT)} WHERE {audit_filter(sql, table)} AND load_number >= {state.replaced_in}"
     if SOURCE_FILE in table.columns and rules.mode != "merge":
         column = sql.quote(table.columns[SOURCE_FILE].stored_name)
         present = {
@@ -35,14 +36,19 @@ def lost_rows_notices(
         lost = [source for source in unchanged if format_value(source.file) not in present]
     else:
         [counts] = warehouse.execute(
-            f"SELECT (SELECT COUNT(*) FROM {name}) AS held, (SELECT SUM(rows_loaded) FROM {sql.table(AUDIT)}"
-            f" WHERE {audit_filter(sql, table)} AND load_number >= {state.replaced_in}) AS loaded"
+            f"SELECT (SELECT COUNT(*) FROM {name}) AS held, (SELECT SUM(rows_loaded) FROM {audited}) AS loaded"
         )
         # Outside append, later files rightly take the place of earlier rows.
-        expected = counts["loaded"] or 0 if rules.appends else min(counts["loaded"] or 0, 1)
+        expected = (counts["loaded"] or 0) if rules.appends else 1
         lost = list(unchanged) if counts["held"] < expected else []
+    had_rows = {
+        row["sha256"]
+        for digests in sql.in_lists(source.sha256 for source in lost)
+        for row in warehouse.execute(f"SELECT sha256 FROM {audited} AND rows_loaded > 0 AND sha256 IN {digests}")
+    }
     return {
         source.load_id: f"It was loaded before, but {table.name} has lost rows since. If you dropped or emptied the"
         f" table and want this file in it again, {'run `snowdock replay --force`' if source.feed else 'add --force'}."
         for source in lost
+        if source.sha256 in had_rows
     }
