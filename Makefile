@@ -33,6 +33,8 @@ demo: setup
 simulate: .venv/.installed
 	$(BIN)/python -m tests.simulation.run points
 	$(BIN)/python -m tests.simulation.run random 0 2000
+	$(BIN)/python -m tests.simulation.careless 0 2000
+	$(BIN)/python -m tests.simulation.wide_delivery
 	$(BIN)/python -m tests.jobs.simulation points
 	$(BIN)/python -m tests.jobs.simulation random 0 500
 

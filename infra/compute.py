@@ -119,7 +119,7 @@ class ComputeStack(Stack):
             rule = self.inspector.queue.subscribe(_object_created_pattern(config))
             # A new feed's first file must not reach a function that still has the old configuration.
             rule.node.add_dependency(*(function.handler.node.default_child for function in self.functions))
-        if any(feed.wait_for or feed.expect for feed in config.feeds.values()):
+        if any(feed.holds_files or feed.expect for feed in config.feeds.values()):
             self.handshake.run_every(timedelta(minutes=1))
         self.lookback.run_every(config.tuning.lookback_every)
         # The first sweep after a change of configuration records each new feed's activation time.

@@ -3,6 +3,7 @@
 from datetime import date, timedelta
 
 import pytest
+from tests.world.person import answer
 
 from snowdock.events import EventType
 from snowdock.ops.backfill import backfill, plan_backfill
@@ -27,19 +28,16 @@ def told(world):
     return [event.kind for event in world.told]
 
 
-def test_a_correction_before_the_delivery_is_complete_waits_for_a_mode(deploy):
+def test_a_correction_before_the_manifest_loads_in_place_of_the_first_try(deploy):
     world = deploy(MANIFEST % "")
     send(world, (D + "a.csv", 1), (D + "a.csv", 2), (D + "m.txt", "a.csv"), hours=3)
-    assert world.rows("t") == [] and told(world) == [EventType.FILE_WAITING]
-    world.deploy(MANIFEST % "mode: replace-file,")
-    world.run()
-    assert world.rows("t") == [2]
+    assert world.rows("t") == [2] and told(world) == [EventType.FILE_SKIPPED]
 
 
 def test_under_replace_an_earlier_file_sent_again_takes_the_table_back(deploy):
     world = deploy("feeds: {t: {path: 't/*.csv', mode: replace}}")
     for file in ("t/a.csv", 1), ("t/b.csv", 2), ("t/a.csv", 1):
-        send(world, file)
+        send(world, file, minutes=6)
     assert world.rows("t") == [1]
 
 
@@ -85,6 +83,8 @@ def test_a_corrected_part_of_a_dated_folder_behind_a_fixed_trigger_keeps_its_sib
 def test_a_list_of_files_does_not_mix_folders(deploy):
     world = deploy("feeds: {t: {path: 't/*/{table}.csv', mode: replace, wait_for: {files: [o.csv, c.csv]}}}")
     send(world, ("t/run1/o.csv", 1), ("t/run2/o.csv", 2), ("t/run2/c.csv", 2))
+    assert world.rows("o") == []
+    answer(world, "--replace")
     assert (world.rows("o"), world.rows("c")) == ([2], [2])
 
 
@@ -144,7 +144,8 @@ def test_a_narrowed_path_does_not_stop_the_feed_for_good(deploy):
     world = deploy(FOLDER % "mode: replace,")
     send(world, (D + "a.csv", 1), (D + "b.csv", 2), (D + "_SUCCESS", ""))
     world.deploy((FOLDER % "mode: replace,").replace("*.csv", "b*.csv"))
-    send(world, (D + "b.csv", 3))
+    send(world, (D + "b.csv", 3), (D + "_SUCCESS", ""))
+    assert world.rows("t") == [3]
     send(world, ("t/2031-01-07/b.csv", 7), ("t/2031-01-07/_SUCCESS", ""), minutes=20)
     assert world.rows("t") == [7]
 

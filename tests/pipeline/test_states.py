@@ -8,7 +8,7 @@ from tests.world.faults import Failing, Killed
 from snowdock.ledger.deliveries import DeliveryState, closed_delivery
 from snowdock.ledger.files import closed_arrivals
 from snowdock.ops.release import release
-from snowdock.pipeline.handshake import superseded
+from snowdock.pipeline.handshake import collecting
 from snowdock.states import ForbiddenMove
 
 FEED = "feeds: {t: {path: 't/{date}/*.csv', mode: replace, wait_for: {trigger: 't/{date}/done'}}}"
@@ -26,7 +26,7 @@ def world(deploy):
 @pytest.mark.parametrize("loader_dies", [False, True])
 def test_a_discarded_file_stays_out_whatever_its_cause_said_at_the_time(world, monkeypatch, loader_dies):
     with monkeypatch.context() as earlier_release:
-        earlier_release.setattr(superseded, "DISCARDED", replace(superseded.DISCARDED, cause="Other words."))
+        earlier_release.setattr(collecting, "DISCARDED", replace(collecting.DISCARDED, cause="Other words."))
         if loader_dies:  # the outcome must then be read back from the audit table
             world.faults = Failing("after warehouse.COMMIT", Killed(), times=1)
         release(world.services(), "t", FOLDER, discard=True)

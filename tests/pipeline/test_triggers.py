@@ -134,20 +134,16 @@ def test_under_a_folders_marker_a_later_file_loads_as_late(deploy):
 
 
 @pytest.mark.parametrize("archive", ["", ", archive: true"])
-def test_under_replace_a_late_part_reloads_its_whole_delivery(deploy, archive):
-    world = deploy(FOLDER % (REPLACE + archive))
+def test_under_replace_with_extra_files_add_a_late_part_reloads_its_whole_delivery(deploy, archive):
+    world = deploy(FOLDER % (REPLACE + ", extra_files: add" + archive))
     for name, body in [("a", one(1)), ("b", one(2)), ("_SUCCESS", "")]:
         world.upload(MON + name, body)
     world.run(hours=1)
-    world.upload(f"{MON}c", one(3))
-    world.run()
-    assert world.rows("calls") == [1, 2, 3]
-    world.upload(f"{MON}b", one(20))
-    world.run()
-    assert world.rows("calls") == [1, 3, 20]
-    world.upload(f"{MON}b", one(20))
-    world.run()
-    assert world.rows("calls") == [1, 3, 20] and len(loaded(world)) == 3
+    for name, number, rows in [("c", 3, [1, 2, 3]), ("b", 20, [1, 3, 20]), ("b", 20, [1, 3, 20])]:
+        world.upload(MON + name, one(number))
+        world.run(minutes=6)
+        assert world.rows("calls") == rows
+    assert len(loaded(world)) == 3
 
 
 def test_under_replace_a_late_part_of_yesterday_leaves_today_alone(deploy):
@@ -191,7 +187,7 @@ def test_under_replace_a_refused_file_makes_the_delivery_wait_for_its_correction
     assert [event.kind for event in world.told] == [EventType.FILE_REFUSED, EventType.DEADLINE_MISSED]
     assert f"a corrected {MON}a" in world.told[1].message
     world.upload(f"{MON}a", "id,n\n1,2\n")
-    world.run()
+    world.run(minutes=6)
     assert world.rows("calls") == [1, 9]
 
 
@@ -216,7 +212,7 @@ def test_a_file_that_is_refused_when_it_is_read_again_stops_a_replace(deploy):
     world.run(minutes=5)
     assert world.rows("calls") == [] and loaded(world) == []
     world.upload(f"{MON}b", "id,v\n2,7.50\n")
-    world.run()
+    world.run(minutes=6)
     assert world.rows("calls") == [1, 2] and loaded(world) == [2]
 
 

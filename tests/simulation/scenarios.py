@@ -1,4 +1,4 @@
-"""What senders do in a simulation, and the simple model of what the tables must then hold."""
+"""What an orderly sender does in a simulation, and the simple model of what the tables must then hold."""
 
 import json
 import random
@@ -16,7 +16,7 @@ MODES = {
 HANDSHAKES = {
     "none": {},
     "trigger": {"wait_for": {"trigger": "go"}},
-    "folder": {"wait_for": {"trigger": "in/{date}/done"}},
+    "folder": {"wait_for": {"trigger": "in/{date}/done", "grace": "0s"}},
     "files": {"wait_for": {"files": ["a.csv", "b.csv"]}},
     "manifest": {"wait_for": {"manifest": "in/{date}/done"}},
     "tables": {"wait_for": {"files": ["a.csv", "b.csv"]}, "path": "in/{date}/{table}.csv"},
@@ -28,6 +28,7 @@ TUNING = {
     "timeout": "1m",
     "lookback_every": "5m",
     "longest_retry": "1m",
+    "settle": "20s",
 }
 
 
@@ -63,6 +64,8 @@ class Scenario:
     def config(self, mode=None):
         feed = {"path": "in/{date}/*.csv", "archive": self.archive, "then": "next"}
         feed |= MODES[mode or self.mode] | HANDSHAKES[self.handshake]
+        # This sender's habits are known, so nobody need be asked. tests/simulation/sender.py has a careless one.
+        feed |= {"duplicates": "load", "extra_files": "replace" if self.handshake == "none" else "add"}
         return json.dumps({"feeds": {"t": feed}, "jobs": {"next": {"steps": [{"slack": "Done"}]}}, "tuning": TUNING})
 
     def table_of(self, key):

@@ -4,9 +4,11 @@ import logging
 from contextlib import nullcontext
 
 import pytest
+from tests.simulation.careless import play
 from tests.simulation.run import SMALL_SCENARIOS, crash_points, simulate
 from tests.simulation.scenarios import random_scenario
 from tests.simulation.schedules import AtPoint, Chaos
+from tests.simulation.sender import MODES
 from tests.world.warehouse import Session
 
 from snowdock.loading.history import History
@@ -23,6 +25,11 @@ def _quiet():
 @pytest.mark.parametrize("seed", range(100))
 def test_random_schedule(seed):
     simulate(random_scenario(seed), Chaos(seed))
+
+
+@pytest.mark.parametrize("seed", [*range(30), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(30, 200))])
+def test_careless_sender(seed):
+    play(seed)
 
 
 @pytest.mark.parametrize("scenario", SMALL_SCENARIOS, ids=lambda scenario: f"{scenario.mode}-{scenario.handshake}")
@@ -88,3 +95,37 @@ def test_it_catches_a_broken_loader(breakage, monkeypatch):
             simulate(random_scenario(seed), Chaos(seed))
     assert "Traceback" not in str(caught.value), "the breakage itself is broken"
     print(seed, str(caught.value)[:150])
+
+
+def never_sees_a_deletion(patch):
+    patch.setattr("snowdock.pipeline.handshake.contents.Contents.is_deleted", lambda contents, arrival: False)
+
+
+def never_asks(patch):
+    patch.setattr("snowdock.pipeline.handshake.plan.Plan.question", None)
+
+
+def asks_in_silence(patch):
+    patch.setattr("snowdock.pipeline.handshake.reports.report", lambda services, event, component: None)
+
+
+def believes_any_date(patch):
+    patch.setattr("tests.simulation.sender.MODES", {name: {**mode, "days_ahead": 366} for name, mode in MODES.items()})
+
+
+def loads_every_copy(patch):
+    patch.setattr(
+        "tests.simulation.sender.MODES", {name: {**mode, "duplicates": "load"} for name, mode in MODES.items()}
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "breakage", [never_sees_a_deletion, never_asks, asks_in_silence, believes_any_date, loads_every_copy]
+)
+def test_the_careless_sender_catches_a_broken_rule(breakage, monkeypatch):
+    breakage(monkeypatch)
+    with pytest.raises(AssertionError) as caught:
+        for seed in range(0, 400, 2):
+            play(seed)
+    assert "Traceback" not in str(caught.value), "the breakage itself is broken"

@@ -8,6 +8,7 @@ import pytest
 from tests.simulation.schedules import Chaos
 from tests.upgrade.restore import CONFIG, STORED, as_the_release_left_it, read
 from tests.world.faults import Faults
+from tests.world.person import answer
 
 from snowdock.events import EventType
 from snowdock.jobs.triggers import find_run
@@ -181,6 +182,8 @@ def test_a_file_that_was_left_out_stays_out_when_its_delivery_loads_again(world,
     world.upload(f"{feed}/{DAY}/c.csv", ids(3))
     world.upload(f"{feed}/{DAY}/done")
     world.run(minutes=1)
+    if feed == "withdrawn":  # the new name could also replace the part that loaded
+        answer(world, "--add")
     assert world.rows(feed) == rows
 
 

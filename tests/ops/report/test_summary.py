@@ -36,7 +36,9 @@ def test_each_day_of_a_feed_with_a_deadline(tmp_path):
 
 
 def test_a_delivery_is_pending_then_missing_then_late(tmp_path):
-    world = world_of(tmp_path, "feeds: {a: {path: 'a/{date}/*', wait_for: {files: [x.csv, y.csv], within: 1h}}}")
+    world = world_of(
+        tmp_path, "feeds: {a: {path: 'a/{date}/*', duplicates: load, wait_for: {files: [x.csv, y.csv], within: 1h}}}"
+    )
     send(world, 0, 2, "a/2031-01-06/x.csv")
     assert states(world, 1) == ["pending"]
     world.run(hours=2)
@@ -69,7 +71,7 @@ def test_only_added_and_retyped_columns_are_column_changes(tmp_path):
 
 
 def test_an_unresolved_refusal_is_listed_however_many_resolved_ones_there_are(tmp_path):
-    world = world_of(tmp_path, "feeds: {a: {path: a/*}}")
+    world = world_of(tmp_path, "feeds: {a: {path: a/*, duplicates: load}}")
     send(world, 0, 1, "a/old.csv", BROKEN)
     for body in (BROKEN, ROWS):
         for number in range(MAX_LISTED + 1):

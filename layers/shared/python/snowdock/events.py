@@ -18,11 +18,13 @@ class EventType(StrEnum):
     FILE_LOADED = "File Loaded"
     FILE_SKIPPED = "File Skipped"
     FILE_WAITING = "File Waiting"
+    FILE_HELD = "File Held"
     FILE_REFUSED = "File Refused"
     FILE_FAILED = "File Failed"
     FILE_INSPECTED = "File Inspected"
     DELIVERY_LOADED = "Delivery Loaded"
     DELIVERY_LATE = "Delivery Late"
+    DELIVERY_WAITING = "Delivery Waiting"
     DEADLINE_MISSED = "Deadline Missed"
     JOB_SUCCEEDED = "Job Succeeded"
     JOB_FAILED = "Job Failed"
@@ -44,6 +46,8 @@ class Event:
     fix: str = ""
     command: str = ""
     """The command that fixes the problem."""
+    answers: dict[str, str] = field(default_factory=dict)
+    """For a question: what the sender may have meant, and the command for each."""
     channel: str = ""
     """A Slack channel other than the feed's or job's own."""
     notify: bool = True

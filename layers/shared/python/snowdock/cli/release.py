@@ -8,28 +8,35 @@ import click
 
 from snowdock.cli.options import changing_deployed_stack, json_option
 from snowdock.cli.output import print_json, print_line
+from snowdock.errors import UsageError
 from snowdock.words import counted
 
 if TYPE_CHECKING:
     from snowdock.runtime.services import Services
 
 
-@click.command("release", short_help="Load or discard a held delivery as it stands.")
+@click.command("release", short_help="Answer a question, or load a held delivery as it stands.")
 @click.argument("feed")
-@click.argument("delivery")
-@click.option("--discard", is_flag=True, help="Load none of its files. They stay in the bucket.")
+@click.argument("held", metavar="DELIVERY")
+@click.option("--add", is_flag=True, help="The later files load together with the earlier ones.")
+@click.option("--replace", is_flag=True, help="The later files take the place of the earlier ones.")
+@click.option("--discard", is_flag=True, help="Load none of its files.")
 @json_option
 @changing_deployed_stack
-def command(services: Services, feed: str, delivery: str, discard: bool, as_json: bool) -> None:
-    """Load a held DELIVERY of FEED as it stands, without waiting for its missing files.
+def command(services: Services, feed: str, held: str, add: bool, replace: bool, discard: bool, as_json: bool) -> None:
+    """Answer Slack's question about a DELIVERY of FEED, or load it as it stands, without waiting for what it lacks.
 
-    `snowdock status` lists the held deliveries. Under `mode: replace`, the table then holds only the files that came.
+    For a question about a file, give its key as DELIVERY. `snowdock status` lists what is held, with the commands.
     """
+    from snowdock.ledger.deliveries import Answer
     from snowdock.ops.release import release
 
-    released = release(services, feed, delivery, discard=discard)
+    if add and replace:
+        raise UsageError("Give either --add or --replace.")
+    answer = Answer.ADD if add else Answer.REPLACE if replace else None
+    released = release(services, feed, held, discard=discard, answer=answer)
     if as_json:
-        print_json({"delivery": released.id, "files": released.files, "missing": released.missing})
+        print_json(released)
     elif discard:
         print_line(f"Discarding {counted(released.files, 'file')}.")
     elif released.missing:

@@ -10,7 +10,7 @@ import click
 
 from snowdock.cli.options import json_option, reading_deployed_stack
 from snowdock.cli.output import print_json, print_line
-from snowdock.words import counted, in_environment
+from snowdock.words import counted, in_environment, listed
 
 if TYPE_CHECKING:
     from snowdock.ops.status import FeedStatus
@@ -67,24 +67,36 @@ def _lines(feed: FeedStatus, environment: str) -> Iterator[tuple[str, str | None
         line = f"Delivery {delivery.id} holds {counted(delivery.files, 'file')}"
         if delivery.due_at:
             line += f", {'late since' if delivery.late else 'due'} {delivery.due_at:%Y-%m-%d %H:%M} UTC"
-        yield f"{line}. Missing: {'; '.join(delivery.missing)}", "red" if delivery.late else "yellow"
+        reason = delivery.question or f"Missing: {'; '.join(delivery.missing)}"
+        yield f"{line}. {reason}", "red" if delivery.late or delivery.question else "yellow"
+        if delivery.keys:
+            yield f"  {'Latest held' if delivery.files > len(delivery.keys) else 'Held'}: {listed(delivery.keys)}", None
+        yield from _answers(delivery.answers, environment)
     for miss in feed.missed:
         yield f"Missed deadline ({miss.subject}): {miss.message}", "yellow"
     stopped = [*feed.waiting, *feed.failed]
     for file in stopped[:MAX_FILES_SHOWN]:
         yield f"{file.status.capitalize()}: {file.key}: {file.cause}", "red"
         if file.status == "waiting":  # it loads by itself after the fix
-            yield f"  {file.fix}", None
+            yield from _answers(file.answers, environment)
+            if file.fix:
+                yield f"  {file.fix}", None
         else:
             replay = in_environment(f"snowdock replay --file {shlex.quote(file.key)}", environment)
             yield f"  {file.fix} Then: {replay}", None
     if len(stopped) > MAX_FILES_SHOWN:
-        yield (
-            f"And {len(stopped) - MAX_FILES_SHOWN:,} more: snowdock history --feed {feed.feed} --status refused",
-            "red",
-        )
+        rest = stopped[MAX_FILES_SHOWN:]
+        yield f"And {len(rest):,} more: snowdock history --feed {feed.feed} --status {rest[0].status}", "red"
+    if feed.behind:
+        yield f"Held behind what is waiting: {listed([file.key for file in feed.behind])}", "yellow"
+    if feed.temporary_files:
+        yield f"Ignored, because their names are temporary: {listed(feed.temporary_files)}", None
     if feed.older_files:
         count = counted(feed.older_files, "file")
         if feed.older_files_is_lower_bound:
             count = f"at least {count}"
         yield f"Older than the feed, and not loaded: {count}. See snowdock backfill {feed.feed} --help", None
+
+
+def _answers(answers: dict[str, str], environment: str) -> Iterator[tuple[str, None]]:
+    return ((f"  {meaning}: {in_environment(command, environment)}", None) for meaning, command in answers.items())

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Annotated
+from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
 
 from pydantic import BeforeValidator, Field
@@ -37,6 +37,8 @@ class Feed(ReadOptions, LoadRules):
     """Load in batches at this interval, aligned to the clock, so that the warehouse resumes once for all tables."""
     wait_for: WaitFor | None = None
     """Hold files until their delivery is complete."""
+    extra_files: Literal["add", "replace"] | None = None
+    """Whether files that could be more of a delivery, or its replacement, are added or replace it. By default, ask."""
     expect: Calendar | None = None
     """Report a missed deadline if no file has arrived by a given time of day."""
     lookback_days: Annotated[int, Field(ge=0, le=366)] = 3
@@ -76,6 +78,17 @@ class Feed(ReadOptions, LoadRules):
     @property
     def marker(self) -> Pattern | None:
         return pattern(self.wait_for.marker) if self.wait_for and self.wait_for.marker else None
+
+    @property
+    def holds_files(self) -> bool:
+        """Whether its files go through the handshake. Without `wait_for` they do if two could be parts of one table."""
+        several_names = any(wildcard in self.path for wildcard in "*?")
+        return bool(self.wait_for) or (self.mode == "replace" and several_names and self.extra_files != "replace")
+
+    @property
+    def is_all_or_nothing(self) -> bool:
+        """Only behind a trigger, and in a mode other than `replace`, do the other files load without a stuck one."""
+        return self.mode == "replace" or not (self.wait_for and self.wait_for.trigger)
 
     @property
     def calendar(self) -> Calendar | None:

@@ -51,6 +51,8 @@ class Tuning(Section):
     """Extra time after a crashed function's timeout before another takes over its work, to allow for clock skew."""
     gather: Duration = timedelta(seconds=5)
     """The minimum time between two loads of one table."""
+    settle: Duration = timedelta(minutes=5)
+    """Where no marker says that a sender has finished, files that come this close together may belong together."""
     longest_retry: Duration = timedelta(minutes=5)
     """Retries start after two seconds and double, up to this."""
     lookback_every: Annotated[Duration, Field(ge=timedelta(minutes=1), le=timedelta(days=1))] = timedelta(minutes=15)

@@ -14,6 +14,7 @@ from snowdock.config.values import Duration, KeyPattern, Section, Zone, as_list
 Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 WEEK: tuple[Weekday, ...] = get_args(Weekday)
 DEFAULT_WITHIN = timedelta(minutes=30)
+DEFAULT_GRACE = timedelta(seconds=10)
 
 
 def _time_of_day(value: object) -> object:
@@ -72,7 +73,7 @@ class WaitFor(Calendar):
     """Hold the files until each of these has arrived."""
     manifest: KeyPattern | None = None
     """Hold the files until this manifest has arrived, and every file that it lists has arrived and matches it."""
-    grace: Duration = timedelta(seconds=10)
+    grace: Duration = DEFAULT_GRACE
     """Files that arrive this soon after the trigger still belong to its delivery."""
     within: Duration | None = None
     """How long after its first file or marker a delivery is due. 30m unless `by` is set."""

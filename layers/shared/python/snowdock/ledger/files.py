@@ -12,8 +12,15 @@ from snowdock.digest import digest
 from snowdock.ledger.ledger import Change, Ledger, Record
 from snowdock.ledger.store import Address
 from snowdock.loading.file_state import FileProgress, FileState
-from snowdock.loading.model import Outcome, Source, Staged, TableName
+from snowdock.loading.model import Outcome, ReasonCode, Source, Staged, TableName
 from snowdock.s3_object import S3Object
+
+LEFT_OUT_REASONS = {
+    ReasonCode.REPLACED_BEFORE_RELEASE,
+    ReasonCode.DELETED_BEFORE_RELEASE,
+    ReasonCode.DELIVERY_ABANDONED,
+    ReasonCode.DELIVERY_DISCARDED,
+}
 
 
 class LatestUpload(Record):
@@ -57,10 +64,20 @@ class Arrival(FileProgress, Record):
     """When snowdock recorded it."""
     force: bool = False
     """Load it even if it is unchanged, in place of its earlier rows."""
+    chosen: bool = False
+    """A person forced it by name. Under `replace` it takes the table, even from a newer file."""
+    accepted: bool = False
+    """A person has said that it is to load, although it is dated far ahead or its content is known."""
     is_reload: bool = False
     """It is not a new upload, but an earlier one that is loaded once more."""
+    is_sibling: bool = False
+    """It is reloaded only because `replace` needs the whole export again, when another part has changed."""
+    withdraws: bool = False
+    """It has no rows, and stands for files that their sender has deleted. Loading it removes their rows."""
     skips_handshake: bool = False
-    """It has nothing to load, so it does not wait for a delivery."""
+    """It does not wait for a delivery: it has nothing to load, or its delivery has gone on without it."""
+    any_case: bool = False
+    """Its feed's path spells its name out, so that name in another letter case is the same file."""
 
     state: FileState = FileState.UNREAD
     staged: Staged | None = None
@@ -68,6 +85,8 @@ class Arrival(FileProgress, Record):
     blocked_settings_digest: str = ""
     """A digest of the feed's settings and the table's columns when it was blocked. Until one of them changes, trying
     again would only wake the warehouse."""
+    asked: bool = False
+    """Slack has been asked whether it is to load."""
     outcome: Outcome | None = None
 
     # Set by the inspector.
@@ -77,7 +96,11 @@ class Arrival(FileProgress, Record):
     claimed_until: datetime | None = None
     """An inspector may be reading the file until then."""
     last_error: str = ""
+    unreadable: bool = False
+    """S3 refused to hand it over. It stays unread, and each sweep tries again."""
     read_at: datetime | None = None
+    read_options: str = ""
+    """A digest of the options that it was read with, or "" if they are not known."""
     sha256: str = ""
     md5: str = ""
     """Only for a feed with a manifest, which may give MD5 checksums."""
@@ -116,16 +139,43 @@ class Arrival(FileProgress, Record):
         return self.required and self.is_bad
 
     @property
+    def is_stuck(self) -> bool:
+        """It has no rows to give, unless it is sent again or a person acts."""
+        return self.is_bad or (self.unreadable and self.is_unread)
+
+    @property
+    def was_left_out(self) -> bool:
+        """Its sender deleted or replaced it before its delivery was complete, or a person discarded it."""
+        return self.outcome is not None and self.outcome.reason in LEFT_OUT_REASONS
+
+    @property
+    def is_delivered(self) -> bool:
+        """It counts as one of its delivery's files, for events and jobs."""
+        return not (self.is_bad or self.was_left_out or self.withdraws)
+
+    @property
     def order(self) -> str:
         """Sorts files from the oldest to the newest. The audit table stores it, so its form must not change."""
         return f"{self.day or self.sent_at.date()} {self.sent_at:%Y-%m-%dT%H:%M:%S} {self.key} {self.number:08}"
 
     @property
     def source(self) -> Source:
-        # If one trigger releases files of two dates, they are still two exports, and `replace` keeps only the later.
+        # If one trigger releases files of two dates, they are two exports, and a question about one holds only that.
         delivery = f"{self.release_token} {self.day or ''}".strip() if self.required else ""
         return Source(
-            self.load_id, self.feed, self.file, self.sha256, self.order, self.arrived_at, delivery, self.force
+            self.load_id,
+            self.feed,
+            self.file,
+            self.sha256,
+            self.order,
+            self.arrived_at,
+            delivery,
+            force=self.force,
+            chosen=self.chosen,
+            accepted=self.accepted,
+            withdraws=self.withdraws,
+            any_case=self.any_case,
+            dated=self.day is not None,
         )
 
     def closing(self, now: datetime) -> Change:
@@ -137,10 +187,13 @@ class Arrival(FileProgress, Record):
 
 
 class DeliveryMember(Arrival):
-    """A second copy of a closed arrival, stored under its delivery so that one query finds the delivery's files."""
+    """A second copy of a closed arrival, stored under its delivery so that one query finds the files of a round."""
+
+    keyed_by_round: bool = True
 
     def address(self) -> Address:
-        return _members_partition(self.feed, self.delivery), self.load_id
+        prefix = _round_prefix(self.round) if self.keyed_by_round else ""
+        return _members_partition(self.feed, self.delivery), prefix + self.load_id
 
     def history_address(self) -> None:
         return None
@@ -170,6 +223,13 @@ def delivery_members(ledger: Ledger, feed: str, delivery: str) -> list[Arrival]:
     return list(ledger.all(DeliveryMember, _members_partition(feed, delivery)))
 
 
+def round_members(ledger: Ledger, feed: str, delivery: str, round_number: int, unkeyed_rounds: int) -> list[Arrival]:
+    """The closed arrivals of one round. Those of the first `unkeyed_rounds` may have no round in their keys."""
+    prefix = _round_prefix(round_number) if round_number > unkeyed_rounds else ""
+    members = ledger.all(DeliveryMember, _members_partition(feed, delivery), prefix)
+    return [member for member in members if member.round == round_number]
+
+
 def _file_partition(file: str) -> str:
     return f"file#{digest(file)}"
 
@@ -180,6 +240,10 @@ def _history_partition(feed: str) -> str:
 
 def _members_partition(feed: str, delivery: str) -> str:
     return f"members#{feed}#{digest(delivery)}"
+
+
+def _round_prefix(round_number: int) -> str:
+    return f"round#{round_number}#"
 
 
 def _open_prefix(table: TableName, file: str | None) -> str:

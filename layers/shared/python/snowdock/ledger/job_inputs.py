@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from datetime import datetime
 
-from snowdock.ledger.files import Arrival, delivery_members
+from snowdock.ledger.files import Arrival, round_members
 from snowdock.ledger.ledger import Ledger, Record
 from snowdock.ledger.store import Address
 
@@ -22,6 +22,8 @@ class JobInput(Record):
     file: Arrival | None = None
     delivery: str = ""
     round: int = 0
+    unkeyed_rounds: int = 0
+    """As in its delivery."""
 
     def address(self) -> Address:
         return f"handovers#{self.job}", self.id
@@ -30,8 +32,8 @@ class JobInput(Record):
         """Oldest first. Each is now at its `moved_to` if it was archived, or else at its `key`."""
         if self.file:
             return [self.file]
-        members = delivery_members(ledger, self.feed, self.delivery)
-        return sorted((m for m in members if m.round == self.round and not m.is_bad), key=lambda member: member.order)
+        members = round_members(ledger, self.feed, self.delivery, self.round, self.unkeyed_rounds)
+        return sorted((member for member in members if member.is_delivered), key=lambda member: member.order)
 
 
 def pending_job_inputs(ledger: Ledger, job: str) -> list[JobInput]:

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from datetime import datetime
 
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from snowdock.columns import LearnedHints
 from snowdock.ledger.ledger import Ledger, Record
@@ -41,7 +41,19 @@ class TableLease(Lease):
     """For each feed that writes the table, the latest generation that finished a load for it."""
 
 
+class TableExport(BaseModel):
+    """Under `replace`, the export that a table was last given."""
+
+    delivery: str
+    order: str
+    """That of its newest file."""
+
+
 class FeedLease(Lease):
+    reconciled_generation: int = 0
+    """The latest generation whose holder looked at every held file."""
+    exports: dict[str, TableExport] = Field(default_factory=dict)
+    """By table."""
     wake_at: datetime | None = None
     """When the handshake next has something to check."""
     last_delivery: str = ""

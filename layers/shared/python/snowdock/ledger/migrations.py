@@ -118,6 +118,8 @@ def _arrival(old: Json) -> Json:
     defaults |= _nulls("encoding", "closed_at") | _zeros("unfinished_reads", "reads", "round")
     defaults |= _blanks("last_fault", "sha256", "md5", "delivery", "release", "waiting_on", "moved_to")
     defaults |= _falses("force", "again", "direct", "needed", "audited")
+    defaults |= _falses("chosen", "accepted", "is_sibling", "withdraws", "any_case", "asked", "unreadable")
+    defaults |= _blanks("read_options")
     new = _filled(
         old,
         defaults,
@@ -163,6 +165,21 @@ def _delivery(old: Json) -> Json:
         new["override"] = "discard"
     else:
         new["override"] = "release" if forced else None
+    earlier_cutoff, listed = new.pop("earlier_cutoff"), new.pop("listed")
+    new |= {
+        "earlier_cutoffs": [earlier_cutoff] if earlier_cutoff else [],
+        "marker_is_new": bool(new["marker"]) and not new["closed_at"] and (new["round"] == 1 or not listed),
+        "unkeyed_rounds": new["round"],
+        "was_complete": False,
+        "answers": {},
+    }
+    new |= _blanks("listed_for", "deleted_unsure") | _zeros("files_in_bucket", "countdown")
+    new |= _nulls("question", "override_at", "wake_at", "quiet") | {
+        "recent_keys": [],
+        "held_keys": [],
+        "deleted": [],
+        "counted": [],
+    }
     return _nested(new, marker=_marker)
 
 
@@ -173,7 +190,9 @@ def _manifest_page(old: Json) -> Json:
 def _lease(old: Json) -> Json:
     own_defaults: dict[str, Json] = {
         "table": {"session": "", "memory": {}, "loaded_at": None, "answered": {}},
-        "feed": _nulls("wake_at", "calendar_since") | _blanks("last_delivery", "calendar"),
+        "feed": _nulls("wake_at", "calendar_since")
+        | _blanks("last_delivery", "calendar")
+        | {"exports": {}, "reconciled_generation": 0},
         "job": _nulls("wake_at"),
         "digests": {},
     }
@@ -190,12 +209,17 @@ def _lease(old: Json) -> Json:
 
 
 def _with_event(old: Json) -> Json:
-    defaults = _blanks("feed", "job", "subject", "message", "fix", "command", "channel") | {"notify": True, "data": {}}
+    defaults = _blanks("feed", "job", "subject", "message", "fix", "command", "channel") | {
+        "notify": True,
+        "data": {},
+        "answers": {},
+    }
     return old | {"event": _filled(old["event"], defaults)}
 
 
 def _job_input(old: Json) -> Json:
-    return _nested(_filled(old, {"file": None, "delivery": "", "round": 0}), file=_arrival)
+    new = _filled(old, {"file": None, "delivery": "", "round": 0})
+    return _nested(new | {"unkeyed_rounds": new["round"]}, file=_arrival)
 
 
 def _run(old: Json) -> Json:
@@ -241,11 +265,11 @@ _FORMAT_1_BY_KEY: dict[str, Callable[[Json], Json]] = {
     "file head": _latest_upload,
     "file arrival": _arrival,
     "open": _arrival,
-    "members": _arrival,
+    "members": lambda old: _arrival(old) | {"keyed_by_round": False},
     "markers": _marker,
     "deliveries": _delivery,
     "delivered": _delivery,
-    "release-requests": lambda old: _filled(old, _falses("discard")),
+    "release-requests": lambda old: _filled(old, {"discard": False, "answer": None, "question": ""}),
     "manifest": _manifest_page,
     "days": lambda old: _filled(old, {"arrived_at": None, "missed": False}),
     "live": lambda old: _filled(old, _blanks("marker")),

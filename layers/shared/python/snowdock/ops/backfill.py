@@ -8,6 +8,7 @@ from datetime import date, timedelta
 
 from snowdock.chunks import chunks
 from snowdock.errors import UsageError
+from snowdock.ledger.deliveries import ReleaseRequest
 from snowdock.ops.history import select_feeds
 from snowdock.ops.release import request_release
 from snowdock.pipeline.activation import active_since
@@ -91,7 +92,7 @@ def backfill(services: Services, plan: BackfillPlan, progress: Callable[[int], N
     for key in plan.markers:
         record_marker(services, plan.feed, key, even_if_known=True)
     for delivery in dict.fromkeys(plan.deliveries.values()):
-        request_release(services, plan.feed, delivery)
+        request_release(services, ReleaseRequest(feed=plan.feed, delivery=delivery))
 
 
 def _pages(services: Services, name: str, first: date, last: date) -> Iterator[list[S3Object]]:

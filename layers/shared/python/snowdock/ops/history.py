@@ -9,6 +9,7 @@ from datetime import date, datetime
 
 from snowdock.errors import UsageError
 from snowdock.ledger.files import Arrival, arrival_history, closed_arrivals, file_url, open_arrivals
+from snowdock.pipeline.loader.waiting import answers_for
 from snowdock.pipeline.messages import needs_handshake
 from snowdock.pipeline.routing import route
 from snowdock.runtime.services import Services
@@ -36,6 +37,8 @@ class FileEntry:
     rejected_rows: int
     cause: str
     fix: str
+    answers: dict[str, str]
+    """If a person is asked whether it is to load: the command for each answer."""
     notices: tuple[str, ...]
     column_changes: tuple[str, ...]
     """The notices that report a new or changed column."""
@@ -101,7 +104,7 @@ def file_entry(services: Services, arrival: Arrival) -> FileEntry:
     if outcome:
         status = outcome.status.value
     elif arrival.is_unread:
-        status = "reading"
+        status = "waiting" if arrival.unreadable else "reading"
     else:
         status = "held" if needs_handshake(services, arrival) and not arrival.release_token else "staged"
     return FileEntry(
@@ -122,6 +125,7 @@ def file_entry(services: Services, arrival: Arrival) -> FileEntry:
         rejected_rows=outcome.rejected_rows if outcome else 0,
         cause=outcome.cause if outcome else arrival.last_error,
         fix=outcome.fix if outcome else "",
+        answers=answers_for(arrival),
         notices=outcome.notices if outcome else (),
         column_changes=outcome.column_changes if outcome else (),
         delivery=arrival.delivery,

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from enum import Enum
+from typing import Any
 
 from snowdock.errors import UsageError
 from snowdock.ledger.files import Arrival
@@ -21,6 +22,7 @@ DEFAULT_DAYS = 14
 class SkipReason(Enum):
     NO_FEED = "it matches no feed"
     LOADED = "it has loaded. Add --force to load it again, in place of its earlier rows"
+    LEFT_OUT = "its delivery left it out. Name it with --file and --force to load it"
     NOT_IN_BUCKET = "it is no longer in the bucket"
 
 
@@ -50,10 +52,13 @@ def replay(
         arrivals = recent_arrivals(services, select_feeds(services, feed), since)
         keys = [arrival.key for arrival in arrivals if force or arrival.is_bad or arrival.blocked_by][::-1]
     result = ReplayResult()
+    chosen = _newest_of_each_table(services, keys) if files and force else set()
     for key in dict.fromkeys(keys):
-        if not (reason := _replay_key(services, key, force=force, dry_run=dry_run)):
+        if not (
+            reason := _replay_key(services, key, force=force, named=bool(files), chosen=key in chosen, dry_run=dry_run)
+        ):
             result.sent.append(key)
-        elif files or reason is not SkipReason.LOADED:
+        elif files or reason not in (SkipReason.LOADED, SkipReason.LEFT_OUT):
             result.skipped[key] = reason.value
     if not (files or feed):
         result.dead_letters = sum(_redrive(services, queue, dry_run=dry_run) for queue in services.queue_names)
@@ -77,7 +82,15 @@ def last_readable(arrivals: list[Arrival]) -> Arrival | None:
     return next(readable, None)
 
 
-def _replay_key(services: Services, key: str, *, force: bool, dry_run: bool) -> SkipReason | None:
+def _newest_of_each_table(services: Services, keys: list[str]) -> set[str]:
+    """Of several files that are forced by name, only one can take a table under `replace`."""
+    arrivals = filter(None, (last_readable(arrivals_of_file(services, key)) for key in keys))
+    return set({arrival.table: arrival.key for arrival in sorted(arrivals, key=lambda arrival: arrival.order)}.values())
+
+
+def _replay_key(
+    services: Services, key: str, *, force: bool, named: bool, chosen: bool, dry_run: bool
+) -> SkipReason | None:
     """Gives the reason why the file cannot be replayed, or None once it is queued."""
     if route(services.config, key) is None:
         return SkipReason.NO_FEED
@@ -87,13 +100,20 @@ def _replay_key(services: Services, key: str, *, force: bool, dry_run: bool) -> 
         if not dry_run:
             _requeue_open(services, [arrival for arrival in arrivals if not arrival.outcome], force=force)
         return None
+    if last and (last.was_left_out or last.withdraws) and not (named and force):
+        return SkipReason.LEFT_OUT
     if last and not (last.is_bad or force):
         return SkipReason.LOADED
     current = services.bucket.head(last.moved_to if last and last.moved_to else key)
     # The same bytes can be read again if the bucket is versioned, or the file was archived or is unchanged.
     if last and (last.content.version or (current and (last.moved_to or current.etag == last.content.etag))):
         if not dry_run:
-            enqueue_read(services, [register_reload(services, last, force=force, delivery=last.delivery)])
+            place: dict[str, Any] = {
+                "delivery": last.delivery,
+                "round": last.round,
+                "skips_handshake": last.skips_handshake,
+            }
+            enqueue_read(services, [register_reload(services, last, force=force, chosen=chosen, **place)])
     elif not services.bucket.head(key):
         return SkipReason.NOT_IN_BUCKET
     elif not dry_run:

@@ -14,14 +14,17 @@ from snowdock.ledger.tables import LoadTime, load_times
 from snowdock.ops.history import FileEntry, file_entry, recent_arrivals, select_feeds
 from snowdock.ops.run_progress import describe_progress
 from snowdock.pipeline.activation import active_since
+from snowdock.pipeline.handshake.reports import answers_to
 from snowdock.pipeline.registration import unknown_to_ledger
-from snowdock.pipeline.routing import route
+from snowdock.pipeline.routing import marker_owners, route
 from snowdock.runtime.incidents import ongoing_incidents
 from snowdock.runtime.services import Services
 
 RECENT = timedelta(days=3)
 MAX_ARRIVALS = 20_000
 MAX_LISTING_PAGES = 5
+MAX_TEMPORARY_FILES = 20
+LONGEST_UPLOAD = timedelta(hours=1)
 AUTO_SUSPEND = timedelta(seconds=60)
 
 
@@ -32,6 +35,11 @@ class HeldDelivery:
     missing: tuple[str, ...]
     due_at: datetime | None
     late: bool
+    keys: list[str]
+    """Those of the latest few files that it holds."""
+    question: str
+    answers: dict[str, str]
+    """The command for each answer to the question."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +49,8 @@ class FeedStatus:
     under_way: dict[str, int]
     """How many files are still in progress, by status."""
     waiting: list[FileEntry]
+    behind: list[FileEntry]
+    """Those that cannot load until one that is waiting has."""
     failed: list[FileEntry]
     """Refused or failed in the last three days, and not loaded since."""
     deliveries: list[HeldDelivery]
@@ -48,6 +58,8 @@ class FeedStatus:
     older_files: int
     """How many files were in the bucket before the feed was activated, and have never been loaded."""
     older_files_is_lower_bound: bool
+    temporary_files: list[str]
+    """The first few keys that the path would match if their names were not temporary, and that have stayed so."""
 
 
 @dataclass(frozen=True)
@@ -109,34 +121,56 @@ def _feed_status(services: Services, name: str) -> FeedStatus:
             last_load = entry
         if entry.arrived_at >= since or entry.ended_at is None:
             latest.setdefault(entry.key, entry)
-    older, is_lower_bound = _count_older_files(services, name)
+    older, temporary, is_lower_bound = _count_ignored_files(services, name)
     return FeedStatus(
         feed=name,
         last_load=last_load,
         under_way=dict(Counter(entry.status for entry in still_open)),
         waiting=[entry for entry in still_open if entry.status == "waiting"],
+        behind=[entry for entry in still_open if entry.status == "held" and entry.cause],
         failed=[entry for entry in latest.values() if entry.status in ("refused", "failed")],
-        deliveries=[
-            HeldDelivery(delivery.id, delivery.files, delivery.missing, delivery.due_at, delivery.missed)
-            for delivery in open_deliveries(services.ledger, name)
-            if delivery.missing and services.config.feeds[name].wait_for
-        ],
+        deliveries=_held_deliveries(services, name),
         missed=missed_deadlines(services.ledger, name, since),
         older_files=older,
         older_files_is_lower_bound=is_lower_bound,
+        temporary_files=temporary[:MAX_TEMPORARY_FILES],
     )
 
 
-def _count_older_files(services: Services, name: str) -> tuple[int, bool]:
-    """Gives the count, and whether the listing was cut short."""
-    activated_at, count = active_since(services, name), 0
-    for number, page in enumerate(services.bucket.pages(services.config.feeds[name].pattern.prefix)):
+def _held_deliveries(services: Services, name: str) -> list[HeldDelivery]:
+    deliveries = open_deliveries(services.ledger, name) if services.config.feeds[name].holds_files else []
+    held = []
+    for delivery in deliveries:
+        question = None if delivery.missing else delivery.question
+        if delivery.missing or question:
+            held.append(
+                HeldDelivery(
+                    delivery.id,
+                    delivery.files,
+                    delivery.missing,
+                    delivery.due_at,
+                    delivery.missed,
+                    keys=list(delivery.held_keys),
+                    question=question.text if question else "",
+                    answers=answers_to(delivery, question) if question else {},
+                )
+            )
+    return held
+
+
+def _count_ignored_files(services: Services, name: str) -> tuple[int, list[str], bool]:
+    """Gives the number of older files, the keys with temporary names, and whether the listing was cut short."""
+    pattern, activated_at = services.config.feeds[name].pattern, active_since(services, name)
+    older, temporary = 0, list[str]()
+    for number, page in enumerate(services.bucket.pages(pattern.prefix)):
         if number == MAX_LISTING_PAGES:
-            return count, True
+            return older, temporary, True
         old = [found for found in page if found.modified < activated_at]
         of_feed = [found for found in old if (where := route(services.config, found.key)) and where.feed == name]
-        count += len(unknown_to_ledger(services, of_feed))
-    return count, False
+        older += len(unknown_to_ledger(services, of_feed))
+        finished = (found.key for found in page if activated_at <= found.modified < services.now() - LONGEST_UPLOAD)
+        temporary += [key for key in finished if pattern.ignores(key) and not marker_owners(services.config, key)]
+    return older, temporary, False
 
 
 def _warehouse_awake_time(loads: list[LoadTime]) -> timedelta:

@@ -8,7 +8,8 @@ import shlex
 from snowdock.digest import digest
 from snowdock.events import Event, EventType
 from snowdock.ledger.files import Arrival
-from snowdock.loading.model import FileStatus, Outcome
+from snowdock.loading.model import FileStatus, Outcome, ReasonCode
+from snowdock.pipeline.messages import is_in_delivery
 from snowdock.runtime.services import Services
 from snowdock.words import counted
 
@@ -20,12 +21,13 @@ EVENT_TYPES = {
     FileStatus.REFUSED: EventType.FILE_REFUSED,
     FileStatus.FAILED: EventType.FILE_FAILED,
 }
+PASSED_OVER_FIX = "Do nothing if the dates are right. If one is wrong, this file can be made the table."
 METRICS = {FileStatus.LOADED: "FilesLoaded", FileStatus.REFUSED: "FilesRefused", FileStatus.FAILED: "FilesFailed"}
 
 
 def announce(services: Services, outcomes: list[tuple[Arrival, Outcome]]) -> None:
     """Call this before saving the outcomes. A crash between the two then repeats an event, and never loses one."""
-    services.bus.publish([_event(services, arrival, outcome) for arrival, outcome in outcomes])
+    services.bus.publish([file_event(services, arrival, outcome) for arrival, outcome in outcomes])
     for arrival, outcome in outcomes:
         # The cause is not logged, because it can quote a cell.
         keys = {"load_id": arrival.load_id, "feed": arrival.feed, "file": arrival.file, "rows": outcome.rows}
@@ -35,11 +37,13 @@ def announce(services: Services, outcomes: list[tuple[Arrival, Outcome]]) -> Non
             services.add_metric("RowsLoaded", outcome.rows)
 
 
-def _event(services: Services, arrival: Arrival, outcome: Outcome) -> Event:
+def file_event(services: Services, arrival: Arrival, outcome: Outcome) -> Event:
     if outcome.status is FileStatus.LOADED:
         summary = f"Loaded {counted(outcome.rows, 'row')} into {arrival.table}."
+        if arrival.withdraws:
+            summary = f"Removed the rows of what the sender has deleted from {arrival.table}."
         # A delivery's success is posted once, for all of its files.
-        wanted = not arrival.delivery and services.config.slack_of(arrival.feed).successes
+        wanted = not is_in_delivery(services, arrival) and services.config.slack_of(arrival.feed).successes
     else:
         summary, wanted = outcome.cause or outcome.status.value, outcome.status.needs_a_person
     return Event(
@@ -48,8 +52,8 @@ def _event(services: Services, arrival: Arrival, outcome: Outcome) -> Event:
         feed=arrival.feed,
         subject=arrival.file,
         message="\n".join([summary, *outcome.notices]),
-        fix=outcome.fix,
-        command=f"snowdock replay --file {shlex.quote(arrival.key)}" if outcome.status.is_bad else "",
+        fix=PASSED_OVER_FIX if outcome.reason is ReasonCode.NEWER_FILE and outcome.notices else outcome.fix,
+        command=_command(arrival, outcome),
         notify=bool(wanted or outcome.notices),
         data={
             "load_id": arrival.load_id,
@@ -61,3 +65,11 @@ def _event(services: Services, arrival: Arrival, outcome: Outcome) -> Event:
             "rejected_rows": outcome.rejected_rows,
         },
     )
+
+
+def _command(arrival: Arrival, outcome: Outcome) -> str:
+    if outcome.status.is_bad:
+        return f"snowdock replay --file {shlex.quote(arrival.key)}"
+    if outcome.reason is ReasonCode.NEWER_FILE and outcome.notices:
+        return f"snowdock replay --force --file {shlex.quote(arrival.key)}"
+    return ""

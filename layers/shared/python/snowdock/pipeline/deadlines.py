@@ -1,4 +1,4 @@
-"""A feed's daily deadline: when it falls, and which day a file counts for."""
+"""When a feed's files are due, and which day a file counts for."""
 
 from __future__ import annotations
 
@@ -7,9 +7,9 @@ from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 from snowdock.config.feeds import Feed
-from snowdock.config.waiting import WEEK, Calendar
+from snowdock.config.waiting import WEEK, Calendar, WaitFor
 from snowdock.digest import digest
-from snowdock.ledger.deadlines import DueDay
+from snowdock.ledger.deadlines import DueDay, due_day
 from snowdock.runtime.services import Services
 
 EARLY = timedelta(hours=12)
@@ -62,6 +62,22 @@ class Deadlines:
 
 def format_moment(moment: datetime, zone: ZoneInfo) -> str:
     return f"{moment.astimezone(zone):%H:%M on %a %Y-%m-%d} ({zone.key})"
+
+
+def due_at(feed: Feed, wait_for: WaitFor, day: date | None, since: datetime) -> datetime:
+    """The earlier of `within` after `since`, and the daily deadline."""
+    moments = [since + wait_for.effective_within] if wait_for.effective_within else []
+    if deadlines := Deadlines.of(feed):
+        # A delivery that begins after its own day's deadline gets until the next one.
+        own = deadlines.on(deadlines.day_for(day, since))
+        moments.append(max(own, deadlines.next_after(since)))
+    return min(moments)
+
+
+def due_day_of(services: Services, feed: str, day: date | None, moment: datetime) -> DueDay | None:
+    """The day that a delivery of this date counts for, if its feed has a daily deadline."""
+    deadlines = Deadlines.of(services.config.feeds[feed])
+    return due_day(services.ledger, feed, deadlines.day_for(day, moment)) if deadlines else None
 
 
 def record_day_arrived(services: Services, day: DueDay) -> None:

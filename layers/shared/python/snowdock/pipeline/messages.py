@@ -21,6 +21,8 @@ SENT_IN_GENERATION = "after_turn"
 Whoever takes the lease later sees the work that the message is about. Once such a holder has finished, the message
 can be dropped.
 """
+READ_KEY = "read"
+"""In a message to the handshake, the key of a file that has just been read, if that is its only news."""
 
 
 def enqueue_keys(services: Services, keys: Iterable[str]) -> None:
@@ -49,9 +51,9 @@ def enqueue_loads(services: Services, arrivals: Iterable[Arrival], *, deduplicat
         enqueue_load(services, feed, table, deduplicate=deduplicate)
 
 
-def enqueue_handshake(services: Services, feed: str) -> None:
+def enqueue_handshake(services: Services, feed: str, read_key: str = "") -> None:
     body = {"feed": feed, SENT_IN_GENERATION: feed_lease(services.ledger, feed).generation}
-    services.queues.send(HANDSHAKE, [Message(body, delay=1)])
+    services.queues.send(HANDSHAKE, [Message(body | {READ_KEY: read_key} if read_key else body, delay=1)])
 
 
 def enqueue_launcher(services: Services, jobs: Iterable[str]) -> None:
@@ -60,12 +62,20 @@ def enqueue_launcher(services: Services, jobs: Iterable[str]) -> None:
 
 def needs_handshake(services: Services, arrival: Arrival) -> bool:
     feed = services.config.feeds.get(arrival.feed)
-    return bool(feed and feed.wait_for and not arrival.skips_handshake)
+    return bool(feed and feed.holds_files and not arrival.skips_handshake)
 
 
-def enqueue_next_step(services: Services, arrivals: Sequence[Arrival], *, deduplicate: bool = True) -> None:
+def is_in_delivery(services: Services, arrival: Arrival) -> bool:
+    """Whether Slack and its jobs hear of its delivery as a whole, and not of the file."""
+    feed = services.config.feeds.get(arrival.feed)
+    return bool(feed and feed.wait_for and arrival.delivery)
+
+
+def enqueue_next_step(
+    services: Services, arrivals: Sequence[Arrival], *, deduplicate: bool = True, read_key: str = ""
+) -> None:
     """For files that have been read: tells the handshake of those that wait for it, and the loader of the others."""
     for feed in sorted({arrival.feed for arrival in arrivals if needs_handshake(services, arrival)}):
-        enqueue_handshake(services, feed)
+        enqueue_handshake(services, feed, read_key)
     loadable = (arrival for arrival in arrivals if arrival.release_token or not needs_handshake(services, arrival))
     enqueue_loads(services, loadable, deduplicate=deduplicate)

@@ -9,8 +9,9 @@ from datetime import datetime
 from typing import Any
 
 from snowdock.digest import digest
+from snowdock.ledger.deliveries import Marker
 from snowdock.ledger.files import Arrival, LatestUpload, file_url
-from snowdock.loading.model import FileStatus, Outcome, ReasonCode
+from snowdock.loading.model import FileStatus, Outcome, ReasonCode, TableName
 from snowdock.pipeline.activation import active_since
 from snowdock.pipeline.announcements import announce
 from snowdock.pipeline.routing import Route, in_archive_folder, route
@@ -50,16 +51,25 @@ def register_uploads(services: Services, where: Route, in_event: S3Object | None
         services.ledger.save(latest, lost)
 
 
-def register_reload(services: Services, closed: Arrival, **fields: Any) -> Arrival:
-    """Opens a new arrival for the content of a closed one. It keeps that one's place in the order of files."""
+def register_reload(services: Services, closed: Arrival, sent_at: datetime | None = None, **fields: Any) -> Arrival:
+    """Opens a new arrival for the content of a closed one. By default it keeps that one's place in the order."""
     where = route(services.config, closed.key)
     if where is None:
         raise ObjectGone(f"{closed.key} no longer matches any feed.")
-    latest = services.ledger.stored_or(LatestUpload(file=closed.file))
     archived = services.bucket.head(closed.moved_to) if closed.moved_to else None
-    arrival = _next_arrival(
-        services, where, latest, archived or closed.content, closed.sent_at, is_reload=True, **fields
-    )
+    fields = {"accepted": closed.accepted} | fields
+    return _register_again(services, where, archived or closed.content, sent_at or closed.sent_at, **fields)
+
+
+def register_empty_folder(services: Services, marker: Marker, table: TableName, delivery: str) -> Arrival:
+    """Opens an arrival with no rows, named after the trigger, so that the table is emptied with an audit row."""
+    where, content = Route(marker.key, marker.owner, table, marker.day), S3Object(marker.key, "", 0, marker.at)
+    return _register_again(services, where, content, marker.at, delivery=delivery, withdraws=True)
+
+
+def _register_again(services: Services, where: Route, content: S3Object, sent_at: datetime, **fields: Any) -> Arrival:
+    latest = services.ledger.stored_or(LatestUpload(file=file_url(services.bucket.name, where.key)))
+    arrival = _next_arrival(services, where, latest, content, sent_at, is_reload=True, **fields)
     services.ledger.save(latest, arrival)
     return arrival
 
@@ -113,5 +123,6 @@ def _next_arrival(
         day=where.day,
         sent_at=sent_at,
         arrived_at=services.now(),
+        any_case="*" not in services.config.feeds[where.feed].path.rpartition("/")[2],
         **fields,
     )

@@ -33,7 +33,7 @@ class ProposedFeed:
 
 
 def propose_feed(file_name: str) -> ProposedFeed:
-    stem = _EXTENSIONS.sub("", file_name, count=1)
+    stem = _EXTENSIONS.sub("", file_name, count=1) or file_name  # a dot file matches only a path with its dot
     before, day, after = _split_at_date(stem)
     feed = _feed_name(_VARYING_PART.sub(" ", f"{before} {after}"))
     name = _with_wildcards(before) + day + _with_wildcards(after)

@@ -1,82 +1,74 @@
-"""Whether a delivery is complete and, if it is not, exactly what it lacks. These functions read and change nothing."""
+"""Whether a delivery is complete and, if it is not, exactly what it lacks. Nothing here reads or writes."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
 
-from snowdock.config.feeds import Feed
-from snowdock.config.waiting import Expected, WaitFor
-from snowdock.ledger.deliveries import Delivery
 from snowdock.ledger.files import Arrival
 from snowdock.ledger.manifests import ManifestEntry
+from snowdock.pipeline.handshake.contents import Contents, latest_by_key
 from snowdock.words import counted
 
 
 @dataclass
-class Completeness:
-    missing: list[str] = field(default_factory=list)
+class Missing:
+    things: list[str] = field(default_factory=list)
     """In words for a person. The delivery is complete if this is empty."""
-    not_before: datetime | None = None
-    """Even if complete, it must wait until then: the end of a trigger's `grace`, or of a `quiet` period."""
+    files: int = 0
+    """At least this many files must still come, or 0 if only a marker or a person can help."""
+    entries: tuple[str, ...] = ()
+    """The entries of `files` that those files must match."""
 
 
-def latest_by_key(members: Iterable[Arrival]) -> dict[str, Arrival]:
-    return {member.key: member for member in sorted(members, key=lambda member: member.number)}
+def missing_marker(contents: Contents, later: list[Arrival], *, is_rerun: bool) -> Missing:
+    """`later` has the feed's files that wait for the next marker."""
+    delivery, marker = contents.delivery, contents.delivery.marker
+    if contents.overridden or not contents.feed.marker:
+        return Missing()
+    if marker is None:
+        return Missing([f"the {'trigger' if contents.trigger else 'manifest'} {contents.feed.marker.text}"])
+    if marker.problem:
+        return Missing([f"a corrected {marker.key} ({marker.problem})"])
+    if delivery.older_files:
+        older = counted(delivery.older_files, "file")
+        return Missing([f"{older} from before the feed was deployed (`snowdock backfill`)"], files=1)
+    if delivery.deleted_unsure:
+        return Missing([f"a new trigger, since {delivery.deleted_unsure} has been deleted, perhaps after the last one"])
+    if contents.cutoff and (contents.replaces or is_rerun):
+        # The sender seems to be writing the export again, and has not said yet that it is done.
+        keys, days = {file.key for file in (*contents.taken, *contents.loaded)}, {file.day for file in contents.taken}
+        stuck = {file.key for file in contents.taken if file.is_stuck}  # their corrections are what it waits for
+        late = [file for file in contents.uploads if file.sent_at > contents.cutoff and file.key not in stuck]
+        if contents.feed.extra_files == "add" and not any(map(contents.is_deleted, contents.loaded)):
+            late = []
+        late += [file for file in later if file.key in keys or (contents.describes_folder and file.day in days)]
+        if late:
+            return Missing([f"a new trigger, since {late[0].key} came after the last one"])
+    return Missing()
 
 
-def is_all_or_nothing(feed: Feed) -> bool:
-    """Only behind a trigger, and in a mode other than `replace`, do the other files load without a refused one."""
-    return feed.mode == "replace" or not (feed.wait_for and feed.wait_for.trigger)
-
-
-def cutoff(wait_for: WaitFor, delivery: Delivery) -> datetime | None:
-    """Files that were uploaded by this time go with the delivery's trigger."""
-    return delivery.marker.at + wait_for.grace if delivery.marker and wait_for.trigger else None
-
-
-def check_completeness(
-    feed: Feed, wait_for: WaitFor, delivery: Delivery, members: list[Arrival], entries: Mapping[str, ManifestEntry]
-) -> Completeness:
+def missing_files(contents: Contents, files: list[Arrival]) -> Missing:
     """A file that has not been read yet counts as good."""
-    latest = latest_by_key(members)
-    if delivery.override:
-        return Completeness()
-    if wait_for.files:
-        return _check_expected_files(feed, wait_for.files, list(latest.values()))
-    if delivery.marker is None:
-        return Completeness([f"the {'trigger' if wait_for.trigger else 'manifest'} {wait_for.marker}"])
-    if wait_for.trigger:
-        missing = [_correction_of(member) for member in latest.values() if member.is_bad and is_all_or_nothing(feed)]
-        if delivery.older_files:
-            missing.append(
-                f"{counted(delivery.older_files, 'file')} from before the feed was deployed (`snowdock backfill`)"
-            )
-        return Completeness(missing, cutoff(wait_for, delivery))
-    if delivery.marker.problem:
-        return Completeness([f"a corrected {delivery.marker.key} ({delivery.marker.problem})"])
-    return Completeness(
-        [lack for key, entry in entries.items() if (lack := _missing_for(feed, entry, latest.get(key)))]
-    )
-
-
-def files_to_take(
-    wait_for: WaitFor,
-    delivery: Delivery,
-    held: list[Arrival],
-    closed: list[Arrival],
-    entries: Mapping[str, ManifestEntry],
-) -> list[Arrival]:
-    """Those of the held files that go with this delivery. The others wait for a later one."""
-    if delivery.override:
-        return held
-    if wait_for.manifest and delivery.marker and not delivery.marker.problem:
-        return [arrival for arrival in held if arrival.key in entries or arrival.delivery]
-    if wait_for.files and not delivery.scoped and delivery.round == 1:
-        first = {member.load_id for member in _first_full_set(wait_for.files, [*closed, *held])}
-        return [arrival for arrival in held if arrival.load_id in first or arrival.delivery]
-    return held
+    if contents.overridden:
+        return Missing()
+    latest = latest_by_key(file for file in files if not file.closed_at or file.delivery == contents.delivery.id)
+    if contents.manifest:
+        things = [lack for key, entry in contents.entries.items() if (lack := _lack(contents, entry, latest.get(key)))]
+        missing = Missing(things, len(things))
+    elif contents.expected:
+        missing = _missing_from_list(contents, list(latest.values()))
+    else:
+        stuck = [file for file in latest.values() if file.is_stuck and contents.feed.is_all_or_nothing]
+        # With no handshake to wait for, a refused file that is an export by itself simply ends.
+        is_alone = not contents.feed.wait_for and all(file.is_bad for file in latest.values())
+        missing = Missing([] if is_alone else list(map(_correction_of, stuck)), 1)
+    if contents.held and not contents.taken and not missing.things:
+        lacks = (
+            _correction_of(a) if a.is_stuck and contents.trigger else f"a manifest that lists {a.key}"
+            for a in contents.held
+        )
+        return Missing(list(lacks), 1 if contents.trigger else 0)
+    return missing
 
 
 def manifest_mismatch(entry: ManifestEntry, arrival: Arrival) -> str:
@@ -92,58 +84,39 @@ def manifest_mismatch(entry: ManifestEntry, arrival: Arrival) -> str:
     return ""
 
 
-def _first_full_set(expected: tuple[Expected, ...], members: list[Arrival]) -> list[Arrival]:
-    """Where files have no dates, the first expected file that comes after a full set starts the next delivery."""
-    if any(wanted.quiet for wanted in expected):
-        return members
-    good_keys: list[set[str]] = [set() for _ in expected]
-    by_time = sorted(members, key=lambda member: (member.sent_at, member.number))
-    for position, member in enumerate(by_time):
-        matched = [keys for wanted, keys in zip(expected, good_keys, strict=True) if wanted.matches(member.key)]
-        if matched and all(len(keys) >= wanted.count for wanted, keys in zip(expected, good_keys, strict=True)):
-            return by_time[:position]
-        for keys in matched:
-            if member.is_bad:
-                keys.discard(member.key)
-            else:
-                keys.add(member.key)
-    return by_time
-
-
-def _check_expected_files(feed: Feed, expected: tuple[Expected, ...], members: list[Arrival]) -> Completeness:
-    result = Completeness()
-    matched_keys: set[str] = set()
-    for wanted in expected:
-        matching = [member for member in members if wanted.matches(member.key)]
-        good, refused = [m for m in matching if not m.is_bad], [m for m in matching if m.is_bad]
-        matched_keys.update(member.key for member in matching)
+def _missing_from_list(contents: Contents, files: list[Arrival]) -> Missing:
+    missing, only_late_files = Missing(), contents.delivery.was_complete and not contents.replaces
+    for wanted in contents.expected:
+        matching = [file for file in files if wanted.matches(file.key)]
+        stuck, count = [file for file in matching if file.is_stuck], 0 if only_late_files else wanted.count
+        good = len(matching) - len(stuck)
         # Once the count is reached without a refused file, its correction may be assumed to have come under a new name.
         # An entry with `quiet` has no final count, so there the correction must come under the same name.
-        if len(good) < wanted.count or wanted.quiet:
-            result.missing += map(_correction_of, refused)
-        if len(matching) < wanted.count:
-            progress = f" ({len(good)} of {wanted.count} have come)" if wanted.count > 1 else ""
-            result.missing.append(wanted.name + progress)
-        if wanted.quiet and matching:
-            quiet_at = max(member.arrived_at for member in matching) + wanted.quiet
-            result.not_before = max(quiet_at, result.not_before or quiet_at)
-    if feed.mode == "replace":
+        if stuck and (good < wanted.count or wanted.quiet):
+            missing.things += map(_correction_of, stuck)
+        if len(matching) < count:
+            missing.things.append(wanted.name + (f" ({good} of {count} have come)" if count > 1 else ""))
+        if good < count:
+            missing.files, missing.entries = max(missing.files, count - good), (*missing.entries, wanted.name)
+    if contents.replaces:
         # A table must not be replaced without one of its parts, even a part that no entry asks for.
-        tables = {member.table for member in members if not member.is_bad}
-        unexpected = [member for member in members if member.key not in matched_keys]
-        result.missing += [_correction_of(member) for member in unexpected if member.is_bad and member.table in tables]
-    return result
+        tables = {file.table for file in files if not file.is_stuck}
+        unexpected = [f for f in files if f.is_stuck and not any(wanted.matches(f.key) for wanted in contents.expected)]
+        missing.things += [_correction_of(file) for file in unexpected if file.table in tables]
+    missing.files = missing.files or 1
+    return missing
 
 
-def _missing_for(feed: Feed, entry: ManifestEntry, member: Arrival | None) -> str:
+def _lack(contents: Contents, entry: ManifestEntry, file: Arrival | None) -> str:
     """What must still come for one entry of a manifest, or "" if nothing."""
-    if member is None:
-        return entry.key if feed.pattern.match(entry.key) else f"{entry.key} (which does not match {feed.path})"
-    if member.is_bad:
-        return _correction_of(member)
-    mismatch = manifest_mismatch(entry, member)
+    if file is None:
+        matches = contents.feed.pattern.match(entry.key)
+        return entry.key if matches else f"{entry.key} (which does not match {contents.feed.path})"
+    if file.is_stuck:
+        return _correction_of(file)
+    mismatch = manifest_mismatch(entry, file)
     return f"a corrected {entry.key} (it {mismatch})" if mismatch else ""
 
 
-def _correction_of(member: Arrival) -> str:
-    return f"a corrected {member.key} (it was refused)"
+def _correction_of(file: Arrival) -> str:
+    return f"a corrected {file.key} (it was refused)" if file.is_bad else f"access to {file.key} (S3 refuses it)"

@@ -15,7 +15,7 @@ from snowdock.ledger.files import file_url
 from snowdock.pipeline.inspector.read_file import download
 from snowdock.pipeline.routing import route
 from snowdock.reading.options import ReadOptions
-from snowdock.runtime.ports import ObjectGone
+from snowdock.runtime.ports import ObjectGone, ObjectUnreadable
 from snowdock.runtime.scratch import scratch_folder
 from snowdock.runtime.services import Services
 
@@ -33,7 +33,7 @@ def describe_object(services: Services, request: Mapping[str, Any]) -> dict[str,
     answer: dict[str, object] = {"s3_bucket": bucket, "s3_file": key}
     try:
         answer |= {"status": "readable", **_inspect(services, key)}
-    except (Refused, ObjectGone) as error:
+    except (Refused, ObjectGone, ObjectUnreadable) as error:
         answer |= {"status": "refused", "cause": str(error)}
     if request.get("marker"):
         answer["marker"] = marker = f"{ANSWERS_FOLDER}{key}.json"

@@ -42,7 +42,7 @@ def _read_arrivals(services: Services, feed: str, table: TableName, file: str) -
         if arrival.is_unread:
             _meet_deadline(services, arrival)
             read_file(services, arrival)
-    enqueue_next_step(services, arrivals)
+    enqueue_next_step(services, arrivals, read_key=arrivals[0].key if arrivals else "")
 
 
 def _meet_deadline(services: Services, arrival: Arrival) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import logging
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from snowdock.columns import TableSchema
@@ -16,15 +17,17 @@ from snowdock.loading.file_reader import read_for_table
 from snowdock.loading.model import FileStatus, Outcome, ReasonCode
 from snowdock.loading.table_schema import describe_schema
 from snowdock.loading.warehouse import Warehouse
-from snowdock.pipeline.announcements import announce
+from snowdock.pipeline.announcements import announce, file_event
 from snowdock.pipeline.registration import UPLOAD_GONE
+from snowdock.pipeline.rereading import read_options_digest
 from snowdock.pipeline.routing import route
 from snowdock.pipeline.stage_cleanup import note_orphaned_parts
 from snowdock.pipeline.table_owners import check_may_write
 from snowdock.reading.limits import MAX_FILE_BYTES
 from snowdock.reading.result import ReadResult
+from snowdock.runtime.incidents import report
 from snowdock.runtime.leases import postpone_while_held
-from snowdock.runtime.ports import ObjectGone
+from snowdock.runtime.ports import ObjectGone, ObjectUnreadable
 from snowdock.runtime.retries import safe_message
 from snowdock.runtime.scratch import scratch_folder
 from snowdock.runtime.services import Services
@@ -34,10 +37,13 @@ log = logging.getLogger(__name__)
 
 MAX_UNFINISHED_READS = 4
 MAX_READS = 25
+UNREADABLE_FIX = (
+    "It loads by itself once it can be read, or is sent again. Its delivery may wait for it; nothing else does."
+)
 
 
 def read_file(services: Services, arrival: Arrival) -> None:
-    """Takes an unread arrival to STAGED or DECIDED, or raises so that its message comes again."""
+    """Takes an unread arrival to STAGED or DECIDED, unless S3 refuses it. Raises if its message must come again."""
     postpone_while_held(services, arrival.claimed_until)
     if arrival.feed not in services.config.feeds:
         return  # the loader ends the arrivals of a removed feed
@@ -66,7 +72,9 @@ def download(services: Services, content: S3Object, folder: Path) -> Path:
 
 
 def _claim_and_read(services: Services, warehouse: Warehouse, arrival: Arrival, table_schema: TableSchema) -> None:
-    if arrival.claimed_until or arrival.last_error:  # the last read was cut off, perhaps after it had staged parts
+    if arrival.claimed_until or (
+        arrival.last_error and not arrival.unreadable
+    ):  # the last read was cut off, perhaps after it had staged parts
         note_orphaned_parts(services)
     arrival.claimed_until = services.surely_dead_at
     arrival.unfinished_reads += 1
@@ -76,6 +84,8 @@ def _claim_and_read(services: Services, warehouse: Warehouse, arrival: Arrival, 
         _read(services, warehouse, arrival, table_schema)
     except ObjectGone:
         arrival.mark_decided(UPLOAD_GONE)
+    except ObjectUnreadable as error:
+        _leave_unread(services, arrival, error)
     except Exception as error:
         if isinstance(error, Transient | SetupFault | Postponed):  # these are not the file's fault
             arrival.unfinished_reads -= 1
@@ -85,6 +95,18 @@ def _claim_and_read(services: Services, warehouse: Warehouse, arrival: Arrival, 
         raise
     if arrival.staged:
         arrival.reads, arrival.last_error, arrival.encoding = arrival.reads + 1, "", arrival.staged.encoding
+        arrival.unreadable, arrival.read_options = False, read_options_digest(services.config.feeds[arrival.feed])
+
+
+def _leave_unread(services: Services, arrival: Arrival, error: ObjectUnreadable) -> None:
+    """Its message is not retried, which would only fill the queue. Each sweep tries the file again."""
+    outcome = Outcome(FileStatus.WAITING, reason=ReasonCode.READ_FAILED, cause=str(error), component="inspector")
+    if services.ledger.stored_or(LatestUpload(file=arrival.file)).upload != arrival.content and not arrival.is_reload:
+        arrival.mark_decided(replace(outcome, status=FileStatus.FAILED, fix="A later upload has taken its place."))
+    elif not arrival.unreadable:
+        event = file_event(services, arrival, replace(outcome, fix=UNREADABLE_FIX))
+        report(services, replace(event, command="snowdock doctor"), "inspector")
+    arrival.unreadable, arrival.last_error = True, str(error)
 
 
 def _read(services: Services, warehouse: Warehouse, arrival: Arrival, table_schema: TableSchema) -> None:
@@ -92,6 +114,8 @@ def _read(services: Services, warehouse: Warehouse, arrival: Arrival, table_sche
     with scratch_folder() as folder:
 
         def read(_put: PutPart) -> ReadResult:
+            if arrival.withdraws:
+                return ReadResult(columns=(), parts=())
             if (where := route(services.config, arrival.key)) and where.problem:
                 raise Refused(where.problem, fix="Send it under another name.")
             path = download(services, arrival.content, folder)

@@ -1,6 +1,6 @@
 """Records each upload of a trigger or manifest once, and tells the feed or job that waits for it.
 
-`handshake/markers.py` has what a feed then does with it, and `jobs/triggers.py` what a job does.
+`handshake/grouping.py` has what a feed then does with it, and `jobs/triggers.py` what a job does.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from snowdock.ledger.manifests import save_manifest
 from snowdock.pipeline.inspector.parse_manifest import read_manifest
 from snowdock.pipeline.messages import enqueue_handshake, enqueue_launcher
 from snowdock.runtime.incidents import report
-from snowdock.runtime.ports import ObjectGone
+from snowdock.runtime.ports import ObjectGone, ObjectUnreadable
 from snowdock.runtime.services import Services
 from snowdock.s3_object import S3Object
 
@@ -35,8 +35,12 @@ def record_marker(
         feed = services.config.feeds.get(owner)
         if feed and feed.wait_for and feed.wait_for.manifest:
             marker.problem = _save_entries(services, marker, upload)
+        markers = [marker]
+        if feed and feed.wait_for and feed.wait_for.trigger and in_event and _was_overwritten(latest, in_event, upload):
+            # It ended an export of its own, which must not be taken for a part of the next.
+            markers.append(marker.model_copy(update={"id": digest(marker_id, "earlier"), "at": in_event.modified}))
         latest.upload = upload
-        services.ledger.save(latest, services.ledger.stored_or(marker))
+        services.ledger.save(latest, *map(services.ledger.stored_or, markers))
     if owner.startswith(JOB_OWNER):
         enqueue_launcher(services, [owner.removeprefix(JOB_OWNER)])
     else:
@@ -54,11 +58,16 @@ def _deleted_upload(latest: LatestUpload, in_event: S3Object | None) -> S3Object
     return in_event
 
 
+def _was_overwritten(latest: LatestUpload, in_event: S3Object, current: S3Object) -> bool:
+    """Whether the event is about an upload that came after the last known one, and before the current one."""
+    return in_event.modified < current.modified and _deleted_upload(latest, in_event) is not None
+
+
 def _save_entries(services: Services, marker: Marker, upload: S3Object) -> str:
     """Gives the reason why the manifest cannot be read, or "" once its entries are saved."""
     try:
         save_manifest(services.ledger, marker.id, read_manifest(services, marker.owner, upload), services.now())
-    except (Refused, ObjectGone) as error:
+    except (Refused, ObjectGone, ObjectUnreadable) as error:
         message, file = f"The manifest cannot be read: {error}", file_url(services.bucket.name, marker.key)
         fix = "Its delivery waits until the manifest is sent again."
         event = Event(

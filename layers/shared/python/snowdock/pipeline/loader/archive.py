@@ -8,7 +8,7 @@ from snowdock.config.feeds import CAUSE_NOTE, PROCESSED, REJECTED
 from snowdock.errors import Refused
 from snowdock.ledger.files import Arrival
 from snowdock.loading.model import FileStatus
-from snowdock.runtime.ports import ObjectGone
+from snowdock.runtime.ports import ObjectGone, ObjectUnreadable
 from snowdock.runtime.services import Services
 
 MAX_KEY_BYTES = 1024
@@ -19,7 +19,7 @@ def archive(services: Services, arrival: Arrival) -> str:
     feed, outcome = services.config.feeds.get(arrival.feed), arrival.outcome
     # A file that is loaded again is read from the copy that an earlier load archived.
     earlier_copy = arrival.content.key if arrival.content.key != arrival.key else ""
-    if not (feed and feed.archive and outcome) or outcome.status is FileStatus.FAILED:
+    if not (feed and feed.archive and outcome) or outcome.status is FileStatus.FAILED or arrival.withdraws:
         return earlier_copy
     refused = outcome.status is FileStatus.REFUSED
     folder, slash, name = arrival.key.rpartition("/")
@@ -33,7 +33,7 @@ def archive(services: Services, arrival: Arrival) -> str:
             continue
         try:
             copied = services.bucket.copy(arrival.content, key, arrival.load_id)
-        except (ObjectGone, Refused):
+        except (ObjectGone, ObjectUnreadable, Refused):
             break
         if copied:
             if refused:

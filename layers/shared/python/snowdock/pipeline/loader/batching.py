@@ -61,5 +61,7 @@ def _atomic_units(services: Services, feed: str, table: TableName) -> list[list[
         elif arrival.is_audited and not arrival.is_bad:  # it only needs closing
             units[arrival.load_id] = [arrival]
         elif arrival.release_token in valid_tokens:
+            if not arrival.outcome and services.config.feeds[feed].is_all_or_nothing:
+                arrival.required = True  # its feed may have had another mode when it was released
             units.setdefault(arrival.release_token, []).append(arrival)
     return list(units.values())

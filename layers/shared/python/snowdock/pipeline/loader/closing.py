@@ -11,6 +11,7 @@ from snowdock.ledger.ledger import Change
 from snowdock.loading.model import FileStatus
 from snowdock.pipeline.announcements import announce
 from snowdock.pipeline.loader.archive import archive
+from snowdock.pipeline.messages import is_in_delivery
 from snowdock.runtime.services import Services
 
 AT_A_TIME = 200
@@ -38,7 +39,7 @@ def _closing(services: Services, arrival: Arrival) -> Change:
 def _job_inputs(services: Services, arrival: Arrival) -> list[JobInput]:
     """A file of a delivery gets none: the handshake passes on the delivery as a whole."""
     loaded = arrival.outcome is not None and arrival.outcome.status is FileStatus.LOADED
-    if not loaded or arrival.delivery or arrival.feed not in services.config.feeds:
+    if not loaded or is_in_delivery(services, arrival) or arrival.feed not in services.config.feeds:
         return []
     return [
         JobInput(job=job, feed=arrival.feed, id=arrival.load_id, at=services.now(), file=arrival)

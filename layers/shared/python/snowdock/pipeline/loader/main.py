@@ -11,22 +11,27 @@ from snowdock.digest import digest
 from snowdock.errors import Postponed
 from snowdock.ledger.files import Arrival
 from snowdock.ledger.leases import TableLease, table_lease
+from snowdock.loading.audit import create_own_tables
 from snowdock.loading.cycle import load_staged
+from snowdock.loading.history import read_outcomes
 from snowdock.loading.model import FileStatus, Outcome, ReasonCode, TableName
 from snowdock.loading.staging import unstage
 from snowdock.loading.table_schema import describe_schema
-from snowdock.pipeline.announcements import announce
+from snowdock.loading.warehouse import Warehouse
 from snowdock.pipeline.fencing import fenced_session, load_fenced
 from snowdock.pipeline.loader.batching import next_batch, postpone_until_due
 from snowdock.pipeline.loader.closing import close_arrivals
 from snowdock.pipeline.loader.error_rows import write_error_rows
+from snowdock.pipeline.loader.waiting import announce_waiting, detach
 from snowdock.pipeline.messages import (
     SENT_IN_GENERATION,
     enqueue_handshake,
     enqueue_launcher,
     enqueue_load,
+    enqueue_loads,
     enqueue_read,
 )
+from snowdock.pipeline.rereading import read_again, read_with_other_options
 from snowdock.runtime.incidents import WRITE_ERROR_ROWS
 from snowdock.runtime.leases import holding
 from snowdock.runtime.services import Services
@@ -59,6 +64,7 @@ def handle_message(services: Services, message: Mapping[str, Any]) -> None:
         batch, more = next_batch(services, name, table, lease.crash_count)
         if feed and feed.load_every:
             postpone_until_due(services, feed.load_every, batch)
+        was_blocked = [arrival.blocked_by for arrival in batch]
         if unaudited := [arrival for arrival in batch if not arrival.is_audited]:
             _load(services, lease, feed, table, unaudited)
         audited = [arrival for arrival in batch if arrival.is_audited]
@@ -66,8 +72,9 @@ def handle_message(services: Services, message: Mapping[str, Any]) -> None:
         if more or not all_closed:
             enqueue_load(services, name, table, deduplicate=False)
         # If the previous holder did not finish, it may have closed its arrivals and died before sending these.
-        if feed and (audited or lease.finished_generation < lease.generation - 1):
-            if feed.wait_for:
+        has_news = audited or was_blocked != [arrival.blocked_by for arrival in batch]
+        if feed and (has_news or lease.finished_generation < lease.generation - 1):
+            if feed.holds_files:
                 enqueue_handshake(services, name)
             enqueue_launcher(services, services.config.jobs_after(name))
         lease.finished_by_feed[name] = lease.generation
@@ -80,6 +87,10 @@ def _load(services: Services, lease: TableLease, feed: Feed | None, table: Table
         conditions = digest(rules, describe_schema(warehouse, table, {}))
         if all(arrival.blocked_by and arrival.blocked_settings_digest == conditions for arrival in arrivals):
             return
+        if feed and (stale := _not_loaded(warehouse, read_with_other_options(feed, arrivals))):
+            read_again(services, stale)
+            enqueue_loads(services, stale, deduplicate=False)  # for the files that need not wait for these
+            return
         was_blocked_by = {arrival.load_id: arrival.blocked_by for arrival in arrivals}
         for arrival in arrivals:
             if feed is None and not arrival.outcome:
@@ -87,15 +98,20 @@ def _load(services: Services, lease: TableLease, feed: Feed | None, table: Table
         loaded = load_staged(arrivals, partial(load_fenced, services, lease, warehouse, table, rules))
         unstage(warehouse, loaded.to_unstage)
 
-    # Outcomes are announced when their arrival closes. These stay open, so a person must hear of them now.
-    staying_open = [(a, loaded.outcomes[a.load_id]) for a in arrivals if a.blocked_by or a.breaks_delivery]
-    announce(
-        services,
-        [(a, new) for a, new in staying_open if new.status.needs_a_person and new != was_blocked_by[a.load_id]],
-    )
+    announce_waiting(services, arrivals, was_blocked_by)
     for arrival in arrivals:
+        detach(arrival)
         arrival.blocked_settings_digest = conditions if arrival.blocked_by else ""
     # An arrival that is about to close need not be saved, since a retry finds its outcome in the audit table. With
     # `archive` it is saved anyway: archiving can keep failing, and each retry would wake the warehouse.
     services.ledger.save_each(a for a in arrivals if not a.is_audited or a.breaks_delivery or rules.archive)
     enqueue_read(services, [arrival for arrival in arrivals if arrival.is_unread])
+
+
+def _not_loaded(warehouse: Warehouse, arrivals: list[Arrival]) -> list[Arrival]:
+    """Leaves out those that an earlier loader committed just before it died."""
+    if not arrivals:
+        return []
+    create_own_tables(warehouse)
+    recorded = read_outcomes(warehouse, (arrival.load_id for arrival in arrivals))
+    return [a for a in arrivals if not (a.load_id in recorded and recorded[a.load_id].status.is_final)]

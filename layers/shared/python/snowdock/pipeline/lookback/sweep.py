@@ -68,7 +68,7 @@ def restart_stuck(services: Services, name: str) -> None:
     stuck_before = services.now() - services.config.tuning.longest_retry
     enqueue_read(services, [a for a in arrivals if a.is_unread and (a.claimed_until or a.arrived_at) <= stuck_before])
     enqueue_next_step(services, [arrival for arrival in arrivals if not arrival.is_unread], deduplicate=False)
-    if feed.wait_for or feed.expect:
+    if feed.holds_files or feed.expect:
         enqueue_handshake(services, name)
 
 

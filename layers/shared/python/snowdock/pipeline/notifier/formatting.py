@@ -18,12 +18,15 @@ SIGNS = {
     EventType.JOB_MESSAGE: "💬",
     EventType.DELIVERY_LATE: "🕑",
     EventType.FILE_WAITING: "⏸️",
+    EventType.FILE_HELD: "⏸️",
+    EventType.DELIVERY_WAITING: "⏸️",
 }
 
 
 def message_for(environment: str, event: Event) -> dict[str, Any]:
     command = f"Run: {in_environment(event.command, environment)}" if event.command else ""
-    return _message(_title(environment, event), [event.subject, event.message, event.fix, command])
+    answers = [f"{meaning}, run: {in_environment(answer, environment)}" for meaning, answer in event.answers.items()]
+    return _message(_title(environment, event), [event.subject, event.message, *answers, event.fix, command])
 
 
 def digest_for(environment: str, events: list[Event]) -> dict[str, Any]:
@@ -31,6 +34,8 @@ def digest_for(environment: str, events: list[Event]) -> dict[str, Any]:
         return message_for(environment, events[0])
     examples = [f"{event.subject}: {event.message}"[:500] for event in events[:EXAMPLES]]
     listing = f"snowdock history --feed {events[0].feed}" if events[0].feed else "snowdock status"
+    if events[0].feed and any(event.answers for event in events):
+        listing = f"snowdock status --feed {events[0].feed}"  # it gives the commands that answer each
     sections = [
         f"{len(events):,} more of this kind, among them:",
         "\n".join(examples),

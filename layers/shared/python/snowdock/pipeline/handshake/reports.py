@@ -1,0 +1,120 @@
+"""What a person hears about a delivery that cannot load: a question, a missed deadline, or an empty folder."""
+
+from __future__ import annotations
+
+import shlex
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from snowdock.digest import digest
+from snowdock.events import Event, EventType
+from snowdock.ledger.deadlines import MissedDeadline, due_day
+from snowdock.ledger.deliveries import Delivery, Question
+from snowdock.ledger.files import Arrival
+from snowdock.ledger.store import Conflict
+from snowdock.pipeline.deadlines import Deadlines, due_day_of, format_moment
+from snowdock.pipeline.handshake.contents import Contents
+from snowdock.pipeline.handshake.plan import names
+from snowdock.runtime.incidents import report
+from snowdock.runtime.services import Services
+
+DAYS_CHECKED = 7  # how far back the handshake looks after it has been down
+ONCE_FOR_THE_FEED = "If this sender always does so, answer once for the feed: deploy extra_files: add or replace."
+
+
+def release_command(delivery: Delivery) -> str:
+    return f"snowdock release {delivery.feed} {shlex.quote(delivery.id)}"
+
+
+def answers_to(delivery: Delivery, question: Question) -> dict[str, str]:
+    return {meaning: f"{release_command(delivery)} --{answer}" for answer, meaning in question.meanings.items()}
+
+
+def ask(services: Services, delivery: Delivery, question: Question, uploads: list[Arrival]) -> None:
+    """Asks each question once. Files that come while it is open are named, but with no further question."""
+    event = Event(
+        kind=EventType.DELIVERY_WAITING,
+        id=digest(delivery.feed, delivery.id, delivery.round, question.id),
+        feed=delivery.feed,
+        subject=delivery.id,
+        message=f"{question.text} The table stays as it is.",
+        fix=ONCE_FOR_THE_FEED,
+        answers=answers_to(delivery, question),
+        data={"delivery": delivery.id},
+    )
+    if not (delivery.question and delivery.question.id == question.id):
+        report(services, event, "handshake")
+    elif since_then := [a for a in uploads if delivery.reported_at and a.arrived_at > delivery.reported_at]:
+        message = f"{names(since_then)} also came, and is held until the question about this delivery is answered."
+        held = replace(event, kind=EventType.FILE_HELD, id=digest(event.id, since_then[-1].load_id), message=message)
+        services.bus.publish([replace(held, fix="", answers={})])
+    else:
+        delivery.question = question
+        return
+    delivery.question, delivery.reported_at = question, services.now()
+
+
+def report_overdue(services: Services, contents: Contents, due: datetime, question: Question | None) -> None:
+    """`question` is the one that releasing the delivery as it stands would raise."""
+    delivery = contents.delivery
+    message = f"It was due by {format_moment(due, contents.feed.zone)}. Missing: {'; '.join(delivery.missing)}."
+    if present := [arrival for arrival in contents.held if not contents.is_deleted(arrival)]:
+        message = f"It holds {names(present)}. {message}"
+    elif contents.held:
+        message = f"It holds {names(contents.held)}, which the sender has deleted since. {message}"
+    event = _missed(delivery.feed, digest(delivery.feed, delivery.id, delivery.round, due), delivery.id, message)
+    if question:
+        event = replace(event, fix=f"{event.fix} {question.text}", answers=answers_to(delivery, question))
+    elif contents.held:
+        event = replace(event, command=release_command(delivery))
+    _report_missed(services, event)
+    delivery.missed, delivery.reported_at = True, services.now()
+    if (day := due_day_of(services, delivery.feed, delivery.day, due)) and not (day.arrived_at or day.missed):
+        day.missed = True  # so that report_empty_days does not report the same day again
+        services.ledger.save(day)
+
+
+def report_empty_folder(services: Services, delivery: Delivery, marker_key: str) -> None:
+    event = Event(
+        kind=EventType.FILE_SKIPPED,
+        id=digest(delivery.feed, delivery.id, delivery.round, "empty"),
+        feed=delivery.feed,
+        subject=delivery.id,
+        message=f"{marker_key} came, but its folder holds no files. The table stays as it is.",
+        fix="If an empty folder is to empty the table, set allow_empty, and have the trigger sent again.",
+    )
+    services.bus.publish([event])
+
+
+def report_empty_days(services: Services, name: str, deadlines: Deadlines, since: datetime) -> None:
+    """Days that began before `since` are not checked, because their files may have come before anyone counted them."""
+    feed, now = services.config.feeds[name], services.now()
+    for due in deadlines.due_days(now, range(-DAYS_CHECKED, 1)):
+        if deadlines.on(due) > now or deadlines.opens(due) < since:
+            continue
+        day = due_day(services.ledger, name, due)
+        if day.arrived_at or day.missed:
+            continue
+        dated = f" dated {due - timedelta(deadlines.calendar.lag_days)}" if feed.pattern.dated else ""
+        wanted = ", ".join(expected.name for expected in feed.wait_for.files) if feed.wait_for else ""
+        message = f"Nothing{dated} had come by {deadlines.format(due)}. Missing: {wanted or feed.path}."
+        _report_missed(services, _missed(name, digest(name, due), str(due), message))
+        day.missed = True
+        with suppress(Conflict):  # a file came at this very moment
+            services.ledger.save(day)
+
+
+def _missed(feed: str, event_id: str, subject: str, message: str) -> Event:
+    fix = "Ask the sender. Files that come late still load."
+    return Event(kind=EventType.DEADLINE_MISSED, id=event_id, feed=feed, subject=subject, message=message, fix=fix)
+
+
+def _report_missed(services: Services, event: Event) -> None:
+    report(services, event, "handshake")
+    missed = MissedDeadline(
+        feed=event.feed, id=event.id, subject=event.subject, message=event.message, at=services.now()
+    )
+    with suppress(Conflict):
+        services.ledger.save(missed)
+    services.add_metric("DeadlinesMissed", 1)
