@@ -30,11 +30,12 @@ def test_a_file_dated_far_ahead_waits_and_holds_up_no_other(harness, rules):
 
 
 @both_modes
-def test_an_accepted_file_loads_and_is_not_asked_about_again(harness, rules):
+def test_an_accepted_file_loads_as_a_file_of_its_upload_day_and_is_not_asked_about_again(harness, rules):
     harness.use(**rules)
     assert harness.statuses(file(harness, 90, sent=2, accepted=True)) == [LOADED]
     assert harness.statuses(file(harness, 90, sent=2.1)) == [FileStatus.UNCHANGED]
     assert harness.statuses(file(harness, 90, sent=2.2, force=True)) == [LOADED]
+    assert (harness.statuses(file(harness, 3, sent=3)), days(harness)) == ([LOADED], [3])
 
 
 def test_a_newer_file_closes_the_question(harness):

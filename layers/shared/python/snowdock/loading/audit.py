@@ -52,14 +52,10 @@ _COLUMNS = {
 
 
 # Two keys of `decisions` have fixed places, first and last, so that any warehouse finds them without parsing JSON.
-_UNPACKED = '{"unpacked_sha256": "'
-CONTENT_SQL = (
-    f"CASE WHEN LEFT(decisions, {len(_UNPACKED)}) = '{_UNPACKED}'"
-    f" THEN SUBSTR(decisions, {len(_UNPACKED) + 1}, 64) ELSE sha256 END"
-)
-"""The checksum of a file's unpacked content."""
-ORIGINAL_KEY_SQL = "LEFT(RIGHT(decisions, 26), 24)"
-"""The `name_key` of a file's original. For a file that has none, it is text that is no name's key."""
+_UNPACKED_AT = len('{"unpacked_sha256": "') + 1
+UNPACKED_SQL = f"""CASE WHEN decisions LIKE '{{"unpacked%' THEN SUBSTR(decisions, {_UNPACKED_AT}, 64) END"""
+ORIGINAL_KEY_SQL = """CASE WHEN decisions LIKE '%"original"%' THEN LEFT(RIGHT(decisions, 26), 24) END"""
+"""The `name_key` of a file's original."""
 
 
 @dataclass(frozen=True)

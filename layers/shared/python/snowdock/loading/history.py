@@ -6,14 +6,14 @@ import json
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from itertools import zip_longest
 
 from snowdock.loading.audit import (
     AUDIT,
-    CONTENT_SQL,
     ORIGINAL_KEY_SQL,
     OUTCOME_COLUMNS,
+    UNPACKED_SQL,
     Identity,
     name_key,
     outcome_from_row,
@@ -53,7 +53,7 @@ class FileVersion:
         identity = Identity(staged.unpacked_sha256)
         return cls(source.file, source.order, source.sha256, source.load_id, status, staged.rows, identity)
 
-    @property
+    @cached_property
     def checksums(self) -> set[str]:
         """An audit row need not have the unpacked checksum, so either of the two shows that content is the same."""
         return {self.sha256, self.identity.unpacked_sha256} - {""}
@@ -186,8 +186,8 @@ class VersionReader:
         lists = zip_longest(sql.in_lists(checksums), sql.in_lists(map(name_key, names)), fillvalue=nothing)
         for contents, keys in lists:
             is_linked = f"{ORIGINAL_KEY_SQL} IN {keys}"
-            has_content = f"rows_loaded > 0 AND (sha256 IN {contents} OR {CONTENT_SQL} IN {contents})"
-            group = f"CASE WHEN {is_linked} THEN {ORIGINAL_KEY_SQL} ELSE {CONTENT_SQL} END"
+            has_content = f"rows_loaded > 0 AND (sha256 IN {contents} OR {UNPACKED_SQL} IN {contents})"
+            group = f"CASE WHEN {is_linked} THEN {ORIGINAL_KEY_SQL} ELSE COALESCE({UNPACKED_SQL}, sha256) END"
             latest = f"PARTITION BY {group}, status, LEFT(file_order, 10) IN {days} ORDER BY load_number DESC"
             yield from self._select(
                 f"({is_linked} OR ({has_content}))", f"ROW_NUMBER() OVER ({latest}, file_order DESC) <= {MAX_NAMESAKES}"

@@ -198,7 +198,7 @@ class _Unpacker:
                 checksum.update(block)
                 target.write(block)
 
-            # Each block is hashed and written while the next is unpacked, so the checksum takes no extra time.
+            # Each block is hashed and written while the next is unpacked, so a spare core hides the checksum's cost.
             block = source.read(MB)
             while block:
                 self._count_bytes(len(block))
