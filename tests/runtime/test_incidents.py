@@ -177,3 +177,15 @@ def test_healthy_files_do_not_each_read_the_incidents(world):
         send(world, "a")
     world.run()
     assert len(world.rows("a")) == 20 and queries[INCIDENTS] <= 1
+
+
+@pytest.mark.parametrize("minutes", [36, 38, 48])
+def test_the_dead_letters_of_an_outage_raise_no_alert_once_it_is_over(world, minutes):
+    world.faults = Failing("before warehouse")
+    send(world, "a")
+    world.run(minutes=10)
+    send(world, "b")
+    world.run(minutes=minutes - 10)
+    world.faults = Faults()
+    world.run(minutes=25)
+    assert (faults_shown(world), len(alerts(world))) == (0, 1)

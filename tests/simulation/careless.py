@@ -31,7 +31,7 @@ class Play:
         self.meant_parts = {}
         """By episode."""
         self.unread, self.seen, self.commands = [], set(), 0
-        self.sender.paused = self.check_pause
+        self.sender.paused, self.sender.is_answered = self.check_pause, lambda: not self.unread
 
     def run(self):
         self.start_faults()
@@ -40,7 +40,9 @@ class Play:
             self.meant_parts[self.sender.episode] = self.sender.meant_parts()
             self.rest()
             self.check()
-            if self.chance.random() < 0.75:  # or else nobody looks before the sender goes on
+            if (
+                self.chance.random() < 0.75 or self.sender.is_backdated
+            ):  # or else nobody looks before the sender goes on
                 self.put_right()
             self.start_faults()
         self.rest()
@@ -105,7 +107,8 @@ class Play:
 
     def choose(self, event, episode):
         """The command whose words are true, from what the sender meant by the files that the message names."""
-        text = f"{event.subject} {event.message} {event.fix}"
+        about = event.fix if event.kind is EventType.DEADLINE_MISSED and event.answers else event.message
+        text = f"{event.subject} {about.splitlines()[0]}"
         named = [sent for sent in self.sender.sent if sent.episode <= episode and sent.key in text]
         if not named or not (event.answers or event.command):
             return None
@@ -114,8 +117,9 @@ class Play:
         meant = self.meant_parts[newest]
         if event.kind is EventType.FILE_WAITING:
             [file] = [sent for sent in latest if event.subject.endswith(sent.key)]
-            was_meant = any((file.key, file.rows) in parts for parts in self.meant_parts.values())
-            return command_for(event, "" if was_meant else "--discard")
+            was_meant = any(file.rows in dict(parts).values() for parts in self.meant_parts.values())
+            is_loaded = self.sender.setup.mode not in ("replace", "merge") and set(file.rows) <= set(self.rows)
+            return command_for(event, "" if was_meant and not is_loaded else "--discard")
         if event.kind is EventType.FILE_SKIPPED:
             is_meant = any(event.subject.endswith(key) for key, _ in self.sender.meant_parts())
             return event.command if is_meant and self.rows != self.states[-1] else None
@@ -124,20 +128,20 @@ class Play:
         if not event.answers:
             return None
         if self.sender.setup.mode != "replace":
-            return command_for(event, "--add" if self.earlier_rows_count(event, named) else "--replace")
+            return command_for(event, "--add" if self.earlier_rows_count(text, named) else "--replace")
         is_mistake = not any((sent.key, sent.rows) in meant for sent in latest if sent.episode == newest)
         if is_mistake and any(command.endswith("--discard") for command in event.answers.values()):
             return command_for(event, "--discard")
         return command_for(event, "--add" if {sent.key for sent in latest} <= dict(meant).keys() else "--replace")
 
-    def earlier_rows_count(self, event, named):
+    def earlier_rows_count(self, text, named):
         """Whether the uploads that were overwritten or deleted held rows that the sender still means."""
         meant = {rows for _, rows in self.sender.meant_parts()}
-        gone = [sent for sent in named if sent.rows and sent.key in event.message + event.fix]
+        gone = [sent for sent in named if sent.rows]
         recent = [sent for sent in gone if sent.episode > self.right_at or set(sent.rows) <= set(self.rows)]
-        if "after its deadline" in event.message + event.fix:
+        if "after its deadline" in text:
             return any(sent.rows in meant for sent in recent if sent.episode < max(s.episode for s in self.sender.sent))
-        return all(sent.rows in meant for sent in recent) and "before its" not in event.message + event.fix
+        return all(sent.rows in meant for sent in recent) and "before its" not in text
 
 
 def play(seed):

@@ -79,7 +79,9 @@ class Sender:
         self.chance = random.Random(seed)
         self.setup = Setup.random(self.chance)
         self.exports, self.sent, self.story = [], [], []
-        self.world, self.episode, self.paused = None, 0, lambda: None
+        self.world, self.episode = None, 0
+        self.paused, self.is_answered = lambda: None, lambda: True
+        """Set by whoever plays it: what to do in a long pause, and whether Slack's messages have all been dealt with."""
         self._values, self._names = itertools.count(100), itertools.count(1)
 
     def meant(self):
@@ -91,6 +93,10 @@ class Sender:
         """As (key, rows). Under `replace`, only those of the latest export."""
         exports = self.exports[-1:] if self.setup.mode == "replace" else self.exports
         return {part for export in exports for part in export.parts.items()}
+
+    @property
+    def is_backdated(self):
+        return self.exports[-1].folder.startswith(f"in/{self.world.now.year - 1}")
 
     def episodes(self, world):
         self.world = world
@@ -111,8 +117,10 @@ class Sender:
         setup, chance = self.setup, self.chance
         if setup.cleans and not setup.dated and self.exports:
             self._delete(*(key for key in list(self.world.bucket.objects) if key.count("/") == 1))
+        elif setup.same_names and not setup.dated:
+            # Among names that are used again, a stale part cannot be told from one that has not changed.
+            self._delete(*sorted({sent.key for sent in self.sent} - {"in/a.csv", "in/b.csv"}))
         export = Export(self._folder(self._day_in_path()))
-        # Stale parts under names that are used again cannot be told from parts that have not changed.
         count = 2 if setup.handshake == "files" or (setup.same_names and not setup.dated) else chance.randint(1, 3)
         export.parts = {self._key(export, letter): self._rows(letter) for letter in "abc"[:count]}
         manifest_first = setup.handshake == "manifest" and chance.random() < 0.25
@@ -132,7 +140,8 @@ class Sender:
         today, luck = self.world.now.date(), self.chance.random()
         if luck < 0.12:
             return today + timedelta(days=self.chance.randint(30, 300))
-        if luck < 0.18 and self.setup.mode != "merge":
+        # A date in the past looks like a late file. It can be put right only until some other date loads.
+        if luck < 0.2 and self.setup.mode != "merge" and self.is_answered():
             return date(today.year - 1, today.month, today.day)
         return today
 
@@ -269,14 +278,19 @@ class Sender:
     def _upload(self, key, rows, *, wait=True):
         self.story.append(f"{key}={'broken' if rows is None else [value for _, value in rows]}")
         self.sent.append(Sent(key, rows, self.episode))
-        self.world.upload(key, _body(rows), event=self.chance.random() > 0.05)
+        self.world.upload(key, _body(rows), event=self._event_comes(key))
         if wait:
             # With no handshake, the first part of a slow export loads before anything shows that there are more.
             is_slow = self.setup.handshake != "none" and self.chance.random() < 0.2
             self.world.run(seconds=40 if is_slow else 1)
 
+    def _event_comes(self, key):
+        """Only a recent folder is listed for files whose event was lost."""
+        is_recent = not self.setup.dated or str(self.world.now.date()) in key or key == "go"
+        return self.chance.random() > 0.05 or not is_recent
+
     def _delete(self, *keys):
-        for key in keys:
+        for key in filter(self.world.bucket.head, keys):
             self.story.append(f"-{key}")
             self.world.bucket.remove(key)
 
@@ -294,7 +308,7 @@ class Sender:
         key = "go" if self.setup.handshake == "shared" else f"{export.folder}done"
         self.story.append(f"{key}{'#' if checksums else ''}")
         body = json.dumps(entries) if self.setup.handshake == "manifest" else ""
-        self.world.upload(key, body, event=self.chance.random() > 0.05)
+        self.world.upload(key, body, event=self._event_comes(key))
         self.world.run(seconds=1)
 
 

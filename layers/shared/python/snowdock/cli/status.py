@@ -67,8 +67,9 @@ def _lines(feed: FeedStatus, environment: str) -> Iterator[tuple[str, str | None
         line = f"Delivery {delivery.id} holds {counted(delivery.files, 'file')}"
         if delivery.due_at:
             line += f", {'late since' if delivery.late else 'due'} {delivery.due_at:%Y-%m-%d %H:%M} UTC"
-        reason = delivery.question or f"Missing: {'; '.join(delivery.missing)}"
-        yield f"{line}. {reason}", "red" if delivery.late or delivery.question else "yellow"
+        if delivery.missing:
+            line += f". Missing: {'; '.join(delivery.missing)}"
+        yield f"{line}. {delivery.question}".rstrip(), "red" if delivery.late or delivery.question else "yellow"
         if delivery.keys:
             yield f"  {'Latest held' if delivery.files > len(delivery.keys) else 'Held'}: {listed(delivery.keys)}", None
         yield from _answers(delivery.answers, environment)

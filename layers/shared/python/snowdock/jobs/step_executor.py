@@ -22,7 +22,7 @@ from snowdock.jobs.action import Action, Attempt, Done, NotAccepted, OutcomeUnkn
 from snowdock.jobs.audit import MAX_TEXT_LENGTH, explain_failure, save_statements, step_row
 from snowdock.jobs.built_in_variables import VariableScope
 from snowdock.ledger.job_runs import Iteration, Phase, Run, RunStatus
-from snowdock.runtime.incidents import report_once
+from snowdock.runtime.incidents import end_incident, report_once
 from snowdock.runtime.retries import TRIES_BEFORE_ALERT, log_failure, safe_message
 from snowdock.runtime.services import LAUNCHER, Services
 
@@ -106,6 +106,8 @@ class StepExecutor:
             if starting and isinstance(error, NotAccepted):
                 iteration.phase = Phase.READY
             return self._back_off(iteration, error)
+        if iteration.error_count >= TRIES_BEFORE_ALERT:
+            end_incident(self.services, digest(self.run.job, self.group.steps[iteration.step][0]))
         if isinstance(progress, Done):
             return progress
         iteration.phase, iteration.link = Phase.LAUNCHED, progress.link or iteration.link

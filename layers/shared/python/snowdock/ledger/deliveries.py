@@ -53,6 +53,8 @@ class Question(BaseModel):
     text: str
     meanings: dict[Answer, str]
     """What each answer takes the sender to have meant."""
+    asked: bool = False
+    """It is all that the delivery waits for. Until then, an answer also says not to wait for the rest."""
 
 
 class Marker(Record):
@@ -184,7 +186,9 @@ class ReleaseRequest(Record):
     discard: bool = False
     answer: Answer | None = None
     question: str = ""
-    """The id of the question that was open when the person answered."""
+    """The id of the question that the answer is for."""
+    keeps_waiting: bool = False
+    """It only answers the question, and does not release the delivery."""
 
     def address(self) -> Address:
         return f"release-requests#{self.feed}", digest(self.delivery)

@@ -269,7 +269,9 @@ _FORMAT_1_BY_KEY: dict[str, Callable[[Json], Json]] = {
     "markers": _marker,
     "deliveries": _delivery,
     "delivered": _delivery,
-    "release-requests": lambda old: _filled(old, {"discard": False, "answer": None, "question": ""}),
+    "release-requests": lambda old: _filled(
+        old, {"discard": False, "answer": None, "question": "", "keeps_waiting": False}
+    ),
     "manifest": _manifest_page,
     "days": lambda old: _filled(old, {"arrived_at": None, "missed": False}),
     "live": lambda old: _filled(old, _blanks("marker")),

@@ -95,7 +95,7 @@ class FileStatus(StrEnum):
 
     LOADED = "loaded"
     UNCHANGED = "unchanged"  # it has the same bytes as were last loaded from this name
-    DUPLICATE = "duplicate"  # it has known content under a new name, and the feed has `duplicates: skip`
+    DUPLICATE = "duplicate"  # it has known content under a new name
     SUPERSEDED = "superseded"  # a newer file is loaded instead, or its delivery left it out
     REFUSED = "refused"  # the file is at fault
     FAILED = "failed"  # the file is not at fault, but trying again did not help

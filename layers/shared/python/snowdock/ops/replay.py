@@ -9,7 +9,7 @@ from typing import Any
 
 from snowdock.errors import UsageError
 from snowdock.ledger.files import Arrival
-from snowdock.loading.model import ReasonCode
+from snowdock.loading.model import FileStatus, ReasonCode
 from snowdock.ops.history import arrivals_of_file, key_of, recent_arrivals, select_feeds
 from snowdock.pipeline.messages import enqueue_keys, enqueue_next_step, enqueue_read
 from snowdock.pipeline.registration import register_reload
@@ -108,9 +108,12 @@ def _replay_key(
     # The same bytes can be read again if the bucket is versioned, or the file was archived or is unchanged.
     if last and (last.content.version or (current and (last.moved_to or current.etag == last.content.etag))):
         if not dry_run:
+            # If it was last sent again unchanged, the rest of its export is with the arrival before that.
+            part = next((a for a in reversed(arrivals) if a.required and a.sha256 == last.sha256), last)
+            part = part if last.outcome and last.outcome.status is FileStatus.UNCHANGED else last
             place: dict[str, Any] = {
-                "delivery": last.delivery,
-                "round": last.round,
+                "delivery": part.delivery,
+                "round": part.round,
                 "skips_handshake": last.skips_handshake,
             }
             enqueue_read(services, [register_reload(services, last, force=force, chosen=chosen, **place)])

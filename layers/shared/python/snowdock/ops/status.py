@@ -141,7 +141,7 @@ def _held_deliveries(services: Services, name: str) -> list[HeldDelivery]:
     deliveries = open_deliveries(services.ledger, name) if services.config.feeds[name].holds_files else []
     held = []
     for delivery in deliveries:
-        question = None if delivery.missing else delivery.question
+        question = delivery.question
         if delivery.missing or question:
             held.append(
                 HeldDelivery(

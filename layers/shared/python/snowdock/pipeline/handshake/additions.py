@@ -33,6 +33,8 @@ def _leave_out_what_is_gone(plan: Plan) -> None:
     marked_at = contents.delivery.marker.at if contents.delivery.marker else taken[0].sent_at
     first_cutoff = min(contents.delivery.earlier_cutoffs, default=contents.cutoff)
     complete_at = first_cutoff or max([marked_at, *first_uploads.values()])
+    if not contents.delivery.marker_is_new:
+        complete_at = contents.delivery.override_at or complete_at
     gaps = [later.sent_at for earlier, later in pairwise(taken) if contents.is_gap(earlier, later)]
     next_upload: dict[str, Arrival] = {}
     in_doubt: dict[bool, list[Arrival]] = {False: [], True: []}  # by whether it may be of an earlier export
@@ -64,7 +66,7 @@ def _leave_out_what_is_gone(plan: Plan) -> None:
                 text=f"The sender overwrote or deleted {names(doubtful)} {when}. It had not loaded.",
                 meanings={Answer.ADD: "If its rows still count", Answer.REPLACE: "If it was only a first try"},
             )
-            if plan.answer(question, doubtful) is Answer.REPLACE:
+            if plan.answer(question, doubtful, []) is Answer.REPLACE:
                 plan.left_out |= {a.load_id: DELETED if contents.is_deleted(a) else OVERWRITTEN for a in doubtful}
 
 
@@ -85,5 +87,5 @@ def _check_for_a_rerun(plan: Plan) -> None:
                 Answer.REPLACE: "To remove them, because the export was run again",
             },
         )
-        if plan.answer(question, gone) is Answer.REPLACE:
+        if plan.answer(question, gone, new) is Answer.REPLACE:
             plan.to_withdraw = gone

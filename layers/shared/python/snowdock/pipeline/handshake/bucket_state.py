@@ -62,22 +62,33 @@ def _listing_digest(contents: Contents) -> str:
 def _note_deletions(services: Services, contents: Contents, present: set[str]) -> None:
     def is_gone(arrival: Arrival) -> bool:
         # A file that today's path no longer matches is not listed, and neither is the archive.
-        where = route(services.config, arrival.key)
-        return bool(where) and arrival.key not in present and not arrival.moved_to
+        return arrival.key not in present and not arrival.moved_to and route(services.config, arrival.key) is not None
 
     delivery, uploads = contents.delivery, [arrival for arrival in contents.held if not arrival.is_reload]
-    gone_uploads, gone_loaded = list(filter(is_gone, uploads)), list(filter(is_gone, contents.loaded))
+    # An export that a person has forced comes back whole, or not at all.
+    loaded = [] if any(arrival.chosen for arrival in contents.held) else contents.loaded
+    gone_uploads, gone_loaded = list(filter(is_gone, uploads)), list(filter(is_gone, loaded))
     delivery.deleted = tuple(map(short_id, (*gone_uploads, *gone_loaded)))
     delivery.files_in_bucket, delivery.listed_for = len(present), _listing_digest(contents)
+    delivery.deleted_unsure = ""
+    if not (contents.cutoff and delivery.marker):
+        return
     # S3 does not say when a key was deleted. A clean-up after the trigger shows by what else it took, or by the time
     # that it had. Loaded files that are gone matter only if no new name has come in their place.
-    has_new_names = {arrival.key for arrival in uploads} - {member.key for member in contents.loaded}
-    matter = gone_uploads if has_new_names or not contents.replaces else gone_uploads + gone_loaded
-    delivery.deleted_unsure = ""
-    if matter and contents.cutoff and delivery.marker and (gone_uploads or uploads or contents.describes_folder):
-        listed_late = services.now() > contents.cutoff + PROMPT_LISTING
-        if listed_late or (uploads and uploads == gone_uploads) or not services.bucket.head(delivery.marker.key):
-            delivery.deleted_unsure = matter[0].key
+    unsure = gone_loaded if contents.replaces and (contents.held or contents.describes_folder) else []
+    if delivery.marker_is_new:
+        has_new_names = {arrival.key for arrival in uploads} - {member.key for member in loaded}
+        unsure = gone_uploads if has_new_names else gone_uploads + unsure
+        is_prompt = services.now() <= contents.cutoff + PROMPT_LISTING
+        if (
+            unsure
+            and is_prompt
+            and not (uploads and uploads == gone_uploads)
+            and services.bucket.head(delivery.marker.key)
+        ):
+            return
+    if unsure and (delivery.marker_is_new or len(gone_uploads) < len(contents.held)):
+        delivery.deleted_unsure = unsure[0].key
 
 
 def _belongs(services: Services, contents: Contents, found: S3Object) -> bool:

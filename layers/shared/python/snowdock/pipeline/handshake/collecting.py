@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from enum import Enum
 
-from snowdock.config.waiting import DEFAULT_GRACE, DEFAULT_WITHIN
+from snowdock.config.waiting import DEFAULT_GRACE, DEFAULT_WITHIN, WaitFor
 from snowdock.ledger.deliveries import Delivery, Override
 from snowdock.ledger.files import Arrival
 from snowdock.ledger.leases import FeedLease
@@ -28,6 +28,7 @@ from snowdock.pipeline.registration import register_empty_folder, register_reloa
 from snowdock.runtime.services import Services
 
 MAX_MISSING_SHOWN, MAX_KEYS_SHOWN = 20, 5
+COPY = replace(DISCARDED, notices=("It is a copy of a file of the last delivery, and nothing else came with it.",))
 
 
 class Next(Enum):
@@ -76,7 +77,9 @@ class Collector:
             return Next.CLOSE
 
         plan = _plan(contents)
-        no_marker = missing_marker(contents, self.later, is_rerun=any(files[0].closed_at for _, files in plan.doubts))
+        no_marker = missing_marker(
+            contents, self.later, is_rerun=any(doubt.earlier[0].closed_at for doubt in plan.doubts)
+        )
         missing = no_marker if no_marker.things else missing_files(contents, plan.files)
         # A refused file may be just what the question would leave out.
         question = (
@@ -88,13 +91,12 @@ class Collector:
         self._meet_daily_deadline()
         if waiting := self._wait_for_quiet(plan) or self._wait_for_reading():
             return waiting
-        is_late_file = delivery.round > 1 and not (contents.replaces or contents.loaded or delivery.marker_is_new)
-        if not (is_listed(contents) or is_late_file):
+        if not (is_listed(contents) or self._has_only_late_files()):
             return self._list()
         if question:
             if outdated := self._outdated():
                 return self._leave_out(outdated)
-            ask(self.services, delivery, question, contents.uploads)
+            ask(self.services, contents, question)
             delivery.countdown = 0 if contents.feed.marker and not delivery.scoped else 1
             return Next.WAIT
         return self._load(plan)
@@ -113,6 +115,10 @@ class Collector:
         if opened:
             enqueue_read(self.services, opened)
             return Next.LOOK_AGAIN
+        if contents.replaces:  # a person who has accepted an export's date is not asked again for each change to it
+            accepted_days = {file.day for file in (*contents.loaded, *contents.held) if file.accepted}
+            for arrival in contents.taken:
+                arrival.accepted = arrival.day in accepted_days
         delivery.was_complete = delivery.was_complete or not contents.overridden
         return self._leave_out(plan.left_out)
 
@@ -139,9 +145,17 @@ class Collector:
         report_empty_folder(self.services, delivery, marker.key)
         return []
 
+    def _has_only_late_files(self) -> bool:
+        """They load as they come. One that is older than the trigger may be a deleted file whose event was slow."""
+        contents = self.contents
+        if self.delivery.round == 1 or contents.replaces or contents.loaded or self.delivery.marker_is_new:
+            return False
+        return not (contents.cutoff and any(upload.sent_at <= contents.cutoff for upload in contents.uploads))
+
     def _manifest_drops_a_file(self) -> bool:
         contents = self.contents
-        return contents.follows_manifest and any(file.key not in contents.entries for file in contents.loaded)
+        is_new = contents.follows_manifest and self.delivery.marker_is_new
+        return is_new and any(file.key not in contents.entries for file in contents.loaded)
 
     def _list(self) -> Next:
         if list_bucket(self.services, self.contents):
@@ -206,7 +220,7 @@ class Collector:
         later = [a.arrived_at for a in contents.held if delivery.reported_at and a.arrived_at > delivery.reported_at]
         if wait_for is None or (delivery.missed and (not later or (delivery.scoped and delivery.round == 1))):
             return Next.WAIT
-        since = max([delivery.opened_at, *later])
+        since = max([delivery.opened_at, *later, *(arrival.arrived_at for arrival in self.later)])
         delivery.due_at = due_at(contents.feed, wait_for, delivery.day, since)
         if contents.cutoff:  # its trigger has come, so the day's deadline has been met, and could be a day away
             delivery.due_at = min(delivery.due_at, since + (wait_for.within or DEFAULT_WITHIN))
@@ -214,30 +228,33 @@ class Collector:
             return waiting
         if not is_listed(contents):
             return self._list()
-        if ended := self._nothing_to_report():
+        if ended := self._nothing_to_report(wait_for):
             return ended
         as_it_stands = _plan(replace(contents, overridden=True))
         report_overdue(self.services, contents, delivery.due_at, as_it_stands.question or as_it_stands.offer)
         return Next.WAIT
 
-    def _nothing_to_report(self) -> Next | None:
+    def _nothing_to_report(self, wait_for: WaitFor) -> Next | None:
         """Ends an overdue delivery that has nothing to give."""
         contents, delivery, last = self.contents, self.delivery, self.deliveries.last_closed
-        if (
-            contents.manifest
-            and not delivery.marker
-            and not delivery.scoped
-            and all(map(contents.is_deleted, contents.held))
-        ):
-            return self._leave_out({arrival.load_id: DELETED for arrival in contents.held})
         if delivery.round > 1 and (outdated := self._outdated()):
             return self._leave_out(outdated)
+        if delivery.scoped:
+            return None
+        if wait_for.manifest and contents.held and not delivery.marker and all(map(contents.is_deleted, contents.held)):
+            first_due = due_at(contents.feed, wait_for, None, min(arrival.arrived_at for arrival in contents.held))
+            if self.services.now() <= first_due + contents.settle:  # they were first tries, which no manifest listed
+                return self._leave_out({arrival.load_id: DELETED for arrival in contents.held})
         # If a resent part of the last delivery stayed open, half of the next one would complete it, and so on for ever.
-        if last and not delivery.scoped and contents.entries in ({}, self.deliveries.entries(last)):
-            known = {(member.key, member.sha256) for member in last.closed_members(self.services.ledger)}
-            if known and all((arrival.key, arrival.sha256) in known for arrival in contents.held):
-                delivery.override, delivery.override_at = Override.DISCARD, self.services.now()
-                return Next.LOOK_AGAIN
+        if last and contents.entries in ({}, self.deliveries.entries(last)):
+            members = last.closed_members(self.services.ledger)
+            repeats = {(member.key, member.sha256) for member in members}
+            copies = {m.sha256 for m in members if wait_for.files and contents.feed.duplicates != "load"}
+            if members and all((a.key, a.sha256) in repeats or a.sha256 in copies for a in contents.held):
+                delivery.override, self.contents = Override.DISCARD, replace(contents, overridden=True)
+                return self._leave_out(
+                    {a.load_id: DISCARDED if (a.key, a.sha256) in repeats else COPY for a in contents.held}
+                )
         return None
 
     def _outdated(self) -> dict[str, Outcome]:

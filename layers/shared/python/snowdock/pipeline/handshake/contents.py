@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from functools import cached_property
 from itertools import pairwise
 
@@ -112,15 +112,24 @@ class Contents:
 
     @cached_property
     def _deleted(self) -> set[str]:
-        deleted, held = set(self.delivery.deleted), {short_id(a) for a in self.held if not a.is_reload}
-        # If every file is gone, that was a clean-up, unless a handshake says otherwise. They can load from the stage.
-        if held <= deleted and (self.overridden or not self.feed.wait_for):
+        deleted, uploads = set(self.delivery.deleted), by_time(a for a in self.held if not a.is_reload)
+        held, is_to_load = set(map(short_id, uploads)), self.delivery.override_at or not self.feed.wait_for
+        # If all of an export that is to load is gone, that was a clean-up. It can still load from the stage.
+        if is_to_load and held <= deleted and not any(self.is_gap(*pair) for pair in pairwise(uploads)):
             return deleted - held
         return deleted
 
+    @cached_property
+    def _loaded_days(self) -> set[date | None]:
+        return {member.day for member in self.loaded}
+
     def is_gap(self, earlier: Arrival, later: Arrival) -> bool:
-        """Whether a deadline passed between two undated uploads, so that they may be of two exports."""
-        if not (self.undated and self.feed.wait_for):
+        """Whether a deadline passed between two uploads, where that may mean that they are of two exports.
+
+        Otherwise a date ties files together however late they come, as does a list that is still being completed.
+        """
+        may_be_rerun = self.replaces and (self.trigger or later.day in self._loaded_days)
+        if not (self.feed.wait_for and (self.undated or may_be_rerun)):
             return False
         due = due_at(self.feed, self.feed.wait_for, None, earlier.sent_at)
         return later.sent_at > min(due, earlier.sent_at + LONGEST_PAUSE)

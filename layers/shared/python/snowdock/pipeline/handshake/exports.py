@@ -42,7 +42,7 @@ def plan_export(contents: Contents) -> Plan:
     loaded = [member for member in contents.loaded if member.day == newest.get(member.table, member).day]
 
     export = {member.key: member for member in loaded if not contents.is_deleted(member)}
-    if contents.entries and (contents.follows_manifest or contents.delivery.marker_is_new):
+    if contents.entries and contents.delivery.marker_is_new:
         export = {key: member for key, member in export.items() if key in contents.entries}
     if contents.follows_manifest:
         export = {key: member for key, member in export.items() if member.delivery == contents.delivery.id}
@@ -54,8 +54,8 @@ def plan_export(contents: Contents) -> Plan:
 
 
 def _batches(contents: Contents, sent: list[Arrival]) -> list[list[Arrival]]:
-    if contents.expected:
-        return contents.sets(sent) if contents.undated else [sent]
+    if contents.expected and contents.undated:
+        return contents.sets(sent)
     batches = [sent[:1]]
     for earlier, later in pairwise(sent):
         pause = not contents.feed.wait_for and later.sent_at - earlier.sent_at > contents.settle
@@ -72,57 +72,67 @@ def _trigger_between(contents: Contents, earlier: Arrival, later: Arrival) -> bo
 
 def _apply_batches(plan: Plan, export: Export, loaded: list[Arrival], sent: list[Arrival]) -> None:
     contents, burst_id = plan.contents, ""
-    deleted_contents = {file.sha256 for file in (*loaded, *sent) if contents.is_deleted(file)}
-    for batch in filter(None, _batches(contents, sent)):
+    deleted = {member.sha256 for member in loaded if contents.is_deleted(member)}
+    for batch in _batches(contents, sent):
         files = latest_by_key(arrival for arrival in batch if not contents.is_deleted(arrival))
-        groups = {_group(contents, arrival) for arrival in files.values()}
-        earlier = [file for key, file in export.items() if key not in files and _group(contents, file) in groups]
-        if contents.expected and contents.undated:  # an unfinished set is in doubt as a whole, whatever its tables
-            earlier += [
-                f for key, f in export.items() if not (key in files or f.closed_at or _group(contents, f) in groups)
-            ]
+        # A file that has only been renamed is not new.
+        new = [file for key, file in files.items() if key not in export and file.sha256 not in deleted - {""}]
+        deleted |= {arrival.sha256 for arrival in batch if contents.is_deleted(arrival)}
+        if not files:
+            continue
+        earlier = _rivals(contents, export, files)
         # With no marker, files that come close together may belong together. One answer then covers them all.
         together = not contents.feed.marker and any(
             abs(batch[0].sent_at - f.sent_at) <= contents.settle for f in earlier
         )
         burst_id = burst_id if together and burst_id else digest(batch[0].load_id)
-        if not files:
-            continue
-        if earlier:
-            answer = _plain_meaning(plan, export, files, earlier, deleted_contents, together=together)
-            if answer is None:
-                text = f"{names(files.values())} came after {names(earlier)}, and could add to that or replace it."
-                one_answer = together or (contents.expected and not contents.undated)
-                question = Question(
-                    id=burst_id if one_answer else digest(burst_id, "after"), text=text, meanings=MEANINGS
-                )
-                answer = plan.answer(question, earlier, _default_on_release(contents, earlier, together=together))
+        answer = _plain_meaning(contents, export, files, new, earlier, together=together) if earlier else Answer.ADD
+        if answer is None:
+            in_doubt = new or list(files.values())
+            one_answer = together or (contents.expected and not contents.undated)
+            question = Question(
+                id=burst_id if one_answer else digest(burst_id, "after"),
+                text=f"{names(in_doubt)} came after {names(earlier)}, and could add to that or replace it.",
+                meanings=MEANINGS,
+            )
+            answer = plan.answer(question, earlier, in_doubt, _default_on_release(contents, earlier, together=together))
             if answer is Answer.DISCARD:
-                continue
-            if answer is Answer.ADD:
-                earlier = []
+                _remove(files, in_doubt)
         for question, surplus in _surplus(contents, files, burst_id):
-            if plan.answer(question, surplus) is Answer.REPLACE:
-                for file in surplus:
-                    del files[file.key]
-        for file in earlier:
-            del export[file.key]
+            if plan.answer(question, surplus, list(files.values())) is Answer.REPLACE:
+                _remove(files, surplus)
+        if answer is Answer.REPLACE:
+            _remove(export, earlier)
         export |= files
 
 
-def _group(contents: Contents, file: Arrival) -> Hashable:
-    """A file can take the place only of one for the same table and, if dated, the same entry of `files`."""
-    return file.table, tuple(wanted.matches(file.key) for wanted in contents.expected if not contents.undated)
+def _remove(export: Export, files: list[Arrival]) -> None:
+    for file in files:
+        del export[file.key]
+
+
+def _rivals(contents: Contents, export: Export, files: Export) -> list[Arrival]:
+    """The earlier files that a batch may replace, though it lacks their names."""
+
+    def place(file: Arrival) -> Hashable:
+        """Its table and, in a dated list of files, its entry."""
+        return file.table, tuple(wanted.matches(file.key) for wanted in contents.expected if not contents.undated)
+
+    places = set(map(place, files.values()))
+    whole_sets = contents.expected and contents.undated  # an unfinished set is in doubt whatever its tables
+    others = (file for key, file in export.items() if key not in files)
+    return [file for file in others if place(file) in places or (whole_sets and not file.closed_at)]
 
 
 def _plain_meaning(
-    plan: Plan, export: Export, files: Export, earlier: list[Arrival], deleted_contents: set[str], *, together: bool
+    contents: Contents, export: Export, files: Export, new: list[Arrival], earlier: list[Arrival], *, together: bool
 ) -> Answer | None:
     """What a batch does to the `earlier` files, whose names it lacks. None if the sender may have meant either."""
-    contents, delivery = plan.contents, plan.contents.delivery
-    new = [file for key, file in files.items() if key not in export and file.sha256 not in deleted_contents - {""}]
-    known_contents = {file.sha256 for file in export.values()} | deleted_contents
-    repeats = all(file.sha256 in known_contents for file in files.values())
+    delivery, known = contents.delivery, {file.sha256 for file in export.values()}
+    renamed = {key for key in files if key not in export} - {file.key for file in new}
+    repeats = all(file.sha256 in known or key in renamed for key, file in files.items())
+    if any(file.closed_at and not file.required for file in earlier) and any(f.chosen for f in files.values()):
+        return None  # they were passed over together, before anyone had said how they belong together
     if not new and any(file.is_reload or (key in export and export[key].is_stuck) for key, file in files.items()):
         return Answer.ADD  # a replay, or the correction of a refused file
     if contents.cutoff and not delivery.marker_is_new and all(f.sent_at <= contents.cutoff for f in files.values()):
@@ -133,7 +143,7 @@ def _plain_meaning(
         if not new:
             return Answer.ADD
         is_next_snapshot = not (contents.feed.wait_for or together or contents.feed.extra_files)
-        return Answer.REPLACE if is_next_snapshot and (len(earlier) == 1 or plan.doubts) else None
+        return Answer.REPLACE if is_next_snapshot and len(earlier) == 1 else None
 
     # Only time tells one export from the next. So a batch is a new export, unless something says otherwise.
     if contents.expected or contents.manifest:
@@ -151,7 +161,9 @@ def _default_on_release(contents: Contents, earlier: list[Arrival], *, together:
     lists_files = contents.expected or contents.manifest
     from_last_export = all(file.closed_at and file.delivery != contents.delivery.id for file in earlier)
     is_next_set = together and contents.is_full(contents.taken)
-    return Answer.REPLACE if lists_files and from_last_export and not is_next_set else None
+    if lists_files and from_last_export and not (is_next_set or Answer.ADD in contents.delivery.answers.values()):
+        return Answer.REPLACE
+    return None
 
 
 def _surplus(contents: Contents, files: Export, burst_id: str) -> Iterator[tuple[Question, list[Arrival]]]:

@@ -14,7 +14,9 @@ from snowdock.runtime.services import Services
 
 def loaded_files(services: Services, lease: FeedLease, delivery: Delivery, held: list[Arrival]) -> list[Arrival]:
     feed = services.config.feeds[delivery.feed]
-    if feed.mode != "replace" or (delivery.scoped and feed.wait_for and feed.wait_for.manifest):
+    if feed.mode != "replace" or (
+        delivery.scoped and delivery.marker_is_new and feed.wait_for and feed.wait_for.manifest
+    ):
         if not _needs_members(services, feed, delivery):
             return []
         latest = latest_by_key(m for m in delivery.closed_members(services.ledger) if not (m.is_bad or m.was_left_out))
@@ -26,6 +28,12 @@ def loaded_files(services: Services, lease: FeedLease, delivery: Delivery, held:
                 for table, files in _last_exports(services, feed, earlier).items():
                     if str(table) not in lease.exports or lease.exports[str(table)].delivery == earlier_id:
                         exports.setdefault(table, files)
+        # The last delivery may have been passed over. If so, its date's files still belong with it.
+        sent = {(arrival.table, arrival.day) for arrival in held}
+        if lease.exports and (last := closed_delivery(services.ledger, delivery.feed, lease.last_delivery)):
+            for table, files in _last_exports(services, feed, last).items():
+                if (table, files[0].day) in sent and not (table in exports and (table, exports[table][0].day) in sent):
+                    exports[table] = files
     for chosen in held:
         if chosen.chosen:  # it comes back together with the export that it was first a part of
             members = delivery.members_of_round(services.ledger, chosen.round)
@@ -58,7 +66,11 @@ def _last_exports(services: Services, feed: Feed, delivery: Delivery) -> dict[Ta
         members = delivery.closed_members(services.ledger)
     else:  # it has one table, and a round for each snapshot
         rounds = (delivery.members_of_round(services.ledger, number) for number in range(delivery.round, 0, -1))
-        members = next((files for files in rounds if any(map(is_in_table, files))), [])
+        members = []
+        for files in rounds:
+            members += files
+            if any(map(is_in_table, files)):
+                break
     parts = sorted((m for m in members if _is_part(m) and m.required), key=lambda m: (is_in_table(m), m.round, m.order))
     last = {part.table: part for part in parts}
     exports: dict[TableName, list[Arrival]] = {}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from snowdock.ledger.deliveries import Answer, Question
 from snowdock.ledger.files import Arrival
@@ -35,6 +36,13 @@ def names(arrivals: Iterable[Arrival]) -> str:
     return listed(list(dict.fromkeys(arrival.key for arrival in arrivals)))
 
 
+class Doubt(NamedTuple):
+    question: Question
+    earlier: list[Arrival]
+    """What `replace` would leave out."""
+    later: list[Arrival]
+
+
 @dataclass
 class Plan:
     contents: Contents
@@ -46,8 +54,7 @@ class Plan:
     """Loaded parts that must be read again, because their table is replaced."""
     to_withdraw: list[Arrival] = field(default_factory=list)
     """Loaded files whose rows are to be removed."""
-    doubts: list[tuple[Question, list[Arrival]]] = field(default_factory=list)
-    """Each open question, and the earlier files that `replace` would leave out."""
+    doubts: list[Doubt] = field(default_factory=list)
     offer: Question | None = None
     """A question that a plain release answers with `replace`, and that is therefore put in the deadline's message."""
     _early_answer_to: str = ""
@@ -55,10 +62,15 @@ class Plan:
     @property
     def question(self) -> Question | None:
         """The oldest that still matters. Later ones are asked in turn, since its answer may settle them."""
-        files = {arrival.load_id for arrival in self.files}
-        return next((asked for asked, earlier in self.doubts if any(a.load_id in files for a in earlier)), None)
+        keys, ids = {file.key for file in self.files}, {file.load_id for file in self.files}
+        for question, earlier, later in self.doubts:
+            if any(file.key in keys for file in earlier) and any(file.load_id in ids for file in (*earlier, *later)):
+                return question
+        return None
 
-    def answer(self, question: Question, earlier: list[Arrival], default: Answer | None = None) -> Answer:
+    def answer(
+        self, question: Question, earlier: list[Arrival], later: list[Arrival], default: Answer | None = None
+    ) -> Answer:
         """A person's answer, or else the default or the feed's. With none of these, the question is left open."""
         given, habit = self.contents.delivery.answers, self.contents.feed.extra_files
         if question.id in given:
@@ -70,5 +82,5 @@ class Plan:
             self.offer = self.offer or question
             return default
         if not habit:
-            self.doubts.append((question, earlier))
+            self.doubts.append(Doubt(question, earlier, later))
         return Answer(habit or Answer.ADD)

@@ -68,7 +68,7 @@ class Reconciler:
                 continue
             if request.answer:
                 delivery.answers = delivery.answers | {request.question: request.answer}
-            if not (request.answer and request.question):
+            if not request.keeps_waiting:
                 delivery.override = Override.DISCARD if request.discard else Override.RELEASE
                 delivery.override_at = self.services.now()
             self.services.ledger.apply([Change(save=[delivery], delete=[request])])

@@ -11,7 +11,6 @@ from snowdock.digest import digest
 from snowdock.events import Event, EventType
 from snowdock.ledger.deadlines import MissedDeadline, due_day
 from snowdock.ledger.deliveries import Delivery, Question
-from snowdock.ledger.files import Arrival
 from snowdock.ledger.store import Conflict
 from snowdock.pipeline.deadlines import Deadlines, due_day_of, format_moment
 from snowdock.pipeline.handshake.contents import Contents
@@ -20,6 +19,7 @@ from snowdock.runtime.incidents import report
 from snowdock.runtime.services import Services
 
 DAYS_CHECKED = 7  # how far back the handshake looks after it has been down
+QUESTION_ID_SHOWN = 8
 ONCE_FOR_THE_FEED = "If this sender always does so, answer once for the feed: deploy extra_files: add or replace."
 
 
@@ -28,31 +28,34 @@ def release_command(delivery: Delivery) -> str:
 
 
 def answers_to(delivery: Delivery, question: Question) -> dict[str, str]:
-    return {meaning: f"{release_command(delivery)} --{answer}" for answer, meaning in question.meanings.items()}
+    """Each command names its question, so that one from an old message cannot answer a later one."""
+    command = f"{release_command(delivery)} --question {question.id[:QUESTION_ID_SHOWN]}"
+    return {meaning: f"{command} --{answer}" for answer, meaning in question.meanings.items()}
 
 
-def ask(services: Services, delivery: Delivery, question: Question, uploads: list[Arrival]) -> None:
+def ask(services: Services, contents: Contents, question: Question) -> None:
     """Asks each question once. Files that come while it is open are named, but with no further question."""
+    delivery, held = contents.delivery, [upload for upload in contents.uploads if not contents.is_deleted(upload)]
     event = Event(
         kind=EventType.DELIVERY_WAITING,
         id=digest(delivery.feed, delivery.id, delivery.round, question.id),
         feed=delivery.feed,
         subject=delivery.id,
-        message=f"{question.text} The table stays as it is.",
-        fix=ONCE_FOR_THE_FEED,
-        answers=answers_to(delivery, question),
         data={"delivery": delivery.id},
     )
-    if not (delivery.question and delivery.question.id == question.id):
+    is_new = not (delivery.question and delivery.question.id == question.id and delivery.question.asked)
+    delivery.question = question.model_copy(update={"asked": True})
+    if is_new:
+        message = f"{question.text} The table stays as it is." + (f"\nHeld meanwhile: {names(held)}." if held else "")
+        event = replace(event, message=message, fix=ONCE_FOR_THE_FEED, answers=answers_to(delivery, question))
         report(services, event, "handshake")
-    elif since_then := [a for a in uploads if delivery.reported_at and a.arrived_at > delivery.reported_at]:
-        message = f"{names(since_then)} also came, and is held until the question about this delivery is answered."
-        held = replace(event, kind=EventType.FILE_HELD, id=digest(event.id, since_then[-1].load_id), message=message)
-        services.bus.publish([replace(held, fix="", answers={})])
+    elif since_then := [upload for upload in held if delivery.reported_at and upload.arrived_at > delivery.reported_at]:
+        message = f"Also held, until the question about this delivery is answered: {names(since_then)}."
+        event_id = digest(event.id, since_then[-1].load_id)
+        services.bus.publish([replace(event, kind=EventType.FILE_HELD, id=event_id, message=message)])
     else:
-        delivery.question = question
         return
-    delivery.question, delivery.reported_at = question, services.now()
+    delivery.reported_at = services.now()
 
 
 def report_overdue(services: Services, contents: Contents, due: datetime, question: Question | None) -> None:
@@ -66,10 +69,10 @@ def report_overdue(services: Services, contents: Contents, due: datetime, questi
     event = _missed(delivery.feed, digest(delivery.feed, delivery.id, delivery.round, due), delivery.id, message)
     if question:
         event = replace(event, fix=f"{event.fix} {question.text}", answers=answers_to(delivery, question))
-    elif contents.held:
+    elif contents.held or delivery.deleted_unsure:
         event = replace(event, command=release_command(delivery))
     _report_missed(services, event)
-    delivery.missed, delivery.reported_at = True, services.now()
+    delivery.question, delivery.missed, delivery.reported_at = question, True, services.now()
     if (day := due_day_of(services, delivery.feed, delivery.day, due)) and not (day.arrived_at or day.missed):
         day.missed = True  # so that report_empty_days does not report the same day again
         services.ledger.save(day)

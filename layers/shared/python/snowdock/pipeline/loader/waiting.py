@@ -67,7 +67,9 @@ def announce_waiting(services: Services, arrivals: list[Arrival], was_blocked_by
             event = file_event(services, first, naming_siblings(first, first.blocked_by))
             others = f"\nThe answer also covers {listed([file.key for file in asking[1:]])}." if asking[1:] else ""
             events.append(replace(event, message=event.message + others, answers=answers_for(first)))
-        for files in [asking, *later] if first.asked else later:
+            for file in asking:
+                file.asked = True
+        for files in [[file for file in asking if not file.asked], *later]:
             if (new := [file for file in files if not was_blocked_by[file.load_id]]) and new[0].blocked_by:
                 event = file_event(services, new[0], new[0].blocked_by)
                 message = (
@@ -77,7 +79,6 @@ def announce_waiting(services: Services, arrivals: list[Arrival], was_blocked_by
                     replace(event, kind=EventType.FILE_HELD, id=digest(event.id, "held"), message=message, fix="")
                 )
         services.bus.publish(events)
-        first.asked = True
 
 
 def detach(arrival: Arrival) -> None:

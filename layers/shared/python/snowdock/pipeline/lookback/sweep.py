@@ -22,7 +22,7 @@ from snowdock.pipeline.messages import (
     enqueue_read,
 )
 from snowdock.pipeline.stage_cleanup import remove_orphaned_parts
-from snowdock.runtime.incidents import enqueue_error_rows, ongoing_incidents, report_once
+from snowdock.runtime.incidents import enqueue_error_rows, recent_incidents, report_once
 from snowdock.runtime.ports import Message, Queues
 from snowdock.runtime.retries import EXPENDABLE, OUTAGE, try_message
 from snowdock.runtime.services import LOOKBACK, NOTIFIER, Services
@@ -81,7 +81,7 @@ def _redrive_dead_letters(services: Services) -> None:
         if not moved:
             continue
         services.add_metric("DeadLetters", moved)
-        if not ongoing_incidents(services):  # during an incident, Slack has already heard of the cause
+        if not recent_incidents(services):  # during an incident, Slack has already heard of the cause
             message = f"{counted(moved, 'message')} failed on every try, and will now be tried again."
             event = Event(
                 kind=EventType.STACK_FAILING, id="", subject=queue, message=message, command="snowdock status"
