@@ -533,7 +533,7 @@ def expiring_days(world, number):
         ([DATED, REPLACE], dated_ahead(3), None),
         ([DATED, REPLACE], dated_ahead(7), "days_ahead: 7"),
         ([IN_FOLDER, REPLACE], folder_that_keeps(100), "extra_files: replace"),
-        ([IN_FOLDER, REPLACE], folder_that_keeps(3), "extra_files: replace"),
+        ([IN_FOLDER, REPLACE], folder_that_keeps(4), "extra_files: replace"),
         ([IN_FOLDER, REPLACE], folder_that_keeps(1), None),
         ([IN_DATED_FOLDER], expiring_days, None),
     ],

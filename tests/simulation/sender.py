@@ -81,7 +81,7 @@ class Sender:
         self.exports, self.sent, self.story = [], [], []
         self.world, self.episode = None, 0
         self.paused, self.is_answered = lambda: None, lambda: True
-        """Set by whoever plays it: what to do in a long pause, and whether Slack's messages have all been dealt with."""
+        """Set by whoever plays it: what to do in a long pause, and whether Slack's messages are all dealt with."""
         self._values, self._names = itertools.count(100), itertools.count(1)
 
     def meant(self):
@@ -115,7 +115,8 @@ class Sender:
 
     def send_export(self):
         setup, chance = self.setup, self.chance
-        if setup.cleans and not setup.dated and self.exports:
+        # Outside `replace`, a file that is deleted before any marker has come for it is by definition withdrawn.
+        if setup.cleans and not setup.dated and self.exports and (setup.mode == "replace" or self.is_answered()):
             self._delete(*(key for key in list(self.world.bucket.objects) if key.count("/") == 1))
         elif setup.same_names and not setup.dated:
             # Among names that are used again, a stale part cannot be told from one that has not changed.

@@ -61,12 +61,12 @@ def test_the_calendar_uses_the_feeds_time_zone(tmp_path):
     assert [(cell.day.day, cell.state) for cell in feed.calendar] == [(6, "quiet"), (7, "arrived")]
 
 
-def test_only_added_and_retyped_columns_are_column_changes(tmp_path):
+def test_only_added_retyped_and_missing_columns_are_column_changes(tmp_path):
     world = world_of(tmp_path, "feeds: {a: {path: a/*, max_bad_rows: 1}}")
     for hour, body in enumerate([ROWS, "id,n,note\n1,2,x\n", "id,n,note\n1,2.5,x\n", BROKEN], 1):
         send(world, 0, hour, f"a/{hour}.csv", body)
-    retyped, added = summarise(world.services()).feeds[0].changes
-    assert (added.key, retyped.key) == ("a/2.csv", "a/3.csv")
+    missing, retyped, added = summarise(world.services()).feeds[0].changes
+    assert (added.key, retyped.key, missing.key) == ("a/2.csv", "a/3.csv", "a/4.csv")
     assert '"note" was added' in added.change and '"n" of LND.A changed' in retyped.change
 
 

@@ -44,7 +44,7 @@ def _leave_out_what_is_gone(plan: Plan) -> None:
         outlasted_deadline = any(arrival.sent_at < gap <= (later or taken[-1]).sent_at for gap in gaps)
         if later is None and not contents.is_deleted(arrival):
             continue
-        if arrival.is_stuck or (later and (later.is_reload or later.sha256 == arrival.sha256)):
+        if arrival.is_stuck or arrival.was_left_out or (later and (later.is_reload or later.sha256 == arrival.sha256)):
             plan.left_out[arrival.load_id] = REPLACED if later else DELETED
         elif outlasted_deadline and not (later and contents.feed.mode == "replace-file"):
             in_doubt[True].append(arrival)

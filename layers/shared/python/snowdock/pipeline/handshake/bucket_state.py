@@ -24,9 +24,9 @@ def is_listed(contents: Contents) -> bool:
     return contents.delivery.listed_for == _listing_digest(contents)
 
 
-def list_bucket(services: Services, contents: Contents) -> bool:
-    """Notes which files have been deleted, and opens arrivals for any that are new. Gives True if there were any."""
-    delivery, present, registered = contents.delivery, set[str](), False
+def list_bucket(services: Services, contents: Contents) -> None:
+    """Notes which files have been deleted, and opens arrivals for any that are new."""
+    delivery, present = contents.delivery, set[str]()
     reserve, since = services.seconds_left / 2, active_since(services, delivery.feed)
     # Without a handshake, only files that came at about the same time matter, however many the folder has.
     recent = (
@@ -45,17 +45,16 @@ def list_bucket(services: Services, contents: Contents) -> bool:
             routes = [route(services.config, key) for key in keys]
             list(services.parallel_map(lambda where: register_uploads(services, where), routes))
             enqueue_keys(services, keys)
-            registered = registered or bool(keys)
             if keys and services.seconds_left < reserve:
                 raise Postponed(0)  # the next try skips the files that are registered by now
-    if not registered:
-        _note_deletions(services, contents, present)
-    return registered
+    _note_deletions(services, contents, present)
 
 
 def _listing_digest(contents: Contents) -> str:
     delivery = contents.delivery
-    uploads = sorted(arrival.load_id for arrival in contents.held if not arrival.is_reload)
+    # Outside `replace`, a file that comes after the trigger changes nothing for those before it.
+    until = None if contents.replaces or not delivery.marker_is_new else contents.cutoff
+    uploads = sorted(a.load_id for a in contents.held if not a.is_reload and not (until and a.sent_at > until))
     return digest(delivery.marker and delivery.marker.id, delivery.override_at, *uploads)
 
 

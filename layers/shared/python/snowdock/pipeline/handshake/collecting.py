@@ -158,10 +158,9 @@ class Collector:
         return is_new and any(file.key not in contents.entries for file in contents.loaded)
 
     def _list(self) -> Next:
-        if list_bucket(self.services, self.contents):
-            return Next.LOOK_AGAIN
-        self.contents = replace(self.contents)  # drops what it has worked out from the earlier listing
-        return self.advance()
+        """The inspector may record a file during the listing, which then looks known. So the ledger is read again."""
+        list_bucket(self.services, self.contents)
+        return Next.LOOK_AGAIN
 
     def _wait_until(self, moment: datetime) -> Next | None:
         if moment <= self.services.now():
@@ -217,9 +216,14 @@ class Collector:
             delivery.countdown, delivery.counted = max(missing.files, len(missing.entries) // 4), ()
         delivery.day = max((file.day for file in contents.held if file.day), default=delivery.day)
         # It is reported once. But later files may be of another export, unless they are the rest of a dated one.
-        later = [a.arrived_at for a in contents.held if delivery.reported_at and a.arrived_at > delivery.reported_at]
-        if wait_for is None or (delivery.missed and (not later or (delivery.scoped and delivery.round == 1))):
-            return Next.WAIT
+        reported_at = delivery.reported_at
+        later = [
+            a.arrived_at for a in contents.held if reported_at and a.arrived_at > reported_at and not a.was_left_out
+        ]
+        is_rest_of_a_date = delivery.scoped and delivery.round == 1
+        if wait_for is None or (delivery.missed and delivery.reported_at and (is_rest_of_a_date or not later)):
+            outdated = {} if wait_for and is_rest_of_a_date else self._outdated()
+            return self._leave_out(outdated) if outdated else Next.WAIT
         since = max([delivery.opened_at, *later, *(arrival.arrived_at for arrival in self.later)])
         delivery.due_at = due_at(contents.feed, wait_for, delivery.day, since)
         if contents.cutoff:  # its trigger has come, so the day's deadline has been met, and could be a day away
@@ -228,11 +232,30 @@ class Collector:
             return waiting
         if not is_listed(contents):
             return self._list()
+        if self._drop_first_tries(wait_for):
+            return Next.LOOK_AGAIN
         if ended := self._nothing_to_report(wait_for):
             return ended
         as_it_stands = _plan(replace(contents, overridden=True))
         report_overdue(self.services, contents, delivery.due_at, as_it_stands.question or as_it_stands.offer)
         return Next.WAIT
+
+    def _drop_first_tries(self, wait_for: WaitFor) -> bool:
+        """A file that is gone by its first deadline, with no marker, was never meant. Gives True if there were any."""
+        contents, now = self.contents, self.services.now()
+        deleted = [arrival for arrival in contents.held if contents.is_deleted(arrival)]
+        if self.delivery.marker or not (wait_for.manifest or len(deleted) < len(contents.held)):
+            return False
+        overdue_since = now - contents.settle
+        dropped = [
+            a
+            for a in deleted
+            if not a.outcome and due_at(contents.feed, wait_for, a.day, a.arrived_at) >= overdue_since
+        ]
+        for arrival in dropped:
+            arrival.mark_decided(DELETED)
+        self.services.ledger.save_each(dropped)
+        return bool(dropped)
 
     def _nothing_to_report(self, wait_for: WaitFor) -> Next | None:
         """Ends an overdue delivery that has nothing to give."""
@@ -241,21 +264,24 @@ class Collector:
             return self._leave_out(outdated)
         if delivery.scoped:
             return None
-        if wait_for.manifest and contents.held and not delivery.marker and all(map(contents.is_deleted, contents.held)):
-            first_due = due_at(contents.feed, wait_for, None, min(arrival.arrived_at for arrival in contents.held))
-            if self.services.now() <= first_due + contents.settle:  # they were first tries, which no manifest listed
-                return self._leave_out({arrival.load_id: DELETED for arrival in contents.held})
+        if not delivery.marker and all(arrival.outcome and contents.is_deleted(arrival) for arrival in contents.held):
+            return self._discard({})
         # If a resent part of the last delivery stayed open, half of the next one would complete it, and so on for ever.
         if last and contents.entries in ({}, self.deliveries.entries(last)):
             members = last.closed_members(self.services.ledger)
-            repeats = {(member.key, member.sha256) for member in members}
-            copies = {m.sha256 for m in members if wait_for.files and contents.feed.duplicates != "load"}
-            if members and all((a.key, a.sha256) in repeats or a.sha256 in copies for a in contents.held):
-                delivery.override, self.contents = Override.DISCARD, replace(contents, overridden=True)
-                return self._leave_out(
-                    {a.load_id: DISCARDED if (a.key, a.sha256) in repeats else COPY for a in contents.held}
-                )
+            sent_before = {(member.key, member.sha256) for member in members}
+            repeats = {a.load_id: DISCARDED for a in contents.held if (a.key, a.sha256) in sent_before}
+            known = {m.sha256 for m in members if wait_for.files and contents.feed.duplicates != "load"}
+            copies = {a.load_id: COPY for a in contents.held if a.sha256 in known}
+            if members and len(copies | repeats) == len(contents.held):
+                # In other modes the load skips a copy itself, and remembers which file it is a copy of.
+                return self._discard(copies | repeats if contents.feed.mode in ("replace", "merge") else repeats)
         return None
+
+    def _discard(self, outcomes: dict[str, Outcome]) -> Next:
+        """Ends the delivery with all that it holds. It starts no job, and does not count as the feed's last."""
+        self.delivery.override, self.contents = Override.DISCARD, replace(self.contents, overridden=True)
+        return self._leave_out(outcomes)
 
     def _outdated(self) -> dict[str, Outcome]:
         """If each of its tables has since been given a newer export, the outcomes of its files. Otherwise empty."""

@@ -37,10 +37,11 @@ def missing_marker(contents: Contents, later: list[Arrival], *, is_rerun: bool) 
     if contents.cutoff and (contents.replaces or is_rerun):
         # The sender seems to be writing the export again, and has not said yet that it is done.
         keys, days = {file.key for file in (*contents.taken, *contents.loaded)}, {file.day for file in contents.taken}
-        stuck = {file.key for file in contents.taken if file.is_stuck}  # their corrections are what it waits for
-        late = [file for file in contents.uploads if file.sent_at > contents.cutoff and file.key not in stuck]
-        if contents.feed.extra_files == "add" and not any(map(contents.is_deleted, contents.loaded)):
-            late = []
+        late = [file for file in contents.uploads if file.sent_at > contents.cutoff]
+        if delivery.scoped:  # there a correction that it waits for needs no trigger, and nor do parts that are expected
+            stuck = {file.key for file in contents.taken if file.is_stuck}
+            adds = contents.feed.extra_files == "add" and not any(map(contents.is_deleted, contents.loaded))
+            late = [file for file in late if not (adds or file.key in stuck)]
         late += [file for file in later if file.key in keys or (contents.describes_folder and file.day in days)]
         if late:
             return Missing([f"a new trigger, since {late[0].key} came after the last one"])

@@ -86,7 +86,7 @@ class Contents:
         if self.overridden:
             return [a for a in held if a.is_reload or not covered_until or a.sent_at <= covered_until]
         if self.follows_manifest:
-            return [a for a in held if a.key in self.entries or a.delivery or short_id(a) in self._deleted]
+            return [a for a in held if a.key in self.entries or a.delivery or self.is_deleted(a)]
         if self.expected and not self.delivery.scoped and self.delivery.round == 1:
             sets = self.sets(held)
             full = [number for number, files in enumerate(sets) if self.is_full(files)] or [len(sets)]
@@ -108,11 +108,15 @@ class Contents:
         return [arrival for arrival in self.taken if not arrival.is_reload]
 
     def is_deleted(self, arrival: Arrival) -> bool:
-        return short_id(arrival) in self._deleted
+        """One that has been left out already counts as deleted."""
+        return short_id(arrival) in self._deleted or arrival.was_left_out
 
     @cached_property
     def _deleted(self) -> set[str]:
-        deleted, uploads = set(self.delivery.deleted), by_time(a for a in self.held if not a.is_reload)
+        deleted, uploads = (
+            set(self.delivery.deleted),
+            by_time(a for a in self.held if not (a.is_reload or a.was_left_out)),
+        )
         held, is_to_load = set(map(short_id, uploads)), self.delivery.override_at or not self.feed.wait_for
         # If all of an export that is to load is gone, that was a clean-up. It can still load from the stage.
         if is_to_load and held <= deleted and not any(self.is_gap(*pair) for pair in pairwise(uploads)):

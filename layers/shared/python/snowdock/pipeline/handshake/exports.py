@@ -72,12 +72,14 @@ def _trigger_between(contents: Contents, earlier: Arrival, later: Arrival) -> bo
 
 def _apply_batches(plan: Plan, export: Export, loaded: list[Arrival], sent: list[Arrival]) -> None:
     contents, burst_id = plan.contents, ""
-    deleted = {member.sha256 for member in loaded if contents.is_deleted(member)}
+    deleted = {member.sha256 for member in loaded if contents.is_deleted(member)} - {""}
+    deleted_while_held: set[str] = set()
     for batch in _batches(contents, sent):
         files = latest_by_key(arrival for arrival in batch if not contents.is_deleted(arrival))
         # A file that has only been renamed is not new.
-        new = [file for key, file in files.items() if key not in export and file.sha256 not in deleted - {""}]
-        deleted |= {arrival.sha256 for arrival in batch if contents.is_deleted(arrival)}
+        new = [file for key, file in files.items() if key not in export and file.sha256 not in deleted]
+        may_be_of_earlier_batch = bool(new) and all(file.sha256 in deleted_while_held for file in new)
+        deleted_while_held |= {arrival.sha256 for arrival in batch if contents.is_deleted(arrival)}
         if not files:
             continue
         earlier = _rivals(contents, export, files)
@@ -87,7 +89,7 @@ def _apply_batches(plan: Plan, export: Export, loaded: list[Arrival], sent: list
         )
         burst_id = burst_id if together and burst_id else digest(batch[0].load_id)
         answer = _plain_meaning(contents, export, files, new, earlier, together=together) if earlier else Answer.ADD
-        if answer is None:
+        if answer is None or (earlier and may_be_of_earlier_batch):
             in_doubt = new or list(files.values())
             one_answer = together or (contents.expected and not contents.undated)
             question = Question(

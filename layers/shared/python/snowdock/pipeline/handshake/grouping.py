@@ -131,6 +131,10 @@ class OpenDeliveries:
         if later := [(end, d.id) for d in known if (end := cutoff(self.feed, d)) and arrival.sent_at <= end]:
             return self._named(min(later)[1], arrival.day)
         for delivery in self.by_id.values():
+            # Under `replace`, what a file means depends on what becomes of an export that is stuck before it.
+            is_stuck = (delivery.question or delivery.missing) and delivery.round == 1 and not delivery.is_released
+            if is_stuck and self.feed.mode == "replace" and cutoff(self.feed, delivery) and not delivery.scoped:
+                return delivery
             if not delivery.is_released and arrival.key in self.entries(delivery):
                 if self._was_reported_as_unlisted(arrival):
                     delivery.missed = True  # so that Slack also hears when it has loaded

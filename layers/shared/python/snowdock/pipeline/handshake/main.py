@@ -19,6 +19,7 @@ from snowdock.runtime.ports import Message
 from snowdock.runtime.services import HANDSHAKE, Services
 
 TICK_SECONDS = 60
+MAX_LOOKS = 4
 
 
 def tick(services: Services, _event: Mapping[str, Any] | None = None) -> None:
@@ -60,8 +61,12 @@ def handle_message(services: Services, message: Mapping[str, Any]) -> None:
 
 def _reconcile(services: Services, name: str, lease: FeedLease) -> list[Delivery]:
     """Gives the deliveries that are still open."""
-    reconciler = Reconciler(services, name, lease)
-    reconciler.run()
+    reserve = services.seconds_left / 2
+    for _ in range(MAX_LOOKS):
+        reconciler = Reconciler(services, name, lease)
+        reconciler.run()
+        if not reconciler.look_again or services.seconds_left < reserve:
+            break
     if reconciler.look_again:
         enqueue_handshake(services, name)
     return list(reconciler.deliveries.by_id.values())

@@ -66,7 +66,8 @@ def close_delivery(services: Services, lease: FeedLease, delivery: Delivery) -> 
     changed_a_table = any(member.outcome and member.outcome.status is FileStatus.LOADED for member in members)
     # A first round counts even if all of its files were unchanged: the sender has delivered, so the jobs should run.
     # Without `wait_for`, the loader announces each file and passes it on.
-    is_news = bool(feed.wait_for) and (changed_a_table or (bool(arrived) and delivery.round == 1))
+    was_sent = arrived and delivery.round == 1 and delivery.override is not Override.DISCARD
+    is_news = feed.wait_for and (changed_a_table or was_sent)
     round_id, now = digest(delivery.feed, delivery.id, delivery.round), services.now()
     jobs = services.config.jobs_after(delivery.feed) if is_news else []
     if is_news:
