@@ -83,7 +83,7 @@ SAMPLES = {
     "towns.ods": ods(),
     "towns.parquet": written(lambda buffer: pq.write_table(pa.Table.from_pylist(RECORDS), buffer)),
 }
-FEEDS = {"formats": {"path": "formats/*"}}
+FEEDS = {"formats": {"path": "formats/*", "duplicates": "load"}}
 
 
 @pytest.fixture(scope="module")

@@ -254,3 +254,20 @@ def test_under_replace_a_withdrawal_is_a_file_with_no_rows(harness):
     assert harness.statuses(harness.withdrawal("a.csv")) == [FileStatus.REFUSED]
     harness.use(mode="replace", allow_empty=True)
     assert (harness.statuses(harness.withdrawal("a.csv")), ids(harness)) == ([LOADED], [])
+
+
+def test_duplicates_load_parts_two_files_that_were_once_alike(harness):
+    harness.use(mode="replace-file")
+    for name, value in [("north.csv", 0), ("south.csv", 0), ("south.csv", 20)]:
+        harness.send(f"id\n{value}\n", name)
+    harness.use(mode="replace-file", duplicates="load")
+    harness.send("id\n10\n", "north.csv")
+    assert harness.rows("id") == [(10,), (20,)]
+
+
+def test_a_correction_removes_the_rows_of_every_spelling_that_loaded_as_a_file_of_its_own(harness):
+    harness.use(mode="replace-file")
+    harness.send("id\n1\n", "orders.csv")
+    harness.send("id\n2\n", "Orders.CSV")
+    harness.send("id\n3\n", "Orders.CSV", any_case=True)
+    assert harness.rows("id") == [(3,)]

@@ -31,13 +31,18 @@ def load_until_settled(harness, files):
     raise AssertionError("Reading again never ends")
 
 
-@pytest.mark.parametrize("delivery", ["", "monday"])
-@pytest.mark.parametrize("step", [1, -1], ids=["proof first", "proof last"])
+@pytest.mark.parametrize(("delivery", "step"), [("", 1), ("monday", 1), ("monday", -1)])
 @pytest.mark.parametrize(("proof", "ambiguous", "values"), [MARKS, DATES])
 def test_an_ambiguous_file_is_read_as_another_of_its_batch_proves(harness, proof, ambiguous, values, step, delivery):
     files = [harness.stage(part(value), delivery=delivery) for value in (proof, ambiguous)[::step]]
     assert load_until_settled(harness, files) == ([LOADED, LOADED], 1)
     assert harness.rows("v") == [(value,) for value in values]
+
+
+def test_a_stray_value_in_a_later_file_does_not_multiply_an_earlier_one(harness):
+    files = [harness.stage("id,v\n1,1.459\n2,1.479\n"), harness.stage('id,v\n3,"1,5"\n')]
+    assert load_until_settled(harness, files)[0] == [LOADED, FileStatus.REFUSED]
+    assert [float(value) for (value,) in harness.rows("v")] == [1.459, 1.479]
 
 
 def test_a_file_is_read_again_if_the_table_has_learned_since(harness):

@@ -47,6 +47,9 @@ class Play:
             self.start_faults()
         self.rest()
         self.put_right()
+        wakings = len(self.world.account.wakings)
+        self.world.run(minutes=11)
+        assert len(self.world.account.wakings) == wakings, "the stack is not idle"
 
     def start_faults(self):
         if self.seed % 2:

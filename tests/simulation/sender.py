@@ -191,7 +191,7 @@ class Sender:
                 and sees_folder
                 and setup.handshake in ("folder", "manifest", "files")
             ),
-            self.clean_up: not setup.archive and not (replaces and setup.handshake != "none"),
+            self.clean_up: not setup.archive,
         }
         return [episode for episode, is_possible in possible.items() if is_possible]
 

@@ -176,13 +176,14 @@ class Arrival(FileProgress, Record):
             withdraws=self.withdraws,
             any_case=self.any_case,
             dated=self.day is not None,
+            sent_with=self.release_token,
         )
 
     def closing(self, now: datetime) -> Change:
         """The change that moves it out of its feed's open arrivals."""
         closed = self.model_copy(update={"closed_at": now, "revision": ""})
         closed.move_to(FileState.CLOSED)
-        copies = [closed, DeliveryMember(**dict(closed))] if self.delivery else [closed]
+        copies = [closed, DeliveryMember(**dict(closed))] if self.delivery and not self.skips_handshake else [closed]
         return Change(save=copies, delete=[self])
 
 

@@ -257,7 +257,9 @@ def _table_copy(old: Json) -> Json:
     else:
         state = "staged" if staged else "unread"
     new |= {"state": state, "staged_from": source, "staged": staged, "blocked_by": None}
-    source_defaults = _blanks("delivery") | _falses("force", "chosen", "accepted", "withdraws", "any_case", "dated")
+    source_defaults = _blanks("delivery", "sent_with") | _falses(
+        "force", "chosen", "accepted", "withdraws", "any_case", "dated"
+    )
     return _nested(new, staged_from=lambda old: _filled(old, source_defaults), staged=_staged, outcome=_outcome)
 
 

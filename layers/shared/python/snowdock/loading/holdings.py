@@ -96,7 +96,10 @@ class Holdings:
         return sorted({last.file for last in lasts if last.is_duplicate and any(map(last.has_content_of, held))})
 
     def add(self, version: FileVersion) -> None:
-        name = self.name(version.file)
+        # Under `duplicates: load` each name is a file of its own, even one that was once skipped as a copy.
+        name, links = self.name(version.file), self._rules.duplicates != "load"
+        if not links:
+            version = replace(version, identity=replace(version.identity, original=""))
         if version.is_withdrawal:
             self._withdraw(name)
             self.withdrawn_at[version.file] = version.order
@@ -104,7 +107,8 @@ class Holdings:
         insort(name.versions, version, key=by_order)
         if version.status is FileStatus.UNCHANGED:
             return
-        self._link(name, version)
+        if links:
+            self._link(name, version)
         if version.status is FileStatus.LOADED:
             # If the audit row does not say what became of the earlier rows, today's mode is the best guide.
             earlier_rows = version.identity.earlier_rows or ("kept" if self._rules.mode == "append" else "replaced")

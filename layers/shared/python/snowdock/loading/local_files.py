@@ -15,7 +15,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from snowdock.columns import LOAD_ID, SOURCE_FILE, LearnedHints, TableSchema
-from snowdock.errors import Refused, SnowdockError, Transient
+from snowdock.errors import Refused, SnowdockError, Transient, UsageError
 from snowdock.loading.audit import Identity, with_identity
 from snowdock.loading.cycle import PutPart, load_staged, read_and_stage
 from snowdock.loading.decision import UNCHANGED, held_for
@@ -89,6 +89,8 @@ class LocalLoad:
     progress: ProgressCallback
 
     def run(self, paths: Sequence[Path], *, force: bool, together: bool) -> list[tuple[Source, Outcome]]:
+        if self.rules.mode == "replace" and self.rules.duplicates == "skip":
+            raise UsageError("duplicates: skip applies to mode replace only in a feed.")
         table = self.warehouse.describe(self.table)
         head = read_head(self.warehouse, table)
         if head.state.feed:

@@ -6,6 +6,7 @@ just like one that is emptied after each load, where loading old files again wou
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Sequence
 
 from snowdock.columns import SOURCE_FILE
@@ -48,7 +49,11 @@ def lost_rows_notices(
     }
     return {
         source.load_id: f"It was loaded before, but {table.name} has lost rows since. If you dropped or emptied the"
-        f" table and want this file in it again, {'run `snowdock replay --force`' if source.feed else 'add --force'}."
+        f" table and want this file in it again, {_how_to_force(source)}."
         for source in lost
         if source.sha256 in had_rows
     }
+
+
+def _how_to_force(source: Source) -> str:
+    return f"run `snowdock replay --force --file {shlex.quote(source.file)}`" if source.feed else "add --force"

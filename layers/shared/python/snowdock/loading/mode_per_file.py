@@ -243,7 +243,8 @@ class _Batch:
         is_overwrite = overwrites(source, self.rules)
         if is_overwrite:
             removed = new.name.held if source.withdraws else new.held
-            decision.former_names += [version.file for version in removed]
+            spellings = [] if source.withdraws else new.name.versions
+            decision.former_names += [version.file for version in (*removed, *spellings)]
         else:
             # Only the last load of this content is replaced. The name's other versions keep their rows.
             removed = list(filter(new.version.has_content_of, new.name.held))[-1:] if source.force else []

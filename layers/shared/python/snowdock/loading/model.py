@@ -52,6 +52,8 @@ class Source:
     """The feed's path spells the file's name out, so the same name in another letter case is the same file."""
     dated: bool = False
     """The date at the start of its order comes from its path, and not from its upload."""
+    sent_with: str = ""
+    """Is the same for the files of one delivery, also where each can load without the others."""
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,7 @@ def check_notations(learned: LearnedHints, files: Sequence[StagedFile], *, repla
     first_proofs: dict[str, str] = {}
     deliveries: dict[str, list[StagedFile]] = defaultdict(list)
     for source, staged in files:
-        deliveries[source.delivery or source.load_id].append((source, staged))
+        deliveries[source.delivery or source.sent_with or source.load_id].append((source, staged))
         for column, notation in notations[source.load_id].items():
             if notation.proven and notation.hint_keys(column)[0] not in first_proofs:
                 first_proofs |= notation.as_hints(column)
@@ -85,7 +85,9 @@ def _check_assumption(
     if key in check.hints:
         known: LearnedHints = check.hints
     else:
-        known = _assumed(check.hints, column, notation) or first_proofs
+        # A later file of another delivery may settle what could not be read. It never overrules what could, because
+        # that would have loaded already had the two not shared a batch.
+        known = _assumed(check.hints, column, notation) or ({} if notation.value else first_proofs)
     if _must_read_again(check, known, column, notation):
         check.rejected.setdefault(source.load_id, READ_AGAIN)
     elif notation.value and key not in check.hints:

@@ -7,14 +7,12 @@ from dataclasses import dataclass
 from snowdock.errors import UsageError
 from snowdock.ledger.deliveries import Answer, Delivery, ReleaseRequest, open_deliveries
 from snowdock.ledger.files import Arrival, open_arrivals
-from snowdock.loading.model import FileStatus, Outcome, ReasonCode
+from snowdock.loading.model import ReasonCode
 from snowdock.ops.history import key_of, select_feeds
 from snowdock.pipeline.handshake.plan import DISCARDED
 from snowdock.pipeline.loader.waiting import question_of
 from snowdock.pipeline.messages import enqueue_handshake, enqueue_loads
 from snowdock.runtime.services import Services
-
-SKIPPED = Outcome(FileStatus.DUPLICATE, reason=ReasonCode.KNOWN_CONTENT, cause="It is an old file that was sent again.")
 
 
 @dataclass(frozen=True)
@@ -83,9 +81,8 @@ def _release_delivery(
 
 def _release_files(services: Services, files: list[Arrival], *, discard: bool) -> Released:
     for arrival in files:
-        is_known = arrival.blocked_by and arrival.blocked_by.reason is ReasonCode.KNOWN_CONTENT_OF_ANOTHER_DAY
         if discard:
-            arrival.mark_decided(SKIPPED if is_known else DISCARDED)
+            arrival.mark_decided(DISCARDED)
         arrival.accepted, arrival.asked, arrival.blocked_settings_digest = not discard, False, ""
     services.ledger.save_each(files)
     enqueue_loads(services, files, deduplicate=False)

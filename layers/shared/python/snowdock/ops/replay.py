@@ -9,6 +9,7 @@ from typing import Any
 
 from snowdock.errors import UsageError
 from snowdock.ledger.files import Arrival
+from snowdock.ledger.leases import feed_lease
 from snowdock.loading.model import FileStatus, ReasonCode
 from snowdock.ops.history import arrivals_of_file, key_of, recent_arrivals, select_feeds
 from snowdock.pipeline.messages import enqueue_keys, enqueue_next_step, enqueue_read
@@ -22,7 +23,7 @@ DEFAULT_DAYS = 14
 class SkipReason(Enum):
     NO_FEED = "it matches no feed"
     LOADED = "it has loaded. Add --force to load it again, in place of its earlier rows"
-    LEFT_OUT = "its delivery left it out. Name it with --file and --force to load it"
+    LEFT_OUT = "its delivery left it out, or another has replaced it. Name it with --file and --force to load it"
     NOT_IN_BUCKET = "it is no longer in the bucket"
 
 
@@ -107,10 +108,10 @@ def _replay_key(
     current = services.bucket.head(last.moved_to if last and last.moved_to else key)
     # The same bytes can be read again if the bucket is versioned, or the file was archived or is unchanged.
     if last and (last.content.version or (current and (last.moved_to or current.etag == last.content.etag))):
+        part = _as_part_of_export(arrivals, last)
+        if not (named or last.is_bad) and _is_displaced(services, part):
+            return SkipReason.LEFT_OUT
         if not dry_run:
-            # If it was last sent again unchanged, the rest of its export is with the arrival before that.
-            part = next((a for a in reversed(arrivals) if a.required and a.sha256 == last.sha256), last)
-            part = part if last.outcome and last.outcome.status is FileStatus.UNCHANGED else last
             place: dict[str, Any] = {
                 "delivery": part.delivery,
                 "round": part.round,
@@ -122,6 +123,22 @@ def _replay_key(
     elif not dry_run:
         enqueue_keys(services, [key])
     return None
+
+
+def _as_part_of_export(arrivals: list[Arrival], last: Arrival) -> Arrival:
+    """If a file was last sent again unchanged, the rest of its export is with an arrival before that."""
+    if not (last.outcome and last.outcome.status is FileStatus.UNCHANGED):
+        return last
+    return next((arrival for arrival in reversed(arrivals) if arrival.required and arrival.sha256 == last.sha256), last)
+
+
+def _is_displaced(services: Services, part: Arrival) -> bool:
+    """Under `replace`, whether another delivery has filled its table since."""
+    feed, export = (
+        services.config.feeds.get(part.feed),
+        feed_lease(services.ledger, part.feed).exports.get(str(part.table)),
+    )
+    return bool(feed and feed.mode == "replace" and feed.holds_files and export and export.delivery != part.delivery)
 
 
 def _requeue_open(services: Services, still_open: list[Arrival], *, force: bool) -> None:

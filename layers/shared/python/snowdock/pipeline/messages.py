@@ -62,13 +62,16 @@ def enqueue_launcher(services: Services, jobs: Iterable[str]) -> None:
 
 def needs_handshake(services: Services, arrival: Arrival) -> bool:
     feed = services.config.feeds.get(arrival.feed)
-    return bool(feed and feed.holds_files and not arrival.skips_handshake)
+    if not (feed and feed.holds_files):
+        return False
+    # If its delivery went on without it, and the mode has since become `replace`, it must not load as a whole export.
+    return not arrival.skips_handshake or (feed.mode == "replace" and bool(arrival.delivery) and not arrival.is_audited)
 
 
 def is_in_delivery(services: Services, arrival: Arrival) -> bool:
     """Whether Slack and its jobs hear of its delivery as a whole, and not of the file."""
     feed = services.config.feeds.get(arrival.feed)
-    return bool(feed and feed.wait_for and arrival.delivery)
+    return bool(feed and feed.wait_for and arrival.delivery and not arrival.skips_handshake)
 
 
 def enqueue_next_step(

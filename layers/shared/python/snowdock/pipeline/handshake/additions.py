@@ -10,7 +10,7 @@ from snowdock.ledger.deliveries import Answer, Question
 from snowdock.ledger.files import Arrival
 from snowdock.pipeline.handshake.completeness import manifest_mismatch
 from snowdock.pipeline.handshake.contents import Contents, latest_by_key
-from snowdock.pipeline.handshake.plan import DELETED, REPLACED, Plan, names
+from snowdock.pipeline.handshake.plan import DELETED, REPLACED, Doubt, Plan, names
 
 OVERWRITTEN = replace(REPLACED, notices=("It was not loaded.",))
 
@@ -66,7 +66,7 @@ def _leave_out_what_is_gone(plan: Plan) -> None:
                 text=f"The sender overwrote or deleted {names(doubtful)} {when}. It had not loaded.",
                 meanings={Answer.ADD: "If its rows still count", Answer.REPLACE: "If it was only a first try"},
             )
-            if plan.answer(question, doubtful, []) is Answer.REPLACE:
+            if plan.answer(Doubt(question, doubtful, []), habit=contents.feed.extra_files) is Answer.REPLACE:
                 plan.left_out |= {a.load_id: DELETED if contents.is_deleted(a) else OVERWRITTEN for a in doubtful}
 
 
@@ -87,5 +87,5 @@ def _check_for_a_rerun(plan: Plan) -> None:
                 Answer.REPLACE: "To remove them, because the export was run again",
             },
         )
-        if plan.answer(question, gone, new) is Answer.REPLACE:
+        if plan.answer(Doubt(question, gone, new), habit=contents.feed.extra_files) is Answer.REPLACE:
             plan.to_withdraw = gone

@@ -37,10 +37,12 @@ def list_bucket(services: Services, contents: Contents) -> None:
         for page in services.bucket.pages(prefix):
             found = [listed for listed in page if _belongs(services, contents, listed)]
             present.update(listed.key for listed in found)
-            waits_for_older = delivery.scoped and contents.trigger
+            waits_for_older = contents.has_own_scope and contents.trigger
             unknown = unknown_to_ledger(services, [f for f in found if waits_for_older or f.modified >= recent])
             keys = [listed.key for listed in unknown if listed.modified >= since]
-            if waits_for_older:
+            if contents.must_account_for_folder:
+                delivery.older_files += len(_unaccounted(services, contents, found) - set(keys))
+            elif waits_for_older:
                 delivery.older_files += len(unknown) - len(keys)
             routes = [route(services.config, key) for key in keys]
             list(services.parallel_map(lambda where: register_uploads(services, where), routes))
@@ -48,6 +50,14 @@ def list_bucket(services: Services, contents: Contents) -> None:
             if keys and services.seconds_left < reserve:
                 raise Postponed(0)  # the next try skips the files that are registered by now
     _note_deletions(services, contents, present)
+
+
+def _unaccounted(services: Services, contents: Contents, found: list[S3Object]) -> set[str]:
+    """The keys that were there at the trigger, for the tables and dates that were sent, but are not in the export."""
+    sent = {(arrival.table, arrival.day) for arrival in contents.held}
+    keys = {listed.key for listed in found if contents.cutoff and listed.modified <= contents.cutoff}
+    keys -= {file.key for file in (*contents.held, *contents.loaded)}
+    return {key for key in keys if (where := route(services.config, key)) and (where.table, where.day) in sent}
 
 
 def _listing_digest(contents: Contents) -> str:
@@ -64,8 +74,7 @@ def _note_deletions(services: Services, contents: Contents, present: set[str]) -
         return arrival.key not in present and not arrival.moved_to and route(services.config, arrival.key) is not None
 
     delivery, uploads = contents.delivery, [arrival for arrival in contents.held if not arrival.is_reload]
-    # An export that a person has forced comes back whole, or not at all.
-    loaded = [] if any(arrival.chosen for arrival in contents.held) else contents.loaded
+    loaded = [] if contents.is_chosen else contents.loaded
     gone_uploads, gone_loaded = list(filter(is_gone, uploads)), list(filter(is_gone, loaded))
     delivery.deleted = tuple(map(short_id, (*gone_uploads, *gone_loaded)))
     delivery.files_in_bucket, delivery.listed_for = len(present), _listing_digest(contents)

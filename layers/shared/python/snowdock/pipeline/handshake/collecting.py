@@ -18,7 +18,7 @@ from snowdock.pipeline.handshake.bucket_state import is_listed, list_bucket
 from snowdock.pipeline.handshake.completeness import Missing, missing_files, missing_marker
 from snowdock.pipeline.handshake.contents import Contents, latest_by_key
 from snowdock.pipeline.handshake.exports import plan_export
-from snowdock.pipeline.handshake.grouping import OpenDeliveries
+from snowdock.pipeline.handshake.grouping import OpenDeliveries, is_new_export
 from snowdock.pipeline.handshake.loaded import loaded_files
 from snowdock.pipeline.handshake.plan import DELETED, DISCARDED, Plan
 from snowdock.pipeline.handshake.release import release_delivery
@@ -59,7 +59,8 @@ class Collector:
         )
         loaded, settle = loaded_files(services, lease, delivery, held), services.config.tuning.settle
         entries, overridden = deliveries.entries(delivery), delivery.override is not None
-        self.contents = Contents(deliveries.feed, delivery, held, loaded, entries, settle, overridden)
+        is_first = any(str(arrival.table) not in lease.exports for arrival in held)
+        self.contents = Contents(deliveries.feed, delivery, held, loaded, entries, settle, overridden, is_first)
 
     def advance(self) -> Next:
         contents, delivery = self.contents, self.delivery
@@ -73,7 +74,7 @@ class Collector:
             if not any(arrival.is_stuck for arrival in contents.taken):
                 self._meet_daily_deadline()  # `grace` does not make it late
             return self._wait_until(contents.cutoff) or self._list()
-        if delivery.round > 1 and not (contents.held or contents.trigger or self._manifest_drops_a_file()):
+        if delivery.round > 1 and not (contents.held or contents.trigger or self._manifest_has_changed()):
             return Next.CLOSE
 
         plan = _plan(contents)
@@ -152,10 +153,10 @@ class Collector:
             return False
         return not (contents.cutoff and any(upload.sent_at <= contents.cutoff for upload in contents.uploads))
 
-    def _manifest_drops_a_file(self) -> bool:
+    def _manifest_has_changed(self) -> bool:
         contents = self.contents
         is_new = contents.follows_manifest and self.delivery.marker_is_new
-        return is_new and any(file.key not in contents.entries for file in contents.loaded)
+        return is_new and any((file.key in contents.entries) != bool(file.sha256) for file in contents.loaded)
 
     def _list(self) -> Next:
         """The inspector may record a file during the listing, which then looks known. So the ledger is read again."""
@@ -200,7 +201,7 @@ class Collector:
     def _meet_daily_deadline(self) -> None:
         contents, delivery = self.contents, self.delivery
         delivery.day = max((file.day for file in contents.taken if file.day), default=delivery.day)
-        if not (contents.feed.wait_for and contents.taken and delivery.round == 1):
+        if not (contents.feed.wait_for and contents.taken and is_new_export(contents.feed, delivery)):
             return
         if day := due_day_of(self.services, delivery.feed, delivery.day, self.services.now()):
             if day.missed and not day.arrived_at:
@@ -226,7 +227,9 @@ class Collector:
             return self._leave_out(outdated) if outdated else Next.WAIT
         since = max([delivery.opened_at, *later, *(arrival.arrived_at for arrival in self.later)])
         delivery.due_at = due_at(contents.feed, wait_for, delivery.day, since)
-        if contents.cutoff:  # its trigger has come, so the day's deadline has been met, and could be a day away
+        if contents.cutoff and (
+            contents.has_own_scope or delivery.round == 1
+        ):  # its trigger has come, so the day's deadline has been met, and could be a day away
             delivery.due_at = min(delivery.due_at, since + (wait_for.within or DEFAULT_WITHIN))
         if waiting := self._wait_until(delivery.due_at):
             return waiting

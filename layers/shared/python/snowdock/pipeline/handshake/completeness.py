@@ -29,19 +29,36 @@ def missing_marker(contents: Contents, later: list[Arrival], *, is_rerun: bool) 
         return Missing([f"the {'trigger' if contents.trigger else 'manifest'} {contents.feed.marker.text}"])
     if marker.problem:
         return Missing([f"a corrected {marker.key} ({marker.problem})"])
-    if delivery.older_files:
-        older = counted(delivery.older_files, "file")
-        return Missing([f"{older} from before the feed was deployed (`snowdock backfill`)"], files=1)
+    if delivery.older_files and (contents.has_own_scope or contents.must_account_for_folder):
+        older = f"{counted(delivery.older_files, 'file')} in its folder from before the feed was deployed or changed"
+        return Missing([f"{older} (`snowdock backfill`, or have the whole export sent again)"], files=1)
     if delivery.deleted_unsure:
         return Missing([f"a new trigger, since {delivery.deleted_unsure} has been deleted, perhaps after the last one"])
+    if (
+        contents.cutoff
+        and contents.held
+        and all(arrival.sent_at > contents.cutoff for arrival in contents.held)
+        and not contents.has_own_scope
+    ):
+        return Missing([f"the trigger {contents.feed.marker.text}"])
     if contents.cutoff and (contents.replaces or is_rerun):
         # The sender seems to be writing the export again, and has not said yet that it is done.
         keys, days = {file.key for file in (*contents.taken, *contents.loaded)}, {file.day for file in contents.taken}
         late = [file for file in contents.uploads if file.sent_at > contents.cutoff]
-        if delivery.scoped:  # there a correction that it waits for needs no trigger, and nor do parts that are expected
+        if (
+            contents.has_own_scope
+        ):  # there a correction that it waits for needs no trigger, and nor do parts that are expected
             stuck = {file.key for file in contents.taken if file.is_stuck}
             adds = contents.feed.extra_files == "add" and not any(map(contents.is_deleted, contents.loaded))
             late = [file for file in late if not (adds or file.key in stuck)]
+        # `grace` is for a part that is slow. One that is written once more after the trigger starts a rewrite.
+        before = {a.key: a.sha256 for a in contents.uploads if a.sent_at <= marker.at and not a.is_stuck and a.sha256}
+        if contents.describes_folder and contents.feed.extra_files != "add":
+            late += [
+                a
+                for a in contents.uploads
+                if a.sent_at > marker.at and a.sha256 and before.get(a.key, a.sha256) != a.sha256
+            ]
         late += [file for file in later if file.key in keys or (contents.describes_folder and file.day in days)]
         if late:
             return Missing([f"a new trigger, since {late[0].key} came after the last one"])
@@ -53,7 +70,7 @@ def missing_files(contents: Contents, files: list[Arrival]) -> Missing:
     if contents.overridden:
         return Missing()
     latest = latest_by_key(file for file in files if not file.closed_at or file.delivery == contents.delivery.id)
-    if contents.manifest:
+    if contents.follows_manifest:
         things = [lack for key, entry in contents.entries.items() if (lack := _lack(contents, entry, latest.get(key)))]
         missing = Missing(things, len(things))
     elif contents.expected:

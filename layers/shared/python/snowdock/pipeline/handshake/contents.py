@@ -15,7 +15,7 @@ from snowdock.ledger.files import Arrival
 from snowdock.ledger.manifests import ManifestEntry
 from snowdock.loading.order import days_ahead_of_upload
 from snowdock.pipeline.deadlines import due_at
-from snowdock.pipeline.handshake.grouping import cutoff, trigger_describes_folder
+from snowdock.pipeline.handshake.grouping import cutoff, has_folder_for_each_table, trigger_describes_folder
 
 LONGEST_PAUSE = timedelta(hours=12)
 
@@ -44,6 +44,8 @@ class Contents:
     settle: timedelta
     overridden: bool
     """A person has said not to wait."""
+    is_first_export: bool
+    """Under `replace`, one of its tables has yet to be given an export whose parts are known."""
 
     @property
     def trigger(self) -> str | None:
@@ -72,12 +74,29 @@ class Contents:
     @property
     def follows_manifest(self) -> bool:
         marker = self.delivery.marker
-        return bool(self.manifest and marker and not marker.problem and not self.overridden)
+        return bool(self.manifest and marker and not (marker.problem or self.overridden or self.is_chosen))
+
+    @cached_property
+    def is_chosen(self) -> bool:
+        """A person has forced an earlier export, which then comes back whole, whatever has happened to it since."""
+        return self.replaces and any(arrival.chosen for arrival in self.held)
+
+    @property
+    def must_account_for_folder(self) -> bool:
+        """Whether any other file in its folder may be a part of it. Later on, such a file is one that was displaced."""
+        if not self.describes_folder or self.feed.extra_files == "replace":
+            return False
+        return self.replaces and (self.delivery.round == 1 if self.has_own_scope else self.is_first_export)
 
     @cached_property
     def undated(self) -> bool:
         """Neither a date nor a folder of its own tells one export from the next."""
-        return not (self.delivery.scoped and self.feed.wait_for) and not self.feed.pattern.dated
+        return not (self.has_own_scope or self.feed.pattern.dated)
+
+    @cached_property
+    def has_own_scope(self) -> bool:
+        """No other export shares its date or folder, so a file that comes after its marker is a late part of it."""
+        return bool(self.delivery.scoped and self.feed.wait_for) and not has_folder_for_each_table(self.feed)
 
     @cached_property
     def taken(self) -> list[Arrival]:
@@ -94,13 +113,20 @@ class Contents:
             later = {a.load_id for files in sets[full[-1 if self.replaces else 0] + 1 :] for a in files}
             return [arrival for arrival in held if arrival.load_id not in later or arrival.delivery]
         if not self.feed.is_all_or_nothing:
+            if self.cutoff and not self.has_own_scope:
+                held = [arrival for arrival in held if arrival.sent_at <= self.cutoff or arrival.is_reload]
             return [
                 arrival
                 for arrival in held
                 if self.is_deleted(arrival) or not (arrival.is_unread and arrival.unreadable)
             ]
-        # A file that is dated far ahead will wait for a person, and the others must not wait with it.
-        return [arrival for arrival in held if days_ahead_of_upload(arrival.order) <= self.feed.days_ahead] or held
+        # One trigger can cover several dates. One that is far ahead, or stuck, must not hold up the others.
+        waiting = {arrival.day for arrival in held if days_ahead_of_upload(arrival.order) > self.feed.days_ahead}
+        newest = {a.table: a.day for a in sorted(held, key=lambda a: a.order) if a.day not in waiting}
+        days = set(newest.values())
+        stuck = (a for a in latest_by_key(held).values() if a.is_stuck and not self.is_deleted(a))
+        waiting |= {a.day for a in stuck if a.day and a.day == newest.get(a.table) and a.day < max(filter(None, days))}
+        return [arrival for arrival in held if arrival.day not in waiting] or held
 
     @cached_property
     def uploads(self) -> list[Arrival]:

@@ -29,6 +29,18 @@ def scope_of(feed: Feed, key: str, day: date | None, table: TableName | None = N
     return day.isoformat() if day and feed.marker.dated and feed.pattern.dated else ""
 
 
+def has_folder_for_each_table(feed: Feed) -> bool:
+    """As with the trigger `in/{table}/_SUCCESS`. Every export of a table goes to that folder, and is a round of it."""
+    folder, _, name = (feed.wait_for.trigger or "" if feed.wait_for else "").rpartition("/")
+    is_scope = "{table}" in folder and feed.path.startswith(f"{folder}/")
+    return is_scope and not re.search(r"[*?{]", folder.replace("{table}", "")) and "{date" not in name
+
+
+def is_new_export(feed: Feed, delivery: Delivery) -> bool:
+    """Whether this round is an export of its own, and not a late change to an earlier one."""
+    return delivery.round == 1 or has_folder_for_each_table(feed)
+
+
 def trigger_describes_folder(feed: Feed, delivery: Delivery) -> bool:
     """Whether its trigger speaks for all that the files' folder holds, as opposed to a shared trigger."""
     if not (feed.wait_for and feed.wait_for.trigger):

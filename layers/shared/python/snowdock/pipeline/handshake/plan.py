@@ -68,11 +68,9 @@ class Plan:
                 return question
         return None
 
-    def answer(
-        self, question: Question, earlier: list[Arrival], later: list[Arrival], default: Answer | None = None
-    ) -> Answer:
-        """A person's answer, or else the default or the feed's. With none of these, the question is left open."""
-        given, habit = self.contents.delivery.answers, self.contents.feed.extra_files
+    def answer(self, doubt: Doubt, *, habit: str | None, default: Answer | None = None) -> Answer:
+        """A person's answer, or else the default, or else the feed's habit. With none, the question is left open."""
+        given, question = self.contents.delivery.answers, doubt.question
         if question.id in given:
             return given[question.id]
         if "" in given and self._early_answer_to in ("", question.id):
@@ -82,5 +80,5 @@ class Plan:
             self.offer = self.offer or question
             return default
         if not habit:
-            self.doubts.append(Doubt(question, earlier, later))
+            self.doubts.append(doubt)
         return Answer(habit or Answer.ADD)

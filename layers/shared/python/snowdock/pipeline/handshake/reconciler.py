@@ -18,7 +18,7 @@ from snowdock.ledger.ledger import Change
 from snowdock.pipeline.handshake.collecting import Collector, Next
 from snowdock.pipeline.handshake.grouping import OpenDeliveries
 from snowdock.pipeline.handshake.release import close_delivery
-from snowdock.pipeline.messages import enqueue_loads
+from snowdock.pipeline.messages import enqueue_loads, needs_handshake
 from snowdock.pipeline.rereading import follow_configuration
 from snowdock.runtime.services import Services
 
@@ -37,7 +37,7 @@ class Reconciler:
         ledger, deliveries = self.services.ledger, self.deliveries
         # The requests are read before the files, so that a request covers every file that was recorded before it.
         requests, markers = release_requests(ledger, self.name), pending_markers(ledger, self.name)
-        arrivals = [arrival for arrival in open_arrivals(ledger, self.name) if not arrival.skips_handshake]
+        arrivals = [arrival for arrival in open_arrivals(ledger, self.name) if needs_handshake(self.services, arrival)]
         # A file that loaded before its feed came to hold files only needs closing, which the loader does.
         held = follow_configuration(self.services, [a for a in arrivals if a.delivery or a.is_bad or not a.is_audited])
         tokens = {arrival.release_token for arrival in held}

@@ -14,7 +14,8 @@ from snowdock.ledger.files import Arrival
 from snowdock.ledger.job_inputs import JobInput
 from snowdock.ledger.leases import FeedLease, TableExport
 from snowdock.ledger.ledger import Change
-from snowdock.loading.model import FileStatus, Outcome
+from snowdock.loading.model import FileStatus, Outcome, ReasonCode
+from snowdock.pipeline.handshake.grouping import has_folder_for_each_table, is_new_export
 from snowdock.pipeline.handshake.loaded import is_in_table
 from snowdock.pipeline.messages import enqueue_launcher, enqueue_loads
 from snowdock.runtime.services import Services
@@ -42,7 +43,7 @@ def release_delivery(
                 arrival.mark_decided(left_out[arrival.load_id])
             arrival.delivery, arrival.round, arrival.release_token = delivery.id, delivery.round, token
             arrival.required = together and arrival.outcome is None
-            arrival.blocked_settings_digest, arrival.released_at = "", services.now()
+            arrival.blocked_settings_digest, arrival.released_at, arrival.skips_handshake = "", services.now(), False
         elif arrival.release_token == token:
             arrival.release_token = ""
         if (arrival.release_token, arrival.required, arrival.state) != before:
@@ -66,7 +67,9 @@ def close_delivery(services: Services, lease: FeedLease, delivery: Delivery) -> 
     changed_a_table = any(member.outcome and member.outcome.status is FileStatus.LOADED for member in members)
     # A first round counts even if all of its files were unchanged: the sender has delivered, so the jobs should run.
     # Without `wait_for`, the loader announces each file and passes it on.
-    was_sent = arrived and delivery.round == 1 and delivery.override is not Override.DISCARD
+    outdated = [m for m in arrived if m.outcome and m.outcome.reason is ReasonCode.NEWER_FILE and not m.required]
+    is_first = is_new_export(feed, delivery)
+    was_sent = len(arrived) > len(outdated) and is_first and delivery.override is not Override.DISCARD
     is_news = feed.wait_for and (changed_a_table or was_sent)
     round_id, now = digest(delivery.feed, delivery.id, delivery.round), services.now()
     jobs = services.config.jobs_after(delivery.feed) if is_news else []
@@ -89,7 +92,7 @@ def close_delivery(services: Services, lease: FeedLease, delivery: Delivery) -> 
     # Once a person has released it, late files need not wait either, and what they said of deleted files stands.
     # Under `replace`, each change is judged anew.
     closed.answers = {asked: answer for asked, answer in closed.answers.items() if asked and feed.mode != "replace"}
-    if feed.mode == "replace" or closed.override is Override.DISCARD:
+    if feed.mode == "replace" or has_folder_for_each_table(feed) or closed.override is Override.DISCARD:
         closed.override = None
     in_bucket = [member.key for member in arrived if not member.moved_to]
     withdrawn = {member.key for member in members if member.withdraws}
@@ -100,7 +103,9 @@ def close_delivery(services: Services, lease: FeedLease, delivery: Delivery) -> 
 
 
 def _events(services: Services, delivery: Delivery, arrived: list[Arrival], round_id: str) -> list[Event]:
-    late = delivery.missed or (delivery.round > 1 and not all(member.is_reload for member in arrived))
+    late = delivery.missed or not (
+        is_new_export(services.config.feeds[delivery.feed], delivery) or all(member.is_reload for member in arrived)
+    )
     rows = sum(member.outcome.rows for member in arrived if member.outcome)
     tables = sorted({str(member.table) for member in arrived})
     message = f"Loaded {counted(len(arrived), 'file')}, with {counted(rows, 'new row')}, into {', '.join(tables)}."

@@ -70,7 +70,8 @@ def report_overdue(services: Services, contents: Contents, due: datetime, questi
     if question:
         event = replace(event, fix=f"{event.fix} {question.text}", answers=answers_to(delivery, question))
     elif contents.held or delivery.deleted_unsure:
-        event = replace(event, command=release_command(delivery))
+        warning = " Releasing it replaces the table without what is missing." if contents.replaces else ""
+        event = replace(event, fix=event.fix + warning, command=release_command(delivery))
     _report_missed(services, event)
     delivery.question, delivery.missed, delivery.reported_at = question, True, services.now()
     if (day := due_day_of(services, delivery.feed, delivery.day, due)) and not (day.arrived_at or day.missed):

@@ -84,4 +84,4 @@ def announce_waiting(services: Services, arrivals: list[Arrival], was_blocked_by
 def detach(arrival: Arrival) -> None:
     """If its delivery can do without a waiting file, it goes on, and the file loads by itself once it can."""
     if arrival.blocked_by and arrival.delivery and not arrival.required:
-        arrival.skips_handshake, arrival.delivery, arrival.release_token = True, "", ""
+        arrival.skips_handshake, arrival.release_token = True, ""
