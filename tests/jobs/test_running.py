@@ -111,7 +111,7 @@ DATED = """
 def test_for_each_over_what_was_loaded(deploy, for_each, text, slack_messages):
     world = deploy(DATED.format(for_each=for_each, text=text))
     for name in ("a_2031-01-04", "a_2031-01-05", "b_2031-01-05"):
-        world.upload(f"t/{name}.csv", "id\n1\n")
+        world.upload(f"t/{name}.csv", f"id\n{name}\n")
     world.upload("go.txt")
     world.run(minutes=2)
     assert world.slack_messages == slack_messages

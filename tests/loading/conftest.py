@@ -86,3 +86,13 @@ def stand_in(request, tmp_path):
     """For tests that inspect the stand-in's statements, or make it fail."""
     with open_harness(request, "stand-in", tmp_path) as harness:
         yield harness
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """These modules have many cases, and each takes several times as long on the stand-in as on DuckDB."""
+    many_cases = ("test_against_a_model.py", "test_dates_ahead.py", "test_duplicates.py", "test_merge_order.py")
+    for item in items:
+        parameters = item.callspec.params if hasattr(item, "callspec") else {}
+        if item.path.name in many_cases and parameters.get("harness") == "stand-in":
+            item.add_marker(pytest.mark.slow)

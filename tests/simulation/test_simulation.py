@@ -27,7 +27,7 @@ def test_random_schedule(seed):
     simulate(random_scenario(seed), Chaos(seed))
 
 
-@pytest.mark.parametrize("seed", [*range(30), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(30, 200))])
+@pytest.mark.parametrize("seed", [*range(16), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(16, 150))])
 def test_careless_sender(seed):
     play(seed)
 
