@@ -150,3 +150,15 @@ def test_a_discarded_copy_of_another_day_does_not_tie_the_two_days_together(depl
     answer(world, "--discard")
     send(world, ("in/s_2031-01-06.csv", 2))
     assert world.rows("t") == [1, 2]
+
+
+def test_an_answer_does_not_discard_the_next_export_once_that_is_overdue_too(deploy):
+    world = deploy(config(IN_FOLDER, REPLACE))
+    send(world, ("in/a.csv", 1), "in/_SUCCESS", hours=1)
+    send(world, ("in/stray.csv", 0), "in/_SUCCESS", days=1)
+    send(world, ("in/a.csv", 2), hours=1)
+    answer(world, "--discard")
+    assert world.rows("t") == [1]
+    run_command(world, world.told[-1].command)
+    world.run()
+    assert world.rows("t") == [2]

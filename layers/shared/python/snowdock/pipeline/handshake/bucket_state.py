@@ -86,7 +86,8 @@ def _note_deletions(services: Services, contents: Contents, present: set[str]) -
     unsure = gone_loaded if contents.replaces and (contents.held or contents.describes_folder) else []
     if delivery.marker_is_new:
         has_new_names = {arrival.key for arrival in uploads} - {member.key for member in loaded}
-        unsure = gone_uploads if has_new_names else gone_uploads + unsure
+        gone_before = [arrival for arrival in gone_uploads if arrival.sent_at <= contents.cutoff]
+        unsure = gone_before if has_new_names else gone_before + unsure
         is_prompt = services.now() <= contents.cutoff + PROMPT_LISTING
         if (
             unsure

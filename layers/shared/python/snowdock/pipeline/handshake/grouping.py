@@ -144,7 +144,12 @@ class OpenDeliveries:
             return self._named(min(later)[1], arrival.day)
         for delivery in self.by_id.values():
             # Under `replace`, what a file means depends on what becomes of an export that is stuck before it.
-            is_stuck = (delivery.question or delivery.missing) and delivery.round == 1 and not delivery.is_released
+            was_covered = delivery.override_at and arrival.sent_at <= delivery.override_at
+            is_stuck = (
+                (delivery.question or delivery.missing or was_covered)
+                and delivery.round == 1
+                and not delivery.is_released
+            )
             if is_stuck and self.feed.mode == "replace" and cutoff(self.feed, delivery) and not delivery.scoped:
                 return delivery
             if not delivery.is_released and arrival.key in self.entries(delivery):

@@ -68,7 +68,9 @@ class Reconciler:
                 continue
             if request.answer:
                 delivery.answers = delivery.answers | {request.question: request.answer}
-            if not request.keeps_waiting:
+            if request.keeps_waiting:  # if it still lacks something, that is reported anew
+                delivery.question, delivery.missed = None, False
+            else:
                 delivery.override = Override.DISCARD if request.discard else Override.RELEASE
                 delivery.override_at = self.services.now()
             self.services.ledger.apply([Change(save=[delivery], delete=[request])])

@@ -66,11 +66,20 @@ def report_overdue(services: Services, contents: Contents, due: datetime, questi
         message = f"It holds {names(present)}. {message}"
     elif contents.held:
         message = f"It holds {names(contents.held)}, which the sender has deleted since. {message}"
-    event = _missed(delivery.feed, digest(delivery.feed, delivery.id, delivery.round, due), delivery.id, message)
-    if question:
+    event = _missed(
+        delivery.feed, digest(delivery.feed, delivery.id, delivery.round, due, *delivery.answers), delivery.id, message
+    )
+    if question and delivery.question and delivery.question.asked and delivery.question.id == question.id:
+        # Its commands are in Slack already, and must go on meaning only what they meant then.
+        question, event = delivery.question, replace(event, fix="First answer the open question about this delivery.")
+    elif question:
         event = replace(event, fix=f"{event.fix} {question.text}", answers=answers_to(delivery, question))
     elif contents.held or delivery.deleted_unsure:
-        warning = " Releasing it replaces the table without what is missing." if contents.replaces else ""
+        warning = (
+            " Releasing it replaces the table with the export as it stands, without any part that is missing or refused."
+            if contents.replaces
+            else ""
+        )
         event = replace(event, fix=event.fix + warning, command=release_command(delivery))
     _report_missed(services, event)
     delivery.question, delivery.missed, delivery.reported_at = question, True, services.now()
