@@ -76,7 +76,7 @@ def report_overdue(services: Services, contents: Contents, due: datetime, questi
         event = replace(event, fix=f"{event.fix} {question.text}", answers=answers_to(delivery, question))
     elif contents.held or delivery.deleted_unsure:
         warning = (
-            " Releasing it replaces the table with the export as it stands, without any part that is missing or refused."
+            " Releasing it replaces the table, without any part that is missing or refused."
             if contents.replaces
             else ""
         )
