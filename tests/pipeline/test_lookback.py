@@ -3,12 +3,13 @@
 from datetime import date, timedelta
 
 import pytest
-from tests.world.faults import Faults
+from tests.world.faults import Faults, Once
 
 from snowdock.ledger.files import LatestUpload, file_url
 from snowdock.ledger.ledger import Change
 from snowdock.ops.backfill import backfill, plan_backfill
 from snowdock.pipeline.lookback.main import handle_message
+from snowdock.pipeline.lookback.sweep import sweep
 
 DATED = "feeds: {t: {path: 't/{date:%Y/%m/%d}/*.csv', timezone: Pacific/Auckland, lookback_days: 2}}"
 SWEEP = {"minutes": 16}
@@ -140,3 +141,11 @@ def test_backfill_loads_a_range_of_older_files_once(deploy, options):
         backfill(world.services(), plan)
         world.run(hours=1)
         assert world.rows("t") == [1, 2, 10, 20] and world.told == []
+
+
+def test_two_sweeps_that_race_to_record_a_new_feed_both_finish(deploy):
+    world = deploy("feeds: {a: {path: a/*}}")
+    world.configure("feeds: {a: {path: a/*}, b: {path: b/*}}")
+    world.faults = Once("before store.write", lambda: sweep(world.services()))
+    sweep(world.services())
+    assert [letter.body["owner"] for letter in world.queues.letters if "owner" in letter.body] == ["a", "b"] * 2

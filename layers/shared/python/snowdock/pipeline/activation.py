@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from datetime import datetime
 
 from snowdock.config.model import Config
 from snowdock.ledger.activations import Activation, all_activations, stored_activation
+from snowdock.ledger.store import Conflict
 from snowdock.runtime.services import Services
 
 
@@ -19,7 +21,8 @@ def record_activations(services: Services) -> list[Activation]:
     """Saves those that are new or changed. Gives the records of owners that are no longer in the configuration."""
     stored = {activation.owner: activation for activation in all_activations(services.ledger)}
     wanted = {owner: _as_configured(services, owner, stored.get(owner)) for owner in watched_paths(services.config)}
-    services.ledger.save_each(activation for owner, activation in wanted.items() if activation != stored.get(owner))
+    with suppress(Conflict):  # another sweep is saving the same ones
+        services.ledger.save_each(activation for owner, activation in wanted.items() if activation != stored.get(owner))
     return [activation for owner, activation in stored.items() if owner not in wanted]
 
 

@@ -7,12 +7,14 @@ schedule, not from such a message, so it can restart that work.
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from snowdock.events import Event, EventType
 from snowdock.ledger.files import open_arrivals
 from snowdock.ledger.incidents import pending_errors
+from snowdock.ledger.store import Conflict
 from snowdock.pipeline.activation import record_activations, watched_paths
 from snowdock.pipeline.messages import (
     enqueue_handshake,
@@ -50,7 +52,8 @@ def sweep(services: Services, _event: Mapping[str, Any] | None = None) -> None:
         if still_open := open_arrivals(services.ledger, removed.owner):
             enqueue_loads(services, still_open, deduplicate=False)
         else:
-            services.ledger.delete(removed)
+            with suppress(Conflict):  # another sweep got there first
+                services.ledger.delete(removed)
     services.queues.send(LOOKBACK, [Message({"owner": owner}) for owner in watched_paths(services.config)])
     services.queues.send(NOTIFIER, [Message({"digests": True})])
     enqueue_launcher(services, services.config.jobs)
