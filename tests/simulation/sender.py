@@ -12,13 +12,10 @@ import random
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 
-MODES = {
-    "none": {},
-    "append": {"mode": "append"},
-    "replace-file": {"mode": "replace-file"},
-    "replace": {"mode": "replace"},
-    "merge": {"mode": "merge", "key": "id"},
-}
+from tests.simulation import scenarios
+
+# Its rows have no column for `order_by`.
+MODES = {name: options for name, options in scenarios.MODES.items() if "order_by" not in options}
 HANDSHAKES = ("none", "shared", "folder", "files", "manifest")
 TUNING = dict.fromkeys(["inspector_timeout", "loader_timeout", "timeout", "longest_retry"], "1m")
 BROKEN = "id,v\n1,2\n1,2,3,4\n5,6,7\n"

@@ -47,7 +47,8 @@ def release(
         ]
         if discard and services.config.feeds[feed].mode == "replace":  # the rest of its export must not load without it
             exports = {arrival.source.delivery for arrival in files if arrival.required}
-            files = [arrival for arrival in blocked if arrival in files or arrival.source.delivery in exports]
+            load_ids = {arrival.load_id for arrival in files}
+            files = [a for a in blocked if a.load_id in load_ids or a.source.delivery in exports]
         return _release_files(services, files, discard=discard)
     holds = ", ".join([*deliveries, *(arrival.key for arrival in waiting[:20])])
     raise UsageError(

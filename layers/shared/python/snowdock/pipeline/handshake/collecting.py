@@ -50,13 +50,8 @@ class Collector:
         later: list[Arrival],
     ) -> None:
         """`later` has the feed's undated files that wait for the next marker."""
-        self.services, self.lease, self.deliveries, self.delivery, self.later = (
-            services,
-            lease,
-            deliveries,
-            delivery,
-            later,
-        )
+        self.services, self.lease, self.deliveries = services, lease, deliveries
+        self.delivery, self.later = delivery, later
         loaded, settle = loaded_files(services, lease, delivery, held), services.config.tuning.settle
         entries, overridden = deliveries.entries(delivery), delivery.override is not None
         is_first = any(str(arrival.table) not in lease.exports for arrival in held)
@@ -227,9 +222,8 @@ class Collector:
             return self._leave_out(outdated) if outdated else Next.WAIT
         since = max([delivery.opened_at, *later, *(arrival.arrived_at for arrival in self.later)])
         delivery.due_at = due_at(contents.feed, wait_for, delivery.day, since)
-        if contents.cutoff and (
-            contents.has_own_scope or delivery.round == 1
-        ):  # its trigger has come, so the day's deadline has been met, and could be a day away
+        # Once its trigger has come, the day's deadline has been met, and the next could be a day away.
+        if contents.cutoff and (contents.has_own_scope or delivery.round == 1):
             delivery.due_at = min(delivery.due_at, since + (wait_for.within or DEFAULT_WITHIN))
         if waiting := self._wait_until(delivery.due_at):
             return waiting

@@ -115,14 +115,12 @@ def _apply_batches(plan: Plan, export: Export, loaded: list[Arrival], sent: list
                 plan.left_out |= {file.load_id: DISCARDED for file in in_doubt}
         if answer is Answer.REPLACE:
             _remove(export, earlier)
-        if (versions := _versions(contents, files, burst_id)) and plan.answer(
-            versions, habit=contents.feed.extra_files
-        ) is Answer.REPLACE:
+        versions = _versions(contents, files, burst_id)
+        if versions and plan.answer(versions, habit=contents.feed.extra_files) is Answer.REPLACE:
             _remove(files, versions.earlier)
         export |= files
-        if (copies := _copies(export, files, burst_id)) and plan.answer(
-            copies, habit=HABITS_OF_COPIES[contents.feed.duplicates]
-        ) is Answer.REPLACE:
+        copies = _copies(export, files, burst_id)
+        if copies and plan.answer(copies, habit=HABITS_OF_COPIES[contents.feed.duplicates]) is Answer.REPLACE:
             _remove(export, copies.earlier)
 
 
