@@ -19,6 +19,7 @@ from snowdock.loading.missing_columns import note_missing_columns
 from snowdock.loading.model import Batch, BatchResult, FileStatus, Outcome, ReasonCode, Source, StagedFile, TableName
 from snowdock.loading.modes import Decision, decide, file_set_digest, held_siblings
 from snowdock.loading.notations import NotationCheck, check_notations
+from snowdock.loading.promises import check_promises
 from snowdock.loading.rules import LoadRules
 from snowdock.loading.schema_apply import apply_schema, change_notices
 from snowdock.loading.schema_plan import plan_schema
@@ -117,7 +118,9 @@ class _Load:
         against the new columns, so the two files come to agree on their types.
         """
         notations = self._check_notations(loads)
-        self.hints_for_next_read = notations.for_next_read | self.hints_for_next_read
+        unchecked, promised = check_promises(self.head.state.learned_hints, loads)
+        notations.rejected |= unchecked
+        self.hints_for_next_read = promised | notations.for_next_read | self.hints_for_next_read
         skipped = self.planned | notations.rejected.keys()
         new = [file for file in loads if file[0].load_id not in skipped]
         while True:

@@ -4,16 +4,31 @@ These keys and their values are stored format. If one changes, existing tables f
 next files may be read differently.
 """
 
+from collections.abc import Mapping
+
 ENCODING = "encoding"
 """The most recent encoding that was not Unicode, such as `cp1250`."""
 TRAILER_EXTRA_LINES = "trailer"
-"""How many lines the sender's trailer counts besides the data rows: `0`, `1` or `2`."""
+"""How many lines the sender's trailer counts besides the data rows: `0`, `1` or `2`. Empty if there is no count."""
+TRAILER_SUM_PREFIX = "trailer-sum:"
+"""Followed by a column's name. The value is `yes` if the sender's trailer gives that column's sum, or else empty."""
+TOTALS_ROW = "totals"
+"""The value is `yes`: a totals row has been skipped, and a notice has said so."""
 HEADERLESS_WIDTH = "fields"
 """The number of columns in files that have no header."""
 HEADER_PREFIX = "name:"
 """Followed by a header in lower case. The value is its column name, where the header alone does not determine that."""
 EXACT_HEADER_PREFIX = "case:"
 """Followed by a header as written, which once appeared beside one that differed only in case. The value is as above."""
+
+
+def promises(hints: Mapping[str, str]) -> dict[str, str]:
+    """The hints that every later file must live up to: a trailer's count and its sums."""
+    return {
+        key: value
+        for key, value in hints.items()
+        if value and (key == TRAILER_EXTRA_LINES or key.startswith(TRAILER_SUM_PREFIX))
+    }
 
 
 def date_order(column: str) -> str:

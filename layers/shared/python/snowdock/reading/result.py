@@ -40,7 +40,7 @@ class ReadResult:
     notices: tuple[str, ...] = ()
     """Warnings for a person to read. They do not stop the file from loading."""
     learned_hints: LearnedHints = field(default_factory=dict)
-    """New and changed hints, to merge into the table's learned hints once the file has loaded."""
+    """To merge into the table's once the file has loaded: new and changed hints, and the promises that it has kept."""
     reasons: dict[str, TypeReason] = field(default_factory=dict, repr=False)
     """By column name. These contain cell values, so show them to a person who inspects the file, but never log them."""
     unpacked_sha256: str = ""

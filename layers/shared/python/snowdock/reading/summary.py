@@ -5,6 +5,7 @@ The keys and values of `decisions` are stored format: they go into the audit tab
 
 from __future__ import annotations
 
+from snowdock.reading import hint_keys
 from snowdock.reading.context import ReadContext
 from snowdock.reading.engine import printable
 from snowdock.reading.grid import Grid
@@ -33,7 +34,7 @@ def summarise(
         encoding=", ".join(encodings) or None,
         decisions=_decisions(grids, columns),
         notices=tuple(dict.fromkeys([*context.notices, *column_notices[:_MAX_LISTED]])),
-        learned_hints=changed_hints,
+        learned_hints=hint_keys.promises(context.table_schema.learned_hints) | changed_hints,
         reasons={column.name: TypeReason(column.header, column.plan.why, column.plan.example) for column in kept},
     )
 
