@@ -1,5 +1,13 @@
 import pytest
+from tests.reading.phrases import LANGUAGES, spelt_for
 from tests.reading.support import MANY, refusal, schema_of, table
+
+from snowdock.columns import TableSchema
+from snowdock.errors import Refused
+from snowdock.reading.context import ReadContext
+from snowdock.reading.encoding.decode import decode
+from snowdock.reading.encoding.detect import is_valid
+from snowdock.reading.options import ReadOptions
 
 WORDS = {
     "cp1252": ["Besançon", "Mañana", "£12 ‘cash’", "Tromsø"],
@@ -78,3 +86,84 @@ def test_a_few_distinctive_letters_identify_the_encoding(encoding, words):
 def test_windows_1252_bytes_override_a_learned_iso_8859_15():
     table_schema = table("n,v\n1,12 €\n".encode("iso8859-15")).table_schema
     assert table("n,v\n1,12 €\n".encode("cp1252"), table_schema).rows == [("1", "12 €")]
+
+
+def listing(words, encoding):
+    return ("n,v\n" + "".join(f"1,{word}\n" for word in words)).encode(encoding)
+
+
+def outcome(words, encoding, folder):
+    """Only decodes the file, since a whole read of each of these hundreds would be slow."""
+    data = listing(words, encoding)
+    (folder / "file").write_bytes(data)
+    context = ReadContext(ReadOptions(), TableSchema(), folder, None)
+    try:
+        text = decode(folder / "file", context)
+    except Refused as error:
+        return "refused" if "--encoding" in error.fix else "refused with no advice"
+    if text.path.read_bytes() == data.decode(encoding).encode():
+        return "exact"
+    if not is_valid(text.path.read_bytes()):
+        return "refused"  # as a bad row
+    return "told" if any("--encoding" in notice for notice in context.notices) else "wrong"
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_no_legacy_encoding_is_misread_in_silence(language, tmp_path):
+    encodings, phrases = LANGUAGES[language]
+    for encoding in encodings.split():
+        for case in (str, str.upper):
+            words = [spelt_for(encoding, case(phrase)) for phrase in phrases.split("|")]
+            words = [word for word in words if word.encode(encoding, "ignore").decode(encoding) == word]
+            for some in (words, words[:3], ["plain"] * 20 + words[-2:]) if words else ():
+                # Bytes that happen to be valid UTF-8, as `Охрид` is in cp855, are always read as that.
+                if (data := listing(some, encoding)).isascii() or data.decode(errors="ignore").encode() != data:
+                    assert outcome(some, encoding, tmp_path) in ("exact", "told", "refused"), (encoding, some)
+
+
+@pytest.mark.parametrize("language", sorted(LANGUAGES.keys() - {"ro-commas"}))
+def test_a_few_rows_in_a_languages_usual_encoding_arrive_exactly(language, tmp_path):
+    encodings, phrases = LANGUAGES[language]
+    usual = encodings.split()[0]
+    assert outcome(spelt_for(usual, phrases).split("|"), usual, tmp_path) == "exact"
+
+
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("mac-cyrillic", ["Верхняя полка", "Тихая улица", "Дальняя дача"]),
+        ("cp1254", ["kırmızı", "yeşil", "ağır"]),
+        ("cp850", ["Jürgen", "Gebühr fällig", "Köln"]),
+        ("koi8-r", ["СКЛАД ЗАКРЫТ", "НОВЫЙ ЗАКАЗ"]),
+        ("iso2022_kr", ["대전", "재고 없음"]),
+        ("iso2022_jp_ext", ["ｻﾄｳ ﾊﾅｺ"]),
+        ("hz", ["成都市", "杭州", "库存不足"]),
+        ("utf-8", ["\x1b[1mbold\x1b(B\x1b[m", "~{a}", "~{ab~} ~x"]),
+    ],
+)
+def test_near_twins_and_seven_bit_encodings_need_no_notice(encoding, words):
+    result = table(listing(words, encoding))
+    assert ([row[1] for row in result.rows], result.reading.notices) == (words, ())
+
+
+@pytest.mark.parametrize("word", ["£12.50", "25°C", "12 €", "5 m²", "½ cup", "§ 12", "Acme®", "3×4", "it’s", "Zoë"])
+def test_one_western_character_is_windows_1252(word, tmp_path):
+    assert outcome([word], "cp1252", tmp_path) == "exact"
+
+
+def test_a_late_letter_decides_between_code_pages_that_agree_until_then():
+    words = [f"Kovács Győző{n}" for n in range(MANY)] + ["Šimon Šťastný"]
+    assert table(listing(words, "iso8859-2")).rows[-1] == ("1", "Šimon Šťastný")
+
+
+def test_a_stray_byte_in_a_code_page_is_a_bad_row():
+    data = listing(["佐藤花子", "発送しました", "コーヒー豆", "在庫なし"], "cp932") + b"2,\x94\n"
+    assert refusal(data).line == 6
+
+
+def test_seven_bit_text_that_no_codec_reads_is_refused():
+    assert "--encoding" in refusal(b"n,v\n1,\x1b$)A\x0e3I6<\x0f\n").fix
+
+
+def test_ebcdic_with_no_digits_is_refused():
+    assert "EBCDIC" in refusal("name;town\nAnn;Leeds\n".encode("cp500")).cause

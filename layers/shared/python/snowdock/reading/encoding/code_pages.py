@@ -1,112 +1,112 @@
-"""Guesses the code page of text that is not Unicode, with chardet and corrections for its known mistakes."""
+"""Chooses the code page of text that is not Unicode, by reading it in each and comparing the results."""
 
 from __future__ import annotations
 
-import re
+import math
+from collections import Counter
+from dataclasses import dataclass
 
-from snowdock.reading import hint_keys
-from snowdock.reading.context import ReadContext
-from snowdock.reading.options import option
+from snowdock.reading.encoding.plausibility import cost_of_letters, cost_of_spelling
 
-# The code pages that senders' systems really write. Offering chardet rarer ones only adds wrong answers.
-_CODE_PAGES = (
-    *(f"cp{page}" for page in (*range(1250, 1259), 437, 850, 852, 866, 874, 932, 949)),
-    *("iso8859-2", "iso8859-5", "iso8859-7", "koi8-r", "koi8-u", "mac-roman", "gb18030", "big5hkscs", "euc_jis_2004"),
-)
-_WINDOWS_1252 = "cp1252"
-_MIN_CONFIDENCE = 0.1
-# Character sequences that Western European languages do not have, and that suggest a wrong code page.
-_ODD_IN_WESTERN = re.compile(
-    r"[^\0-\x7f]{4}|[a-z][À-ÖØ-ÞŠŽŒŸ]|[^\W\d_][¡-©«-³µ¶¸¹»-¿×÷‚ƒ„†‡ˆ‰‹›˜™][^\W\d_]|[£¥¤¦¨¯¸¹³¼-¾‚ƒ†‡ˆ‰˜][^\0-\x7f]"
-)
-# Where Windows-1252 has ¤ and ½, ISO-8859-15 has € and œ.
-_EURO_OR_LIGATURE = re.compile(rb"(?<![A-Za-z\x80-\xff])\xa4(?![A-Za-z\x80-\xff])|[A-Za-z]\xbdu[a-z]")
-# Half-width katakana in cp932, where a voicing mark follows only the letters that take one.
-_KATAKANA = re.compile(rb"(?:[\0-\x7f]|[\xb3\xb6-\xc4]\xde|[\xca-\xce][\xde\xdf]|[\xa1-\xdd])*+")
+# By how much, in bits, an encoding must fit better than Windows-1252 to be chosen: the rarer, the more.
+_HANDICAPS = {
+    name: handicap
+    for handicap, names in {
+        0: "cp1252",
+        4: "cp1250 cp1251 cp1253 cp1254 cp1255 cp1256 cp1257 cp874 cp932 cp949 gb18030 big5hkscs",
+        6: "iso8859-15 iso8859-2 cp850 cp437 cp852 cp866 koi8-r mac-roman euc_jis_2004 cp950 cp1258",
+        8: "iso8859-5 iso8859-6 iso8859-7 iso8859-8 iso8859-13 koi8-u mac-cyrillic cp857 cp858 cp862 cp737 cp775",
+        11: "iso8859-3 iso8859-4 iso8859-10 iso8859-14 iso8859-16 mac-greek mac-iceland mac-latin2 mac-turkish johab "
+        "cp720 cp855 cp856 cp860 cp861 cp863 cp864 cp865 cp869 cp1006 cp1125 koi8-t kz1048 ptcp154 hp-roman8",
+    }.items()
+    for name in names.split()
+}
+_PREVIOUS_HANDICAP = -6
+_FINALIST_BITS = 60
+_CHARDET_WEIGHT = 3.0
+_SLIGHT_LEAD_BITS, _CLEAR_LEAD_BITS = 2, 5
+_USUAL_CHARDET_SCORE = 0.15
+_GIBBERISH_BITS_PER_BYTE = 4
 
 
-def guess_code_page(sample: bytes, context: ReadContext) -> tuple[str, str]:
-    """Returns the encoding and the reason for it. `sample` is the file's fields that are not ASCII."""
-    if _is_katakana(sample):
-        return "cp932", "it has half-width katakana"
+@dataclass(frozen=True)
+class CodePageChoice:
+    encoding: str
+    is_clear: bool
+    rival: str | None = None
+    """If the choice is not clear: an encoding that gives other text, and fits about as well."""
+
+
+@dataclass
+class _Candidate:
+    encoding: str
+    text: str
+    handicap: int
+    cost: float
+    """Of its letters and its spelling, in bits."""
+    pair_cost: float = 0
+    """Of its pairs of letters, as chardet judges them."""
+
+
+def choose_code_page(sample: bytes, previous: str | None) -> CodePageChoice:
+    """`sample` is the file's words that are not ASCII. `previous` is the encoding of the table's last file."""
+    candidates = _finalists(sample, previous)
+    # chardet's scores are averages, so the words on which all agree would only blur them.
+    words = [word for word in sample.split() if len({word.decode(one.encoding, "replace") for one in candidates}) > 1]
+    disputed = b" ".join([*words, b""])
+    weight = math.sqrt(min(_high_bytes(disputed), 200))
+    for candidate in candidates if words else ():
+        candidate.pair_cost = -weight * math.log2(0.02 + _chardet_score(disputed, candidate.encoding))
+    best = min(candidates, key=lambda one: one.cost + _CHARDET_WEIGHT * one.pair_cost + one.handicap)
+    expected = [one for one in candidates if one.encoding in (previous, "cp1252")]
+    best = next((one for one in expected if _lead(best, one) < _SLIGHT_LEAD_BITS), best)
+    rival = next((other.encoding for other in candidates if other is not best and not _rules_out(best, other)), None)
+    is_gibberish = cost_of_spelling(best.text) >= _GIBBERISH_BITS_PER_BYTE * _high_bytes(sample)
+    return CodePageChoice(best.encoding, not (rival or is_gibberish), rival)
+
+
+def _finalists(sample: bytes, previous: str | None) -> list[_Candidate]:
+    """Each distinct text that the bytes may be, under its commonest encoding, without those that are far behind."""
+    handicaps = _HANDICAPS | ({previous: _PREVIOUS_HANDICAP} if previous else {})
+    encodings: dict[str, str] = {}
+    for name in sorted(handicaps, key=handicaps.__getitem__):
+        # One stray byte must not rule out the right encoding. It is costly here, and later makes a bad row.
+        encodings.setdefault(sample.decode(name, "replace"), name)
+    candidates = [_Candidate(name, text, handicaps[name], cost_of_letters(text)) for text, name in encodings.items()]
+    limit = math.inf
+    for candidate in sorted(candidates, key=lambda candidate: candidate.cost):
+        if candidate.cost <= limit:
+            candidate.cost += cost_of_spelling(candidate.text)
+            limit = min(limit, candidate.cost * 1.15 + _FINALIST_BITS)
+    return [candidate for candidate in candidates if candidate.cost <= limit]
+
+
+def _high_bytes(data: bytes) -> int:
+    return sum(byte > 127 for byte in data)
+
+
+def _chardet_score(sample: bytes, encoding: str) -> float:
+    """How typical the pairs of letters are of a language, from 0 to 1. chardet knows few pairs of capitals."""
     import chardet
 
-    guesses = chardet.detect_all(sample, ignore_threshold=True, compat_names=False, include_encodings=_CODE_PAGES)
-    scores = {name: guess["confidence"] for guess in guesses if (name := guess["encoding"])}
-    scores = {name: score for name, score in scores.items() if is_valid(sample, name)}
-    best = max(scores, key=scores.__getitem__, default=_WINDOWS_1252)
-    previous = context.table_schema.learned_hints.get(hint_keys.ENCODING)
-    if previous == "iso8859-15" and re.search(rb"[\x80-\x9f]", sample):
-        previous = None  # These bytes decode in ISO-8859-15, but only as control codes.
-    confident = scores.get(best, 0) >= _MIN_CONFIDENCE and not _has_only_lone_letters(sample, best)
-    if (best == _WINDOWS_1252 or not (confident or previous)) and _is_latin9(sample):
-        return "iso8859-15", "it has that encoding's € or œ"
-    if confident:
-        if previous and scores.get(previous, 0) >= scores[best] * 0.8:
-            best = previous
-        return best, "its letters are typical of that encoding"
-    if (
-        previous
-        and is_valid(sample, previous)
-        and not (previous == _WINDOWS_1252 and _unlike_western(sample, best, scores))
-    ):
-        encoding, why = previous, "the table's last file had it"
-    elif _unlike_western(sample, best, scores):
-        encoding, why = best, "it fits better than Windows-1252"
-    else:
-        encoding, why = _WINDOWS_1252, "it is the most common"
-    context.notices.append(
-        f"The file has too few non-ASCII characters to show its encoding, so it was read as {encoding}: {why}. "
-        f"If that is wrong, set {option('encoding')}."
-    )
-    return encoding, why
+    name = {"cp950": "big5hkscs"}.get(encoding, encoding)
+    if name not in _HANDICAPS:
+        return 0
+    text = sample.decode(encoding, "replace")
+    data = text.lower().encode(name, "ignore")
+    guesses = chardet.detect_all(data, ignore_threshold=True, include_encodings=[name], no_match_encoding=name)
+    # It knows no pairs with symbols either, so those count neither for the text nor against it.
+    symbols = [not char.isalpha() for char in text if not char.isascii()]
+    return max(guesses[0]["confidence"], _USUAL_CHARDET_SCORE * sum(symbols) / max(1, len(symbols)))
 
 
-def _has_only_lone_letters(sample: bytes, encoding: str) -> bool:
-    """Whether the only signs of a non-Latin alphabet are single letters.
-
-    chardet confidently reads a lone `à` as a Russian word, but real Russian text would have longer words too.
-    """
-    text = sample.decode(encoding)
-    foreign = re.search(r"[\u0370-\u0e7f]", text)
-    return bool(foreign) and not re.search(rb"[\x80-\xff]{2}", sample)
+def _lead(best: _Candidate, other: _Candidate) -> float:
+    """In bits, however much or little chardet is trusted. Being the commoner encoding counts for little."""
+    pairs = other.pair_cost - best.pair_cost
+    rarity = _HANDICAPS.get(other.encoding, 0) - _HANDICAPS.get(best.encoding, 0)
+    return other.cost - best.cost + min(pairs, _CHARDET_WEIGHT * pairs) + min(rarity / 4, rarity / 2)
 
 
-def _is_katakana(sample: bytes) -> bool:
-    """Whether the text is half-width katakana, which Japanese banks use for names and chardet cannot detect."""
-    words = re.findall(rb"[\x80-\xff]+", sample)
-    # Two-byte encodings have no word of odd length, and Cyrillic capitals do not span this range.
-    odd = any(len(word) % 2 for word in words)
-    spread = all(re.search(part, sample) for part in (rb"[\xb1\xb4-\xbf]", rb"[\xd0-\xdd]", rb"[\xde\xdf]"))
-    return odd and spread and sum(map(len, words)) >= 10 and bool(_KATAKANA.fullmatch(sample))
-
-
-def _is_latin9(sample: bytes) -> bool:
-    """Whether the text makes sense in ISO-8859-15 and has that encoding's € or œ."""
-    text = sample.decode("iso8859-15")
-    odd = re.search("[\x80-\x9f]", text) or _ODD_IN_WESTERN.search(text)
-    return not odd and bool(_EURO_OR_LIGATURE.search(sample))
-
-
-def _unlike_western(sample: bytes, rival: str, scores: dict[str, float]) -> bool:
-    """Whether Windows-1252 gives text that no Western language has, or scores far worse than `rival`."""
-    if not is_valid(sample, _WINDOWS_1252):
-        return True
-    western = sample.decode(_WINDOWS_1252)
-    if len(_ODD_IN_WESTERN.findall(western)) > len(_ODD_IN_WESTERN.findall(sample.decode(rival, "replace"))):
-        return True
-    letters = {char for char in western if not char.isascii()}
-    # Turkish ğ, ı and ş come out as Icelandic letters, but without Icelandic's vowels.
-    if rival == "cp1254" and len(letters & set("ðýþÝÞ")) > 1 and not letters & set("áéíóúæÁÉÍÓÚÆ"):
-        return True
-    if re.search(r"[^\0-\x7f]{4}", western) and len(letters) > 3:
-        return True
-    return len(letters) > 3 and scores.get(rival, 0) > max(0.04, 4 * scores.get(_WINDOWS_1252, 0))
-
-
-def is_valid(data: bytes, encoding: str = "utf-8") -> bool:
-    try:
-        data.decode(encoding)
-    except UnicodeError:
-        return False
-    return True
+def _rules_out(best: _Candidate, other: _Candidate) -> bool:
+    """The more characters differ, the more the costs can be out, so the wider the lead must be."""
+    return _lead(best, other) > _CLEAR_LEAD_BITS + math.sqrt((Counter(best.text) - Counter(other.text)).total())
