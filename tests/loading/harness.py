@@ -101,6 +101,18 @@ class TableHarness:
         [outcome] = self.load(self.stage(text, name, **how))
         return outcome
 
+    def settle(self, *files):
+        """Loads the files, reading again those that must be, and gives each one's last outcome."""
+        outcomes = {}
+        for _ in range(5):
+            outcomes |= zip((source.load_id for source, _ in files), self.load(*files), strict=True)
+            statuses = [outcomes[source.load_id].status for source, _ in files]
+            if FileStatus.READ_AGAIN not in statuses:
+                return list(outcomes.values())
+            pending = [(file, status) for file, status in zip(files, statuses, strict=True) if not status.is_final]
+            files = [self.read(file[0]) if status is FileStatus.READ_AGAIN else file for file, status in pending]
+        raise AssertionError("Reading again never ends")
+
     def fill(self, *texts):
         for text in texts:
             assert self.send(text).status is FileStatus.LOADED

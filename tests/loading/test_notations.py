@@ -8,7 +8,6 @@ import pytest
 from tests.world.world import World
 
 import snowdock
-from snowdock.errors import Refused
 from snowdock.loading.model import FileStatus
 
 LOADED, READ_AGAIN = FileStatus.LOADED, FileStatus.READ_AGAIN
@@ -63,14 +62,89 @@ def test_a_part_that_contradicts_its_delivery_is_refused(harness, first, second)
     held, refused = harness.load(*(harness.stage(part(value), delivery="monday") for value in (first, second)))
     assert (held.status, refused.status) == (FileStatus.HELD, FileStatus.REFUSED)
     assert refused.cause.startswith('column "v" has')
-    assert harness.rows("v") == []
+    assert harness.column_names() == []
 
 
-def test_separate_files_with_the_other_date_order_are_refused_in_one_batch_too(harness):
-    files = [harness.stage(part(value)) for value in CONTRADICTIONS[1]]
-    assert harness.statuses(*files) == [LOADED, READ_AGAIN]
-    with pytest.raises(Refused, match="day first"):
-        harness.read(files[1][0])
+@pytest.mark.parametrize("batched", [False, True])
+@pytest.mark.parametrize(
+    ("first", "second", "setting", "value"),
+    [
+        (part("28/02/2030"), part("02/27/2030"), {"date_order": "mdy"}, date(2030, 2, 27)),
+        (part("28.02.2030"), part("02/27/2030"), {"date_order": "mdy"}, date(2030, 2, 27)),
+        (part("0,5"), part("2.5"), {"decimal_mark": "."}, Decimal("2.5")),
+        ("id,v\n1,0.5\n", "id;v\n1;2,5\n", {"decimal_mark": ","}, Decimal("2.5")),
+    ],
+)
+def test_a_file_with_the_other_notation_is_refused_with_the_option_that_loads_it(
+    harness, first, second, setting, value, batched
+):
+    if batched:
+        _, refused = harness.settle(harness.stage(first), harness.stage(second, max_bad_rows=5))
+    else:
+        _, refused = harness.send(first), harness.send(second, max_bad_rows=5)
+    [(name, choice)] = setting.items()
+    assert (refused.status, f"`{name}: {choice}`" in refused.fix) == (FileStatus.REFUSED, True)
+    assert harness.send(second, **setting).status is LOADED
+    assert (value,) in harness.rows("v")
+    assert harness.send(second.replace("\n1", "\n2")).status is FileStatus.REFUSED
+
+
+@pytest.mark.parametrize(
+    ("first", "second"), [(part("28.02.2030"), part("1/2/2030")), ("id;v\n1;0,5\n", "id,v\n2,3.125\n")]
+)
+def test_doubtful_values_from_another_program_are_not_read_by_the_tables_notation(harness, first, second):
+    harness.fill(first)
+    outcome = harness.send(second)
+    assert (outcome.status, outcome.fix.startswith("Set `d")) == (FileStatus.REFUSED, True)
+
+
+@pytest.mark.parametrize("options", [{}, {"columns": {"v": "number(9,2)"}}])
+def test_a_typed_column_waits_for_the_proof_of_a_later_part(harness, options):
+    harness.send("id;v;d\n1;7;2030-01-01\n", **options)
+    texts = ("id;v;d\n2;1.250;01/03/2030\n", "id;v;d\n3;0,5;28/02/2030\n")
+    outcomes = harness.settle(*(harness.stage(text, delivery="monday", **options) for text in texts))
+    assert [outcome.status for outcome in outcomes] == [LOADED, LOADED]
+    assert harness.rows("id, v, d")[1:] == [(2, 1250, date(2030, 3, 1)), (3, Decimal("0.5"), date(2030, 2, 28))]
+
+
+@pytest.mark.parametrize(("typed", "doubtful"), [("7", "1,250"), ("2030-01-01", "01/03/2030")])
+def test_a_typed_column_never_takes_doubtful_values_without_proof(harness, typed, doubtful):
+    harness.fill(part(typed))
+    assert harness.send(part(doubtful), max_bad_rows=1).status is FileStatus.REFUSED
+    assert len(harness.rows("v")) == 1
+
+
+CORRECTIONS = [
+    ("1.250", "1.250,50", "2.500", 2500),
+    ("0.5", "0,5", "2.500", 2500),
+    ("28/02/2030", "02/27/2030", "03/01/2030", date(2030, 3, 1)),
+]
+
+
+@pytest.mark.parametrize(("wrong", "corrected", "doubtful", "value"), CORRECTIONS)
+def test_a_correction_of_the_only_file_that_a_notation_rests_on_changes_it(harness, wrong, corrected, doubtful, value):
+    harness.use(mode="replace-file")
+    harness.send(part(wrong), "a.csv")
+    harness.send(part(""), "empty.csv")
+    assert harness.send(part(corrected), "a.csv").status is LOADED
+    harness.fill(part(doubtful))
+    assert (value,) in harness.rows("v")
+    assert harness.send(part(wrong) + "2|" + wrong.replace("1.250", "0.5"), "a.csv").status is FileStatus.REFUSED
+
+
+@pytest.mark.parametrize(("first", "odd", "doubtful", "value"), CORRECTIONS[1:])
+def test_an_export_may_have_another_notation_but_the_next_must_show_its_own(harness, first, odd, doubtful, value):
+    harness.use(mode="replace")
+    harness.fill(part(first), part(odd))
+    assert harness.send(part(doubtful)).status is FileStatus.REFUSED
+    harness.fill(part(odd), part(doubtful))
+    assert harness.rows("v") == [(value,)]
+
+
+def test_a_stray_value_does_not_multiply_the_rest_of_an_export(harness):
+    harness.use(mode="replace")
+    harness.fill(part("0.5"))
+    assert harness.send("id|v\n1|1.459\n2|1.479\n3|0,5\n").status is FileStatus.REFUSED
 
 
 def test_a_file_that_contradicts_how_ambiguous_values_were_loaded_is_refused_until_the_mark_is_set(harness):
@@ -82,10 +156,10 @@ def test_a_file_that_contradicts_how_ambiguous_values_were_loaded_is_refused_unt
     assert harness.rows("v") == [(value,) for value in MARKS[2]]
 
 
-def test_a_sender_that_changes_its_mark_gets_the_same_table_in_one_batch_as_in_several(harness):
-    files = [harness.stage(part(value)) for value in ("0,5", "1.250", "2.5", "3.250")]
-    assert load_until_settled(harness, files)[0] == [LOADED] * 4
-    assert harness.rows("v") == [(Decimal(value),) for value in ("0.5", "2.5", "3.25", "1250")]
+def test_one_odd_file_does_not_change_how_later_ones_are_read(harness):
+    outcomes = harness.settle(*(harness.stage(part(value)) for value in ("0,5", "1.250", "2.5", "3.250")))
+    assert [outcome.status for outcome in outcomes] == [LOADED, LOADED, FileStatus.REFUSED, LOADED]
+    assert harness.rows("v") == [(Decimal("0.5"),), (1250,), (3250,)]
 
 
 def test_an_option_overrides_the_tables_date_order(harness):

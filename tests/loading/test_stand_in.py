@@ -24,6 +24,10 @@ def test_casts_round_and_keys_are_not_enforced(table):
     ]
 
 
+def test_trim_takes_only_the_given_characters_from_the_given_end(table):
+    assert table.run("SELECT RTRIM('0' || v::VARCHAR || '00 0', '0') FROM {t}") == [("01.300 ",)]
+
+
 def test_there_is_no_autocommit_but_ddl_commits_the_open_transaction(table):
     with table.connect() as session:
         session.execute(f"INSERT INTO {table.name} (id) VALUES (2)")

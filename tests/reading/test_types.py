@@ -1,5 +1,5 @@
 import pytest
-from tests.reading.support import MANY, column, lines, refusal, schema_of, table
+from tests.reading.support import MANY, column, lines, parquet, refusal, schema_of, table, workbook
 
 from snowdock.columns import Column, ColumnType, Kind, TableSchema
 
@@ -14,6 +14,16 @@ TYPED = [
     (["1 234,5", "2\xa0000,0", "1'000"], "number", ["1234.5", "2000.0", "1000.0"]),
     (["(7.25)", "3.50-", "−1.00", "2"], "number", ["-7.25", "-3.50", "-1.00", "2.00"]),
     (["2.5e-3", "1E+2"], "number", ["0.0025", "100.0000"]),
+    (["0.123456789012345", "8.1234567890123e-05"], "number", ["0.123456789012345", "0.000081234567890123"]),
+    (["-2.50e1", "1e-2", "+.5E+1", "-0e+0"], "number", ["-25.00", "0.01", "5.00", "0.00"]),
+    (["1,30", "2,10"], "number", ["1.30", "2.10"]),
+    (["12,5", "3,7"], "number", ["12.5", "3.7"]),
+    (["1,3", "-2,10"], "number", ["1.30", "-2.10"]),
+    (["1,3", "2,05"], "number", ["1.30", "2.05"]),
+    (["1,3", "1.002,10"], "number", ["1.30", "1002.10"]),
+    (["1,379.5", "\xa0"], "number", ["1379.5", None]),
+    (["word", "\xa0"], "text", ["word", None]),
+    (["1.5e+300", "0.30000000000000004", "0.10000000000000001"], "float", ["1.5e+300", "0.30000000000000004", "0.1"]),
     (["1.5e+300", "2"], "float", ["1.5e+300", "2.0"]),
     (["True", "FALSE", "null"], "boolean", ["true", "false", None]),
     (["2030-02-03", "2030/2/4", "5 March 2030"], "date", ["2030-02-03", "2030-02-04", "2030-03-05"]),
@@ -42,7 +52,9 @@ KEPT_AS_TEXT = [
     ["02/03/2030"], ["13/02/2030", "02/13/2030"], ["2030-02-03", "2030-02-30"], ["2030-02-03", "0000-00-00"],
     ["2030-02-03", "infinity"], ["2030-02-03", "12030-02-03"], ["2030-02-03 01:00:00", "2030-02-03 24:00:00"],
     ["2030-02-03 01:00:00", "2030-02-03 01:00:00+02"], ["2030-02-03 01:00:00.1234567891"],
-    ["9999-12-31 00:00:00.123456789"],
+    ["9999-12-31 00:00:00.123456789"], ["1,3", "1,30"], ["1,30", "2,4"], ["1,2", "2,3"], ["3", "2,10"], ["4,15"],
+    ["1.5e+300", "9007199254740993"], ["1.5e+300", "0.12345678901234567"], ["10.20.30"], ["10:20:30:40"],
+    ["2030-02-03-05:00"], ["2030-02-03 04.05"], ["03-FEB-30 04.05.06.000000 PM"],
 ]  # fmt: skip
 
 
@@ -66,6 +78,7 @@ def test_values_that_cannot_be_cast_without_loss_stay_text(cells):
         *((cells[0], cells[1]) for cells in KEPT_AS_TEXT if len(cells) == 2),
         *((cells[0], cells[1]) for cells, _, _ in TYPED if len(cells) > 1),
         ("1", "1.005"), ("1", "1.000"), ("1.25", "1.255"), ("1", "9" * 30), ("1", "1e-3"), ("1", "2,5"), ("", "5"),
+        ("1,30", "2,4"), ("1,3", "-2,5"), ("01/02/2030", "5 March 2030"), ("1,250", "007"),
         ("NA", "5"), ("1.250", "2,5"), ("02/03/2030", "02/13/2030"), ("01/01/2030", "01/02/2030"), ("true", "maybe"),
         ("2030-02-03", "2030-02-03 01:02:03"), ("2030-02-03 01:02:03", "2030-02-03 01:02:03.123456789"),
     ],
@@ -107,7 +120,7 @@ def test_options_override_type_inference():
         ("integer", ["1", "2.5"], "number", ["1.0", "2.5"]),
         ("integer", ["12.0"], "number", ["12"]),
         ("integer", ["1", "007", "NULL"], "text", ["1", "007", None]),
-        ("number(18,2)", ["007.5", "1,250.25"], "number", ["7.50", "1250.25"]),
+        ("number(18,2)", ["7.5", "1,250.25"], "number", ["7.50", "1250.25"]),
         ("date", ["2030-02-03 04:05"], "timestamp", ["2030-02-03 04:05:00"]),
         ("timestamp", ["2030-02-03"], "timestamp", ["2030-02-03 00:00:00"]),
         ("date", [""], "date", [None]),
@@ -125,6 +138,16 @@ def test_a_known_column_keeps_its_kind_or_widens(known, cells, kind, values):
         ("integer", False, "1", "1O"),
         ("integer", False, "007", "A7"),
         ("number(18,2)", False, "1.50", "1,50"),
+        ("number(18,2)", False, "1.50", "007"),
+        ("number(18,2)", False, "1.50", "+44"),
+        ("number(18,2)", False, "1.50", "01.5e+1"),
+        ("number(18,2)", True, "1.50", "007"),
+        ("integer", False, "1", "(555)"),
+        ("float", False, "0.5", "007"),
+        ("float", False, "9007199254740992", "9007199254740993"),
+        ("float", True, "1.000000000000000056e-01", "12345678901234567890"),
+        ("float", True, "0.1", "0.1234567890123456789"),
+        ("time", False, "05:30:00", "05:30"),
         ("number(18,2)", False, "1.50", "1.5e+300"),
         ("integer", False, "1", "1,250"),
         ("date", False, "2030-02-03", "02/03/2030"),
@@ -158,9 +181,11 @@ def test_a_value_that_widens_is_not_lost_among_bad_rows():
 def test_the_table_remembers_date_order_and_decimal_mark():
     table_schema = table("d;x\n13/02/2030;2,5\n").table_schema
     assert table("d;x\n02/03/2030;1.250\n", table_schema).rows == [("2030-03-02", "1250.0")]
-    assert table("d;x\n02/03/2030;4.25\n", table_schema).rows == [("2030-03-02", "4.25")]
+    assert "--decimal-mark ." in refusal("d;x\n02/03/2030;4.25\n", table_schema).fix
     assert "--date-order" in refusal("d;x\n02/13/2030;1\n", table_schema).fix
     assert refusal("d;x\n;1.250\n;4.25\n", table_schema).line == 3
+    assert "--date-order" in refusal("d;x\n1.2.2030;1\n", table_schema).fix
+    assert "--decimal-mark" in refusal("d,x\n,3.125\n", table_schema).fix
 
 
 def test_columns_must_suit_the_table():
@@ -188,3 +213,105 @@ def test_a_notice_reports_null_words_lost_before_a_column_turned_out_to_be_text(
     assert "--column" in notice
     assert not table(lines("5"), first.table_schema).reading.notices
     assert not table(lines("abc"), table(lines("", " ")).table_schema).reading.notices
+
+
+EXPORTED = {
+    "2030-02-03 16:05:06.250 Z": "2030-02-03 16:05:06.25+00",
+    "2030-02-03 16:05:06.250 -0800": "2030-02-04 00:05:06.25+00",
+    "03-FEB-2030 04.05.06.250000 PM": "2030-02-03 16:05:06.25",
+    "03-FEB-2030 04.05.06.123456001 PM": "2030-02-03 16:05:06.123456001",
+    "03-FEB-2030 12.05.06.250000000 AM +02:00": "2030-02-02 22:05:06.25+00",
+    "03-FEB-2030 04.05.06.000000 PM UTC": "2030-02-03 16:05:06+00",
+    "23.02.2030 16:05:06,250000000": "2030-02-23 16:05:06.25",
+    "2030-02-03 16:05:06.25+05:30": "2030-02-03 10:35:06.25+00",
+    "2030-02-03 16:05:06-08": "2030-02-04 00:05:06+00",
+    "2030-02-03 16:05:06.2500000 +01:00": "2030-02-03 15:05:06.25+00",
+    "Feb  3 2030  4:05PM": "2030-02-03 16:05:00",
+    "Feb 13 2030 11:05:06:250AM": "2030-02-13 11:05:06.25",
+    "2030-02-03 16:05:06.250000 UTC": "2030-02-03 16:05:06.25+00",
+    "2030-02-03-16.05.06.250000": "2030-02-03 16:05:06.25",
+    "2030-02-03-16.05.06.250000000000": "2030-02-03 16:05:06.25",
+    "03FEB2030:16:05:06": "2030-02-03 16:05:06",
+    "03/Feb/2030:16:05:06 +0100": "2030-02-03 15:05:06+00",
+    "2030-02-03 16:05:06 +0000 UTC": "2030-02-03 16:05:06+00",
+}
+
+
+@pytest.mark.parametrize(("cell", "value"), EXPORTED.items())
+def test_the_timestamps_that_databases_export_are_read(cell, value):
+    assert column(cell) == ("timestamp_tz" if value.endswith("+00") else "timestamp", [value])
+
+
+def test_the_declaration_that_a_notice_gives_for_short_years_reads_them():
+    cell = "03-FEB-30 04.05.06.250000 PM"
+    (notice,) = table(lines(cell)).reading.notices
+    declared = {"v": notice.partition("such as ")[2].rstrip(".")}
+    assert column(cell, columns=declared) == ("timestamp", ["2030-02-03 16:05:06.25"])
+
+
+def test_commas_are_decimal_where_the_separator_or_another_column_suggests_it():
+    assert table("n;v\n1;1,3\n2;2,10\n").types[1] == "number"
+    assert table("n\tv\n1\t1,3\n2\t2,25\n").types[1] == "number"
+    assert table("n\tv\n1\t1,3\n2\t1,30\n").types[1] == "text"
+    assert table('u,v\n"-0,5","1,3"\n"2,5",2\n').types == ["number", "number"]
+    assert "--decimal-mark" in table(lines("1,3", "1,30")).reading.notices[0]
+    assert column("1,3", "1,30", decimal_mark=",") == ("number", ["1.30", "1.30"])
+
+
+@pytest.mark.parametrize("quoted", [False, True])
+@pytest.mark.parametrize("known", [None, "text", "integer"])
+@pytest.mark.parametrize("gap", [0, 3000])
+def test_values_wrapped_for_excel_are_the_text_inside(quoted, known, gap):
+    cells = ['="00417"', '=""', '="12"']
+    rows = [f'"{cell.replace(chr(34), chr(34) * 2)}"' if quoted else cell for cell in cells]
+    text = "n,v\n" + "".join(f"5,{cell}\n" for cell in [*[""] * gap, *rows, *[""] * gap])
+    table_schema = known and schema_of(n="integer", v=known, learned_hints={"text:v": "final"})
+    result = table(text, table_schema)
+    assert (result.types[1], [row[1] for row in result.rows[gap : gap + 3]]) == ("text", ["00417", None, "12"])
+
+
+@pytest.mark.parametrize("gap", [1, 3000])
+def test_a_column_with_only_some_values_wrapped_is_kept_as_written(gap):
+    result = table("n,v\n" + '5,="007"\n' * gap + "5,plain\n" + '5,="007"\n' * gap)
+    assert {row[1] for row in result.rows} == {'="007"', "plain"}
+    assert "wrapped" in result.reading.notices[0]
+
+
+@pytest.mark.parametrize("gap", [1, 3000])
+@pytest.mark.parametrize("other", ["1.0", "1.10", "1,000", "1e+0", "-0", "(1)"])
+def test_an_inferred_merge_key_is_a_number_only_if_it_is_plain_digits(other, gap):
+    cells = [*["1"] * gap, other, *["1"] * gap]
+    assert column(*cells, required=["v"]) == ("text", cells)
+
+
+def test_an_empty_merge_key_is_called_that():
+    assert "merge key" in refusal(lines("a", ""), required=["v"]).cause
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        '{"v": 9007199254740993}',
+        parquet("SELECT 9007199254740993 AS v"),
+        parquet("SELECT 0.1234567890123456789 AS v"),
+        parquet("SELECT '007' AS v"),
+        workbook(Sheet=[["v"], ["9007199254740993"]]),
+    ],
+    ids=range(5),
+)
+@pytest.mark.parametrize("user_made", [False, True])
+def test_no_format_has_a_value_changed_by_a_float_column(data, user_made):
+    assert refusal(data, schema_of(v="float", user_made=user_made)).column == "v"
+
+
+@pytest.mark.parametrize(
+    ("users", "declared", "cell"),
+    [
+        ("float", "integer", "9007199254740993"),
+        ("number(9,2)", "float", "1.005"),
+        ("number(9,2)", "number(9,3)", "1.005"),
+        ("date", "timestamp", "2030-02-03 04:05:06"),
+    ],
+)
+def test_a_declaration_does_not_let_the_users_column_round(users, declared, cell):
+    assert refusal(lines(cell), schema_of(n="integer", v=users, user_made=True), columns={"v": declared}).column == "v"

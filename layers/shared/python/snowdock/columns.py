@@ -13,6 +13,8 @@ from enum import StrEnum
 
 SOURCE_FILE, SOURCE_ROW, LOAD_ID, LOADED_AT = LINEAGE = ("_source_file", "_source_row", "_load_id", "_loaded_at")
 MAX_DIGITS = 38
+SINGLE_DIGITS, DOUBLE_DIGITS = 6, 15
+"""How many significant digits a float of 32 or 64 bits always keeps."""
 
 LearnedHints = Mapping[str, str]
 """What the reader learned from a table's earlier files, such as a column's date order.
@@ -39,7 +41,10 @@ class Kind(StrEnum):
 class ColumnType:
     kind: Kind
     precision: int = 0
-    """For NUMBER, the total number of digits. For TEXT, the maximum length in characters, or 0 for no limit."""
+    """For NUMBER, the total number of digits. For TEXT, the maximum length in characters, or 0 for no limit.
+
+    For FLOAT, it is SINGLE_DIGITS if the float has 32 bits, and otherwise 0.
+    """
     scale: int = 0
     """For NUMBER, the digits after the decimal point. For times and timestamps, the digits of fractional seconds."""
 
@@ -69,3 +74,5 @@ class TableSchema:
     user_made: bool = False
     """The user created the table, so no column is added or widened, and names match ignoring case and underscores."""
     learned_hints: LearnedHints = field(default_factory=dict)
+    load_follows: bool = field(default=False, repr=False, compare=False)
+    """A load will compare the file's notations with those of the table and of the other files, and may refuse it."""

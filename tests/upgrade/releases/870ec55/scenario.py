@@ -137,6 +137,10 @@ def load_from_the_command_line(folder):
     second.write_text("id,name\n1,first\n2,first\n")
     snowdock.load(first, table="sales", db=folder / "local.duckdb")
     snowdock.load(second, table="people", db=folder / "local.duckdb", mode="merge", key="id")
+    first.write_text('id,day,amount,code\n1,01/03/2030,"1,250",="007"\n')
+    snowdock.load(first, table="doubts", db=folder / "local.duckdb")
+    second.write_text("id,name\n1.1,first\n1.2,first\n")
+    snowdock.load(second, table="clauses", db=folder / "local.duckdb", mode="merge", key="id")
 
 
 def save(world, slack, folder, stored):

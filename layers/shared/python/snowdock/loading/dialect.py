@@ -69,6 +69,10 @@ class Dialect(ABC):
         """SQL that reads a column of a staged part, and casts it to the target column's type."""
 
     @abstractmethod
+    def try_cast(self, text: str, target: StoredColumn) -> str:
+        """SQL that parses text as the target column's type, and gives null if it cannot."""
+
+    @abstractmethod
     def copy_group(self, columns: Sequence[Column]) -> Hashable:
         """A grouping key for a file's columns. Files with equal keys can be copied by one statement."""
 

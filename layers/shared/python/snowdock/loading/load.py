@@ -17,7 +17,7 @@ from snowdock.loading.lost_rows import lost_rows_notices
 from snowdock.loading.merge_order import with_column_list
 from snowdock.loading.missing_columns import note_missing_columns
 from snowdock.loading.model import Batch, BatchResult, FileStatus, Outcome, ReasonCode, Source, StagedFile, TableName
-from snowdock.loading.modes import Decision, decide, file_set_digest, held_siblings
+from snowdock.loading.modes import Decision, decide, file_set_digest, held_siblings, overwritten_files
 from snowdock.loading.notations import NotationCheck, check_notations
 from snowdock.loading.promises import check_promises
 from snowdock.loading.rules import LoadRules
@@ -25,8 +25,11 @@ from snowdock.loading.schema_apply import apply_schema, change_notices
 from snowdock.loading.schema_plan import plan_schema
 from snowdock.loading.table import StoredColumn
 from snowdock.loading.table_state import TableState, read_head
+from snowdock.loading.text_columns import check_text_columns
+from snowdock.loading.text_conversion import convert_text_columns
 from snowdock.loading.warehouse import BadData, Overtaken, PartMissing, Warehouse
 from snowdock.loading.writing import RowWriter
+from snowdock.reading.types.text_state import TEXT_READ_AS
 
 MAX_BAD_FILE_SEARCHES = 8
 """A search of a thousand files takes ten trial loads. After this many searches, the rest wait for the next load."""
@@ -101,7 +104,7 @@ class _Load:
                     key: o for key, o in decision.outcomes.items() if o.status is FileStatus.WAITING
                 }
                 continue
-            if rejected := self._prepare_table(decision.loads):
+            if rejected := self._prepare_table(decision):
                 self.settled |= rejected
                 continue
             try:
@@ -111,18 +114,24 @@ class _Load:
             except BadData as error:
                 self.settled |= self._find_bad_file(decision, error)
 
-    def _prepare_table(self, loads: Sequence[StagedFile]) -> dict[str, Outcome]:
+    def _prepare_table(self, decision: Decision) -> dict[str, Outcome]:
         """Alters the table for the files that can load into it, and returns the outcomes of those that cannot.
 
         The table is altered even for a file that is then held for a sibling. When the sibling is read again, it is read
         against the new columns, so the two files come to agree on their types.
         """
-        notations = self._check_notations(loads)
-        unchecked, promised = check_promises(self.head.state.learned_hints, loads)
-        notations.rejected |= unchecked
-        self.hints_for_next_read = promised | notations.for_next_read | self.hints_for_next_read
-        skipped = self.planned | notations.rejected.keys()
-        new = [file for file in loads if file[0].load_id not in skipped]
+        loads, checked = decision.loads, self._check_hints(decision)
+        rejected = checked.rejected
+        if refused := {load_id: outcome for load_id, outcome in rejected.items() if outcome.status.is_final}:
+            return refused  # before its siblings can have stored text converted by a notation that is in dispute
+        passed = [file for file in loads if file[0].load_id not in rejected]
+        converted = convert_text_columns(self.warehouse, self.table, passed, self.rules, self.lock)
+        if converted.table != self.table:
+            # Any file may have been staged as text, or in another notation than the stored text has shown.
+            self.table, self.planned = converted.table, set()
+            return self._prepare_table(decision)
+        rejected |= converted.rejected
+        new = [file for file in passed if file[0].load_id not in self.planned and file[0].load_id not in rejected]
         while True:
             plan = plan_schema(self.warehouse.sql, self.table, new, self.rules, self.blocked)
             if not (blocked := apply_schema(self.warehouse, self.table, plan.table, self.lock)):
@@ -130,7 +139,9 @@ class _Load:
             self.blocked |= blocked
         self.table, self.first_needed_by = plan.table, plan.first_needed_by | self.first_needed_by
         self.planned |= {source.load_id for source, _ in new} - plan.rejected.keys()
-        return notations.rejected | plan.rejected
+        if rejected := rejected | plan.rejected:
+            self.hints_for_next_read = checked.for_next_read | self.hints_for_next_read | converted.for_next_read
+        return rejected
 
     def _write(self, decision: Decision, *, commit: bool) -> BatchResult:
         outcomes, ended_at = decision.outcomes | self.final, self.now()
@@ -158,8 +169,17 @@ class _Load:
                 self.warehouse.execute(statement)
         return result
 
-    def _check_notations(self, loads: Sequence[StagedFile]) -> NotationCheck:
-        return check_notations(self.head.state.learned_hints, loads, replaces=self.rules.mode == "replace")
+    def _check_hints(self, decision: Decision) -> NotationCheck:
+        """Holds each file to what the table and the other files have shown, which its reader may not have known."""
+        learned, loads = {**self.table.converted_notations, **self.head.state.learned_hints}, decision.loads
+        removed = None if self.rules.mode == "replace" else overwritten_files(decision, self.rules)
+        notations, text = check_notations(learned, loads, removed), check_text_columns(self.table, learned, loads)
+        unchecked, promised = check_promises(learned, loads)
+        return NotationCheck(
+            {key: value for key, value in notations.hints.items() if not key.startswith(TEXT_READ_AS)} | text.hints,
+            unchecked | text.rejected | notations.rejected,
+            promised | text.hints | notations.for_next_read,
+        )
 
     def _state_after(self, state: TableState, decision: Decision) -> TableState:
         state = replace(state, newest=decision.newest)
@@ -170,7 +190,7 @@ class _Load:
             state = replace(state, columns={column.name: str(column.type) for column in self.table.data_columns})
         return replace(
             state,
-            learned_hints=self._check_notations(decision.loads).hints,
+            learned_hints=self._check_hints(decision).hints,
             replaced_in=self.load_number if replaces else state.replaced_in,
             replaced_with=file_set_digest(sources) if replaces else "",
             feed=sources[-1].feed,
@@ -179,7 +199,8 @@ class _Load:
     def _change_notices(self, files: Sequence[StagedFile]) -> Iterator[tuple[str, str]]:
         """A notice of each column change, with the load id of the file that needed it, or else of the first file."""
         if loaded := [source.load_id for source, _ in files if not source.withdraws]:
-            for column, notice in change_notices(self.table, self.head.state.columns).items():
+            state = self.head.state
+            for column, notice in change_notices(self.table, state.columns, state.learned_hints).items():
                 yield self.first_needed_by[column] if self.first_needed_by.get(column) in loaded else loaded[0], notice
 
     def _needs_audit_row(self, source: Source, outcomes: dict[str, Outcome]) -> bool:

@@ -1,29 +1,42 @@
 """Gives each column one date order and one decimal mark, however its files were batched.
 
-Files are read before they load, so the reader may have lacked a hint that the table, or another file of the batch, has
-by now. A file is read again only if that hint differs both from what the reader was given and from what it chose. The
-next read is given the hint, so reading again ends.
+The reader reports the notation that it used, and on what basis. A file that shows another notation than its column has
+is refused. A file that showed none is read again if more is known now than the reader was given. The next read is given
+that, so reading again ends.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from snowdock.columns import LearnedHints
+from snowdock.loading.audit import name_key
 from snowdock.loading.model import FileStatus, Outcome, ReasonCode, Source, StagedFile
+from snowdock.reading import hint_keys
 from snowdock.reading.options import option
-from snowdock.reading.types.notation import READ_AS, Notation, reported_notations
+from snowdock.reading.types.notation import (
+    READ_AS,
+    WORDS,
+    KnownNotation,
+    Notation,
+    hint_keys_for,
+    reported_notations,
+)
 
 ASSUMED = "assumed-"
 """STORED FORMAT. Before a hint's key: ambiguous values were loaded in this way, and no file has proved it yet."""
+MANY, MAX_FILES_LISTED = "many", 3
 READ_AGAIN = Outcome(
     FileStatus.READ_AGAIN,
     reason=ReasonCode.TABLE_CHANGED,
     cause="another file has shown how its dates or numbers are written",
 )
-WORDS = {"dmy": "the day first", "mdy": "the month first", ".": "a decimal point", ",": "a decimal comma"}
+DOUBTS = {
+    "date_order": "dates that could be day-first or month-first",
+    "decimal_mark": "numbers whose mark could be a decimal mark, a thousands mark or part of a list",
+}
 
 
 @dataclass
@@ -35,90 +48,93 @@ class NotationCheck:
     """The hints that the files to be read again need. Their evidence may be held with them, and so not yet loaded."""
 
 
-def check_notations(learned: LearnedHints, files: Sequence[StagedFile], *, replaces: bool) -> NotationCheck:
-    """`files` are oldest first. If they replace the table, what was assumed of its rows no longer matters."""
-    check = NotationCheck({k: v for k, v in learned.items() if not (replaces and k.startswith(ASSUMED))})
-    notations = {source.load_id: reported_notations(staged.learned_hints) for source, staged in files}
-    first_proofs: dict[str, str] = {}
-    deliveries: dict[str, list[StagedFile]] = defaultdict(list)
+def check_notations(
+    learned: LearnedHints, files: Sequence[StagedFile], removed: Collection[str] | None
+) -> NotationCheck:
+    """`files` are oldest first. `removed` names the files whose rows they replace, or is None for all of the rows."""
+    check = NotationCheck(_without_rows_of(removed, learned, files))
+    reports = {source.load_id: reported_notations(staged.learned_hints) for source, staged in files}
+    deliveries: dict[str, list[Source]] = defaultdict(list)
+    for source, _ in files:
+        deliveries[source.delivery or source.sent_with or source.load_id].append(source)
+    # A delivery is one export, so what a part shows counts for the parts before it too. A file of a later delivery may
+    # settle what could not be read, but never overrules what could: that would have loaded, had it come alone.
+    turns = [(sources, bases) for sources in deliveries.values() for bases in (("option", "shown"), ("taken",))]
+    for sources, bases in (*turns, ([source for source, _ in files], ("open", "needed"))):
+        for source in sources:
+            notations = {column: n for column, n in reports[source.load_id].items() if n.basis in bases}
+            if problems := [outcome for item in notations.items() if (outcome := _check(check, *item))]:
+                check.rejected.setdefault(source.load_id, max(problems, key=lambda outcome: outcome.status.is_final))
+            elif source.load_id not in check.rejected:
+                for column, notation in notations.items():
+                    _learn(check.hints, source, column, notation, is_export=removed is None)
     for source, staged in files:
-        deliveries[source.delivery or source.sent_with or source.load_id].append((source, staged))
-        for column, notation in notations[source.load_id].items():
-            if notation.proven and notation.hint_keys(column)[0] not in first_proofs:
-                first_proofs |= notation.as_hints(column)
-    for delivery in deliveries.values():
-        shown: dict[str, str] = {}
-        # A delivery is one export, so its proofs count for all of its parts, also for those that come before.
-        for source, staged in delivery:
-            proofs = {column: n for column, n in notations[source.load_id].items() if n.proven}
-            outcomes = (_check_proof(check, shown, column, notation) for column, notation in proofs.items())
-            if problems := list(filter(None, outcomes)):
-                check.rejected[source.load_id] = max(problems, key=lambda outcome: outcome.status.is_final)
-            else:
-                _learn(check.hints, staged.learned_hints, proofs)
-                shown |= {k: v for column, notation in proofs.items() for k, v in notation.as_hints(column).items()}
-        for source, _ in delivery:
-            for column, notation in notations[source.load_id].items():
-                if not notation.proven:
-                    _check_assumption(check, first_proofs, source, column, notation)
+        own = {key for column, n in reports[source.load_id].items() for key in hint_keys_for(n.option, column)}
+        check.hints |= {k: v for k, v in staged.learned_hints.items() if k not in own and not k.startswith(READ_AS)}
     return check
 
 
-def _check_proof(check: NotationCheck, shown: LearnedHints, column: str, notation: Notation) -> Outcome | None:
-    if (other := notation.hint_in(shown, column)) not in ("", notation.value):
-        cause = f"another file of its delivery has {WORDS[other]}"
-        return _refused(column, notation, cause, "Have the sender write every part in the same way.")
-    if (other := notation.hint_in(_assumed(check.hints, column, notation), column)) not in ("", notation.value):
-        cause = f"earlier files, whose values could be read either way, were loaded with {WORDS[other]}"
-        fix = f"Correct the file. If it is right, set {option(notation.option)} and force those files to load again."
-        return _refused(column, notation, cause, fix)
-    if _must_read_again(check, check.hints, column, notation):
+def _without_rows_of(
+    removed: Collection[str] | None, learned: LearnedHints, files: Sequence[StagedFile]
+) -> dict[str, str]:
+    """Notes which notations no row depends on any more. An assumption goes with its rows."""
+    hints, gone = dict(learned), set(map(_file_key, removed or ()))
+    for column in reported_notations({key.removeprefix(ASSUMED): value for key, value in learned.items()}):
+        key = hint_keys.rests_on(column)
+        hints[key] = "" if removed is None else " ".join(n for n in hints.get(key, MANY).split() if n not in gone)
+        if not hints[key]:
+            hints.pop(ASSUMED + hint_keys.decimal_mark(column), None)
+    return hints if files else dict(learned)
+
+
+def _file_key(file: str) -> str:
+    return name_key(file)[:12]
+
+
+def _check(check: NotationCheck, column: str, notation: Notation) -> Outcome | None:
+    keys, known = hint_keys_for(notation.option, column), KnownNotation.of(notation.option, column, check.hints)
+    current = known.value or check.hints.get(ASSUMED + keys[0], "")
+    if notation.basis == "option" or (notation.value and current in ("", notation.value)):
+        return None
+    if notation.basis == "shown":
+        if not check.hints.get(hint_keys.rests_on(column), MANY):
+            return None
+    elif notation.given != known.summary:
+        if keys[0] not in check.for_next_read:  # if files need different hints, the oldest goes first
+            check.for_next_read |= {key: check.hints[key] for key in keys if key in check.hints}
         return READ_AGAIN
-    # A sender may change its notation, but an earlier file that is being read again must load under the old one first.
-    return READ_AGAIN if notation.hint_in(check.for_next_read, column) not in ("", notation.value) else None
+    if notation.basis == "open":
+        return None
+    if notation.basis == "needed":
+        return _refused(
+            column, f"{DOUBTS[notation.option]}, and nothing shows which", f"Set {option(notation.option)}."
+        )
+    setting = option(notation.option, notation.value)
+    if known.value:
+        cause = f"{WORDS[notation.value]}, but other files have {WORDS[current]}"
+        return _refused(column, cause, f"Correct the file. If it is right, load it with {setting}.")
+    cause = f"earlier files, whose values could be read either way, were loaded with {WORDS[current]}"
+    fix = f"Correct the file. If it is right, set {setting} and force those files to load again."
+    return _refused(column, f"{WORDS[notation.value]}, but {cause}", fix)
 
 
-def _check_assumption(
-    check: NotationCheck, first_proofs: LearnedHints, source: Source, column: str, notation: Notation
-) -> None:
-    key, _ = notation.hint_keys(column)
-    if key in check.hints:
-        known: LearnedHints = check.hints
-    else:
-        # A later file of another delivery may settle what could not be read. It never overrules what could, because
-        # that would have loaded already had the two not shared a batch.
-        known = _assumed(check.hints, column, notation) or ({} if notation.value else first_proofs)
-    if _must_read_again(check, known, column, notation):
-        check.rejected.setdefault(source.load_id, READ_AGAIN)
-    elif notation.value and key not in check.hints:
-        check.hints |= {ASSUMED + key: value for key, value in notation.as_hints(column).items()}
+def _learn(hints: dict[str, str], source: Source, column: str, notation: Notation, *, is_export: bool) -> None:
+    if not notation.value:
+        return
+    (value_key, separators_key), rests_key = hint_keys_for(notation.option, column), hint_keys.rests_on(column)
+    before, resting = hints.get(value_key, ""), set(hints.get(rests_key, "").split())
+    if not notation.is_settled:
+        hints |= {} if before else {ASSUMED + value_key: notation.value}
+    elif before in ("", notation.value) or not resting:
+        hints.pop(ASSUMED + value_key, None)
+        if notation.basis != "taken" or not before:
+            hints |= notation.as_hints(column)
+        if is_export and before not in ("", notation.value):
+            # Either export may be the odd one, so doubtful values are refused until another shows the notation again.
+            hints[separators_key] = ""
+    resting.add(_file_key(source.file))
+    hints[rests_key] = MANY if MANY in resting or len(resting) > MAX_FILES_LISTED else " ".join(sorted(resting))
 
 
-def _must_read_again(check: NotationCheck, hints: LearnedHints, column: str, notation: Notation) -> bool:
-    if notation.hint_in(hints, column) in ("", notation.given, notation.value):
-        return False
-    keys = notation.hint_keys(column)
-    if keys[0] not in check.for_next_read:  # if files need different hints, the oldest goes first
-        check.for_next_read |= {key: hints[key] for key in keys if key in hints}
-    return True
-
-
-def _assumed(hints: LearnedHints, column: str, notation: Notation) -> dict[str, str]:
-    return {key: hints[ASSUMED + key] for key in notation.hint_keys(column) if ASSUMED + key in hints}
-
-
-def _learn(hints: dict[str, str], learned: LearnedHints, proofs: dict[str, Notation]) -> None:
-    proven: dict[str, str] = {}
-    for column, notation in proofs.items():
-        value_key, separators_key = notation.hint_keys(column)
-        proven |= notation.as_hints(column)
-        if notation.option == "date_order" and hints.get(value_key) == notation.value:
-            proven[separators_key] = "".join(sorted({*notation.separators, *hints.get(separators_key, "")}))
-        if notation.hint_in(_assumed(hints, column, notation), column):
-            del hints[ASSUMED + value_key], hints[ASSUMED + separators_key]
-    hints |= {key: value for key, value in learned.items() if not key.startswith(READ_AS)} | proven
-
-
-def _refused(column: str, notation: Notation, cause: str, fix: str) -> Outcome:
-    cause = f'column "{column}" has {WORDS[notation.value]}, but {cause}'
-    return Outcome(FileStatus.REFUSED, reason=ReasonCode.UNREADABLE, cause=cause, fix=fix)
+def _refused(column: str, has: str, fix: str) -> Outcome:
+    return Outcome(FileStatus.REFUSED, reason=ReasonCode.UNREADABLE, cause=f'column "{column}" has {has}', fix=fix)

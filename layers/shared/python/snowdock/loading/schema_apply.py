@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice
 
-from snowdock.columns import ColumnType, Kind
+from snowdock.columns import ColumnType, Kind, LearnedHints
 from snowdock.errors import SetupFault
 from snowdock.loading.dialect import Dialect
 from snowdock.loading.model import FileStatus, Outcome, ReasonCode
 from snowdock.loading.table import StoredColumn, Table
 from snowdock.loading.warehouse import BadData, ChangeBlocked, Overtaken, TableLock, Warehouse
+from snowdock.reading import hint_keys
+from snowdock.reading.types.notation import WORDS
 
 MAX_NOTICES = 10
 MAX_COLUMNS_PER_CHECK = 100
@@ -29,12 +32,19 @@ def apply_schema(warehouse: Warehouse, table: Table, wanted: Table, lock: TableL
     if not table.columns:
         _create(warehouse, wanted)
         return {}
+    with holding_unchanged(warehouse, table, lock):
+        return _alter(warehouse, table, wanted)
+
+
+@contextmanager
+def holding_unchanged(warehouse: Warehouse, table: Table, lock: TableLock) -> Iterator[None]:
+    """Holds the lock for DDL. Raises Overtaken if the table's columns are no longer these."""
     # Without the lock, a rebuild would lose the rows that another writer has yet to commit, or its new columns.
     with lock.held_for_ddl():
         # A writer that died just after its own change has left no trace in the lock.
         if _types(warehouse.describe(table.name)) != _types(table):
             raise Overtaken
-        return _alter(warehouse, table, wanted)
+        yield
 
 
 def _types(table: Table) -> dict[str, ColumnType]:
@@ -63,7 +73,9 @@ def _alter(warehouse: Warehouse, table: Table, wanted: Table) -> dict[StoredColu
         return _waiting_outcomes(table, blocked)
     try:
         if retyped:
-            warehouse.retype(table, retyped)
+            warehouse.retype(
+                table, retyped, {new.name: _cast(warehouse.sql, table.columns[new.name], new) for new in retyped}
+            )
     except ChangeBlocked as blocked:
         return _waiting_outcomes(table, blocked)
     if added:
@@ -71,16 +83,25 @@ def _alter(warehouse: Warehouse, table: Table, wanted: Table) -> dict[StoredColu
     return {}
 
 
+def _cast(sql: Dialect, old: StoredColumn, new: StoredColumn) -> str:
+    value = f"{sql.quote(old.stored_name)}::{new.sql_type}"
+    if old.type.kind is Kind.NUMBER and old.type.scale and new.type.kind is Kind.TEXT:
+        # The zeros that fill the column's scale were never sent.
+        return f"RTRIM(RTRIM({value}, '0'), '.')"
+    return value
+
+
 def _waiting_outcomes(table: Table, blocked: ChangeBlocked) -> dict[StoredColumn, Outcome]:
-    return {
-        column: Outcome(
-            FileStatus.WAITING,
-            reason=ReasonCode.COLUMN_CHANGE_BLOCKED,
-            cause=f'column "{column.name}" of {table.name} must become {column.type}, but {blocked}',
-            fix=blocked.fix,
-        )
-        for column in blocked.columns
-    }
+    return {column: waiting_outcome(table, column, blocked) for column in blocked.columns}
+
+
+def waiting_outcome(table: Table, column: StoredColumn, blocked: ChangeBlocked) -> Outcome:
+    return Outcome(
+        FileStatus.WAITING,
+        reason=ReasonCode.COLUMN_CHANGE_BLOCKED,
+        cause=f'column "{column.name}" of {table.name} must become {column.type}, but {blocked}',
+        fix=blocked.fix,
+    )
 
 
 def _lossy_columns(warehouse: Warehouse, table: Table, columns: Sequence[StoredColumn]) -> list[StoredColumn]:
@@ -107,11 +128,6 @@ def _would_lose_values(warehouse: Warehouse, table: Table, columns: Sequence[Sto
 def _changes_value(sql: Dialect, old: StoredColumn, new: StoredColumn) -> str:
     """An SQL condition that is true for a row whose value would not survive the change of type."""
     value = sql.quote(old.stored_name)
-    if (old.type.kind, new.type.kind) == (Kind.TEXT, Kind.NUMBER):
-        # 1.5 coming back as 1.50 is no loss.
-        fraction = f"LENGTH(RTRIM(SPLIT_PART({value}, '.', 2), '0'))"
-        converts = f"({value} IS NULL) = ({value}::{new.sql_type} IS NULL)"
-        return f"({fraction} > {new.type.scale} OR {value} ILIKE '%e%' OR NOT ({converts}))"
     return f"{value}::{new.sql_type}::{old.sql_type.partition(' COLLATE')[0]} <> {value}"
 
 
@@ -120,7 +136,7 @@ def _can_cast(old: StoredColumn, new: StoredColumn) -> bool:
     return len(kinds) == 1 or Kind.TEXT in kinds or any(kinds <= family for family in CASTABLE_KINDS)
 
 
-def change_notices(table: Table, before: dict[str, str]) -> dict[str, str]:
+def change_notices(table: Table, before: dict[str, str], learned: LearnedHints) -> dict[str, str]:
     """By column, a notice of each one that was added or changed since the last load, whose types are `before`."""
     if not before or table.user_made:
         return {}
@@ -130,8 +146,20 @@ def change_notices(table: Table, before: dict[str, str]) -> dict[str, str]:
         if was is None:
             notices[column.name] = f'Column "{column.name}" was added to {table.name}.'
         elif was not in (str(column.type), Kind.UNTYPED):
-            notices[column.name] = f'Column "{column.name}" of {table.name} changed from {was} to {column.type}.'
+            change = f'Column "{column.name}" of {table.name} changed from {was} to {column.type}.'
+            notices[column.name] = change + _effect_on_rows(was, table.columns[column.name], learned)
     shown = dict(islice(notices.items(), MAX_NOTICES))
     if rest := list(notices)[MAX_NOTICES:]:
         shown[rest[0]] = f"{len(rest):,} more of the columns of {table.name} are new or changed."
     return shown
+
+
+def _effect_on_rows(was: str, column: StoredColumn, learned: LearnedHints) -> str:
+    was_text, is_text = was.startswith(Kind.TEXT), column.type.kind is Kind.TEXT
+    if was_text and not is_text:
+        notation = f", with {WORDS[column.converted_with]}" if column.converted_with else ""
+        return f" Its earlier rows were converted too{notation}."
+    had_plain_digits = was.endswith(",0)") and learned.get(hint_keys.digits(column.name)) != "other"
+    if is_text and not was_text and not had_plain_digits:
+        return " Its earlier values may not be written as they were sent: for that, force their files to load again."
+    return ""

@@ -13,6 +13,8 @@ from snowdock.loading.rules import LoadRules
 from snowdock.loading.table import TABLE_ID_COMMENT, UNTYPED_COMMENT, StoredColumn, Table
 from snowdock.loading.table_schema import schema_digest, schema_of
 from snowdock.reading.names import find_column, loose_name
+from snowdock.reading.options import option
+from snowdock.reading.types.notation import reported_notations
 
 DEFAULT_DIGITS = 18
 LINEAGE_TYPES = {
@@ -98,7 +100,7 @@ def _column_changes(
             changes.append(sql.column(column.name, column.type, exact=column.declared))
             continue
         reader_saw_type = seen_by_reader is not None and seen_by_reader.columns.get(column.name) == stored
-        needed = _widened(stored.reader_column.type, column, reader_saw_type=reader_saw_type)
+        needed = widened(stored.reader_column.type, column, reader_saw_type=reader_saw_type)
         if needed is None:
             return None
         if needed != stored.reader_column.type:
@@ -121,27 +123,27 @@ def _names_still_valid(table: Table, staged: Staged) -> bool:
     return bool(names & known) and not staged.frozen and not renamed
 
 
-def _widened(old: ColumnType, column: Column, *, reader_saw_type: bool) -> ColumnType | None:
+def widened(old: ColumnType, column: Column, *, reader_saw_type: bool) -> ColumnType | None:
     """The type that holds both the table's values and the file's, or None if the file must be read again.
 
     - A column with no values yet, on either side, takes the other side's type.
     - Of two types of one kind, the wider wins.
+    - A text column takes another type only in `text_conversion.py`, which has had its turn.
     - Otherwise a declared type wins, and a timestamp wins over a date.
-    - Any other change of kind is for the reader to allow, so it needs `reader_saw_type`. A text column then stays text,
-      and a float column stays float unless the file has text. Any other column takes the file's type.
+    - Whole numbers become text if the reader allowed it, which needs `reader_saw_type`.
     """
     new = column.type
     if old.kind is Kind.UNTYPED or new.kind is Kind.UNTYPED:
         return new if old.kind is Kind.UNTYPED else old
     if old.kind is new.kind:
         return _wider_number(old, new) if new.kind is Kind.NUMBER else max(old, new, key=lambda held: held.scale)
+    if old.kind is Kind.TEXT:
+        return None
     if column.declared or (old.kind, new.kind) == (Kind.DATE, Kind.TIMESTAMP):
         return new
     if (old.kind, new.kind) == (Kind.TIMESTAMP, Kind.DATE):
         return old
-    if reader_saw_type:
-        return old if old.kind in (Kind.TEXT, Kind.FLOAT) and new.kind is not Kind.TEXT else new
-    return None
+    return new if reader_saw_type and new.kind is Kind.TEXT else None
 
 
 def _wider_number(old: ColumnType, new: ColumnType) -> ColumnType:
@@ -187,11 +189,14 @@ def _check_order_by_type(table: Table, staged: Staged, rules: LoadRules) -> Outc
     name = find_column(rules.order_by, (column.name for column in staged.columns))
     if not any(c.name == name and c.type.kind is Kind.TEXT and not c.declared for c in staged.columns):
         return None
+    fix = "Declare its type under `columns:` (--column): a date with its format, or text if you want text order."
+    if notation := reported_notations(staged.learned_hints).get(name or ""):
+        fix = f"Its values can be read in two ways. Set {option(notation.option)}."
     return Outcome(
         FileStatus.REFUSED,
         reason=ReasonCode.ORDER_BY_IS_TEXT,
         cause=f'"{name}" was read as text, where 9 comes after 10, so order_by cannot use it',
-        fix="Declare its type under `columns:` (--column): a date with its format, or text if you want text order.",
+        fix=fix,
     )
 
 

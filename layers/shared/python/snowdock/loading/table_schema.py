@@ -16,7 +16,8 @@ def describe_schema(warehouse: Warehouse, table: TableName, learned_hints: Learn
 
 
 def schema_of(table: Table, learned_hints: LearnedHints) -> TableSchema:
-    return TableSchema(table.data_columns, table.user_made, learned_hints if table.columns else {})
+    hints = {**table.converted_notations, **learned_hints} if table.columns else {}
+    return TableSchema(table.data_columns, table.user_made, hints, load_follows=True)
 
 
 def schema_digest(table_schema: TableSchema) -> str:

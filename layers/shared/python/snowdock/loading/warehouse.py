@@ -90,8 +90,11 @@ class Warehouse(ABC):
         """Uses no warehouse time. A table that does not exist has no columns."""
 
     @abstractmethod
-    def retype(self, table: Table, columns: Sequence[StoredColumn]) -> None:
-        """Gives existing columns these types and comments, or raises ChangeBlocked."""
+    def retype(self, table: Table, columns: Sequence[StoredColumn], values: Mapping[str, str]) -> None:
+        """Gives existing columns these types and comments, or raises ChangeBlocked.
+
+        `values` has the SQL for each one's new value, by name. A column's type and its values change together.
+        """
 
     @abstractmethod
     def put(self, path: Path) -> None:

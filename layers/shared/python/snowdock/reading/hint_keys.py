@@ -54,3 +54,24 @@ def decimal_mark_separator(column: str) -> str:
 def null_words(column: str) -> str:
     """The value is `yes`: words such as NULL were loaded as null while the column had no type."""
     return f"null-words:{column}"
+
+
+def rests_on(column: str) -> str:
+    """The value is a digest of each file whose rows depend on the column's notation, or `many`, as it is if absent."""
+    return f"rests-on:{column}"
+
+
+def text_state(column: str) -> str:
+    """The value is `final` for a column that stays text, or else made-up values that are in doubt as its own are.
+
+    Those are separated by spaces. A text column that a release before this key made has no value.
+    """
+    return f"text:{column}"
+
+
+def digits(column: str) -> str:
+    """The value is `other` once a whole number has come in any form but plain digits, such as `1,000` or `12.0`.
+
+    It is `plain` for a merge key that has had only plain digits from the start.
+    """
+    return f"digits:{column}"

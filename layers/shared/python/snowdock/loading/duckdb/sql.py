@@ -8,7 +8,7 @@ import re
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from snowdock.columns import MAX_DIGITS, Column, ColumnType, Kind
+from snowdock.columns import MAX_DIGITS, SINGLE_DIGITS, Column, ColumnType, Kind
 from snowdock.loading.dialect import Dialect, Value, format_value, keys_equal
 from snowdock.loading.model import TableName
 from snowdock.loading.table import StoredColumn, Table
@@ -21,7 +21,7 @@ TYPES = {
     "VARCHAR": ColumnType(Kind.TEXT),
     "BOOLEAN": ColumnType(Kind.BOOLEAN),
     "DOUBLE": ColumnType(Kind.FLOAT),
-    "FLOAT": ColumnType(Kind.FLOAT),
+    "FLOAT": ColumnType(Kind.FLOAT, SINGLE_DIGITS),
     "DATE": ColumnType(Kind.DATE),
     "TIME": ColumnType(Kind.TIME, scale=6),
     "TIME_NS": ColumnType(Kind.TIME, scale=9),
@@ -66,6 +66,9 @@ class DuckDBDialect(Dialect):
         parsed = "::JSON" if target.type.kind is Kind.VARIANT else ""
         return f"part.{self.quote(name)}{parsed}::{target.sql_type}"
 
+    def try_cast(self, text: str, target: StoredColumn) -> str:
+        return f"TRY_CAST({text} AS {target.sql_type})"
+
     def copy_group(self, columns: Sequence[Column]) -> Hashable:
         # read_parquet casts every file to the first one's types, and would round.
         return frozenset((column.name, column.type) for column in columns)
@@ -82,8 +85,10 @@ class DuckDBDialect(Dialect):
         statements = [f"ALTER TABLE {self.table(table)} ADD COLUMN {self.definition(column)}" for column in columns]
         return self._with_comments(statements, table, columns)
 
-    def retype(self, table: TableName, columns: Sequence[StoredColumn]) -> str:
-        return "; ".join(f"{self.alter_type(table, column)}; {self.comment(table, column)}" for column in columns)
+    def retype(self, table: TableName, columns: Sequence[StoredColumn], values: Mapping[str, str]) -> str:
+        return "; ".join(
+            f"{self.alter_type(table, c)} USING {values[c.name]}; {self.comment(table, c)}" for c in columns
+        )
 
     def constant_rows(self, rows: Sequence[Sequence[Value]]) -> Iterator[str]:
         # DuckDB parses one text of JSON far faster than a literal for each value.

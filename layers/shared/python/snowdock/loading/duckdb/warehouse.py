@@ -130,8 +130,8 @@ class DuckDBWarehouse(Warehouse):
         bigints = (column for column in found.columns.values() if found.user_made and column.sql_type == "BIGINT")
         return found.with_columns(replace(column, type=ColumnType(Kind.NUMBER, 19)) for column in bigints)
 
-    def retype(self, table: Table, columns: Sequence[StoredColumn]) -> None:
-        self.execute(self.sql.retype(table.name, columns))
+    def retype(self, table: Table, columns: Sequence[StoredColumn], values: Mapping[str, str]) -> None:
+        self.execute(self.sql.retype(table.name, columns, values))
 
     def put(self, path: Path) -> None:
         self._stage.mkdir(parents=True, exist_ok=True)

@@ -77,6 +77,11 @@ class SnowflakeDialect(Dialect):
             return f"PARSE_JSON({value}::VARCHAR)::{target.sql_type}"
         return f"{value}::{'VARCHAR' if target.type.kind is Kind.TEXT else target.sql_type}"
 
+    def try_cast(self, text: str, target: StoredColumn) -> str:
+        if target.type.kind is Kind.VARIANT:
+            return f"TRY_PARSE_JSON({text})"
+        return f"TRY_CAST({text} AS {target.sql_type})"
+
     def copy_group(self, columns: Sequence[Column]) -> Hashable:
         return frozenset(column.name for column in columns)
 
@@ -96,17 +101,20 @@ class SnowflakeDialect(Dialect):
     def show_table(self, table: TableName) -> str:
         return f"SHOW TABLES IN SCHEMA {self.qualified(table.schema)} STARTS WITH {self.text(self.fold(table.name))}"
 
-    def rebuild(self, table: Table, columns: Sequence[StoredColumn], *, kind: str, retention: int, comment: str) -> str:
-        """One atomic statement that keeps the rows, the order of the columns and the grants."""
-        rebuilt = table.with_columns(columns).columns.values()
-        values = (self.quote(c.stored_name) + (f"::{c.sql_type}" if c in columns else "") for c in rebuilt)
+    def rebuild(self, table: Table, values: Mapping[str, str], *, kind: str, retention: int, comment: str) -> str:
+        """One atomic statement that keeps the rows, the order of the columns and the grants.
+
+        `table` has the new types, and `values` the SQL for the columns that change, by name.
+        """
+        rebuilt = table.columns.values()
+        selected = (values.get(column.name) or self.quote(column.stored_name) for column in rebuilt)
         return (
             f"CREATE OR REPLACE {'TRANSIENT ' if kind == 'TRANSIENT' else ''}TABLE {self.table(table.name)}"
             f" ({', '.join(map(self.definition, rebuilt))}) DATA_RETENTION_TIME_IN_DAYS = {retention} COPY GRANTS"
-            f" COMMENT = {self.text(comment)} AS SELECT {', '.join(values)} FROM {self.table(table.name)}"
+            f" COMMENT = {self.text(comment)} AS SELECT {', '.join(selected)} FROM {self.table(table.name)}"
         )
 
-    def manual_retype(self, table: TableName, column: StoredColumn) -> str:
+    def manual_retype(self, table: TableName, column: StoredColumn, value: str) -> str:
         """SQL for a person to run instead of a rebuild.
 
         It keeps the table, and so its streams and policies. But it is not atomic, and it moves the column to the end.
@@ -114,7 +122,7 @@ class SnowflakeDialect(Dialect):
         target, old, new = self.table(table), self.quote(column.stored_name), self.quote(f"{column.stored_name}__NEW")
         return (
             f"ALTER TABLE {target} ADD COLUMN {new} {column.sql_type}; "
-            f"UPDATE {target} SET {new} = {old}::{column.sql_type}; "
+            f"UPDATE {target} SET {new} = {value}; "
             f"ALTER TABLE {target} DROP COLUMN {old}; "
             f"ALTER TABLE {target} RENAME COLUMN {new} TO {old};"
         )

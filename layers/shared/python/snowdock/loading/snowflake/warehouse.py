@@ -139,9 +139,9 @@ class SnowflakeWarehouse(Warehouse):
             for row in rows
         )
 
-    def retype(self, table: Table, columns: Sequence[StoredColumn]) -> None:
+    def retype(self, table: Table, columns: Sequence[StoredColumn], values: Mapping[str, str]) -> None:
         if rebuilt := [column for column in columns if not _alters_in_place(table.columns[column.name], column)]:
-            self._rebuild(table, rebuilt)
+            self._rebuild(table, rebuilt, {column.name: values[column.name] for column in rebuilt})
         for column in columns:
             if column in rebuilt:
                 continue
@@ -150,19 +150,20 @@ class SnowflakeWarehouse(Warehouse):
             else:
                 self.execute(self.sql.alter_type(table.name, column))
 
-    def _rebuild(self, table: Table, columns: Sequence[StoredColumn]) -> None:
+    def _rebuild(self, table: Table, columns: Sequence[StoredColumn], values: Mapping[str, str]) -> None:
         name = self.sql.fold(table.name.name)
         [shown] = [row for row in self.execute(self.sql.show_table(table.name)) if row["name"] == name]
         [row] = self.execute(f"SELECT GET_DDL('TABLE', {self.sql.text(self.sql.table(table.name))}) AS ddl")
         if losses := lost_by_rebuild(table, shown, row["ddl"]):
-            statements = " ".join(self.sql.manual_retype(table.name, column) for column in columns)
+            statements = " ".join(self.sql.manual_retype(table.name, c, values[c.name]) for c in columns)
             raise ChangeBlocked(
                 f"that takes a rebuild, which would lose the table's {', '.join(losses)}",
                 f"Run this, and put back any policy or tag that the column itself had: {statements}",
                 columns,
             )
         retention, comment = int(shown["retention_time"]), shown["comment"] or ""
-        self.execute(self.sql.rebuild(table, columns, kind=shown["kind"], retention=retention, comment=comment))
+        rebuilt = table.with_columns(columns)
+        self.execute(self.sql.rebuild(rebuilt, values, kind=shown["kind"], retention=retention, comment=comment))
 
     def put(self, path: Path) -> None:
         statuses = [row["status"] for row in self.execute(self.sql.put(path))]

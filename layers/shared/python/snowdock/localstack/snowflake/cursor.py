@@ -70,6 +70,7 @@ def patch_fakesnow() -> None:
     fakesnow.conn.FakeSnowflakeCursor = Cursor  # type: ignore[attr-defined]
     transforms.integer_precision = _widen_integers
     transforms.to_date = _nanoseconds_of_times
+    transforms.trim_cast_varchar = _trim_as_text
     server.parse_one = _parse_statement_kind  # type: ignore[attr-defined]
     fakesnow.arrow.timestamp_to_sf_struct = _timestamps_with_nulls
 
@@ -87,6 +88,13 @@ def _nanoseconds_of_times(
     if isinstance(expression, exp.Extract) and expression.name.upper() == "NANOSECOND":
         return exp.paren(exp.Anonymous(this="nanosecond", expressions=[expression.expression]) % 10**9)
     return otherwise(expression)
+
+
+def _trim_as_text(expression: exp.Expr) -> exp.Expr:
+    """fakesnow forgets which characters to trim, and from which end."""
+    if isinstance(expression, exp.Trim):
+        expression.set("this", exp.cast(expression.this, "VARCHAR"))
+    return expression
 
 
 def _widen_integers(expression: exp.Expr) -> exp.Expr:

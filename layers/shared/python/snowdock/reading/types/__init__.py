@@ -5,5 +5,6 @@ against it (`cell_sql.py`). Values that fail are added to the sample, and Python
 So the rules are written once, in Python, and every value in the file still counts.
 
 `matching.py` matches the file's fields to the table's columns. `declarations.py` parses the `columns:` option.
-`notation.py` tells the load which date order or decimal mark a column was read with.
+`notation.py` tells the load which date order or decimal mark a column was read with, and `text_state.py` whether a text
+column may take a type. `stored_text.py` writes the SQL with which the warehouse then converts the rows that it holds.
 """

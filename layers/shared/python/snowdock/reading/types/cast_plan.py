@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from snowdock.columns import ColumnType, Kind
-from snowdock.reading.types.notation import Notation
+from snowdock.reading.types.notation import KnownNotation, Notation
 
 CELL = "\1"
 """The placeholder for the cell in a plan's SQL."""
@@ -41,19 +42,20 @@ class CastPlan:
     """The plan applies to the typed value that the file stores, as Parquet does, and not to that value's text."""
     has_null_words: bool = False
     """The column has no type yet, and contains words such as NULL as well as any empty cells."""
+    unwraps: bool = False
+    """The values are written as `="00417"`."""
     round_trips: bool = field(default=False, compare=False)
     """Most values are written as DuckDB writes this type, so casting to it and back is the fastest check."""
     why: str = field(default="", compare=False)
     example: str | None = field(default=None, compare=False)
     """The value that decided the type."""
     notice: str = field(default="", compare=False)
-    proven_date_order: str | None = field(default=None, compare=False)
-    """`dmy` or `mdy`, if the values themselves prove it. The table remembers this and the next two."""
-    proven_date_separators: str = field(default="", compare=False)
-    """The separators, such as `/`, of the dates that proved the order."""
-    proven_decimal_mark: str | None = field(default=None, compare=False)
     notation: Notation | None = field(default=None, compare=False)
-    """Set if the values prove a date order or a decimal mark, or depend on one, and no option has settled it."""
+    """Set if the values show a date order or a decimal mark, or depend on one."""
+    stand_ins: tuple[str, ...] = field(default=(), compare=False)
+    """Set if the column is text only for want of evidence: see `text_state.py`."""
+    rewrites_digits: bool = field(default=False, compare=False)
+    """Some whole numbers are not written as plain digits, so their text cannot be had back from the table."""
 
 
 @dataclass(frozen=True)
@@ -63,20 +65,28 @@ class ColumnHints:
     type: ColumnType | None = None
     type_is_fixed: bool = False
     """The type was declared, or the user created the table, so the type may not widen."""
+    declared: bool = False
+    """The user has said what the file's values are, so `007` is a number if the type is."""
+    is_key: bool = False
+    """It is a merge key, so values that differ as sent must stay apart."""
+    digits: str = ""
+    """The table's `hint_keys.digits`."""
+    stand_ins: tuple[str, ...] = ()
+    """Those of the table's column, which are among the samples."""
     date_format: str | None = None
     """The declared format of its dates or times, for strptime."""
-    date_order: str | None = None
-    date_separators: str | None = None
-    """The separators of the dates that proved `date_order`, which applies only to those. None if it applies to all."""
-    date_order_is_certain: bool = False
-    decimal_mark: str | None = None
-    decimal_mark_is_certain: bool = False
+    date_order: KnownNotation = field(default=KnownNotation("date_order"))
+    decimal_mark: KnownNotation = field(default=KnownNotation("decimal_mark"))
+    separators: frozenset[str] = frozenset()
+    """The field separators of the grids that have the column. An archive's members may have several."""
     point_is_ambiguous: bool = False
     """The file may come from a country where `1.250` means 1250."""
-    separators_differ: bool = False
-    """The values come from archive members with different separators, whose decimal marks may differ too."""
+    comma_is_decimal: bool = False
+    """Some column of the file has decimal commas."""
     native_numbers: bool = False
     """The format stores these values as numbers, so `12E3` is a number and not a code."""
+    unwraps: bool = True
+    """A column of values such as `="00417"` is the text inside."""
 
 
 def is_null_word(text: str) -> bool:
@@ -94,11 +104,18 @@ def cell_matches(pattern: str) -> str:
     return "regexp_full_match({}, '{}')".format(CELL, pattern.replace("'", "''"))
 
 
-def provisional_text(pattern: str, why: str, example: str, notice: str = "") -> CastPlan:
+def provisional_text(pattern: str, why: str, example: str, notice: str = "", stand_ins: Iterable[str] = ()) -> CastPlan:
     """A plan for a column that is text only because its values are ambiguous.
 
     A value that does not match `pattern` fails the cast. The plan is then revised, and that value may resolve the
     ambiguity.
     """
     check = f"CASE WHEN {cell_matches(f'{pattern}|{NULL_WORDS}')} THEN {CELL} END"
-    return CastPlan(TEXT, check, why=why, example=example, notice=notice)
+    return CastPlan(TEXT, check, why=why, example=example, notice=notice, stand_ins=tuple(sorted(stand_ins)))
+
+
+def open_notice(why: str, values: str, setting: str) -> str:
+    return (
+        f"is text for now, because {why}. It becomes {values}, earlier rows included, when a file shows which, "
+        f"or when one loads with {setting}"
+    )

@@ -14,6 +14,7 @@ from snowdock.reading.engine import literal
 from snowdock.reading.grid import Grid
 from snowdock.reading.types.cast_plan import CELL, CERTAIN_NULL_WORDS, NULL_WORDS, PADDING, sql_type
 from snowdock.reading.types.output_columns import OutputColumn
+from snowdock.reading.types.wrapped import EMPTY
 
 
 @dataclass(frozen=True)
@@ -93,13 +94,14 @@ class CellSql:
             return f"trim({text}, '{PADDING}')"
         if not self.grid.trims_values:
             return text
-        return f"CASE WHEN {text} < '!' OR ends_with({text}, ' ') THEN nullif(trim({text}, ' '), '') ELSE {text} END"
+        may_be_padded = f"{text} < '!' OR ends_with({text}, ' ') OR {text} = '\xa0'"
+        return f"CASE WHEN {may_be_padded} THEN nullif(nullif(trim({text}, ' '), ''), '\xa0') ELSE {text} END"
 
     def _has_value(self) -> str:
-        if not self._is_parsed:
-            return f"{self._trimmed()} IS NOT NULL"
         plan = self.column.plan
-        words = NULL_WORDS
+        if not self._is_parsed:
+            return f"{self._trimmed()} <> '{EMPTY}'" if plan.unwraps else f"{self._trimmed()} IS NOT NULL"
+        words = f"{NULL_WORDS}|{EMPTY}" if plan.unwraps else NULL_WORDS
         if plan.type.kind is Kind.UNTYPED:
             words = CERTAIN_NULL_WORDS if plan.has_null_words else ""
         return f"CASE WHEN {self._text} <> '' THEN NOT regexp_full_match({self._trimmed()}, '|{words}') END"

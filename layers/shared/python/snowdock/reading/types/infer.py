@@ -10,7 +10,7 @@ from itertools import islice
 from snowdock.columns import ColumnType, Kind
 from snowdock.reading.grid import ValueKind
 from snowdock.reading.options import option
-from snowdock.reading.types import dates, numbers
+from snowdock.reading.types import dates, number_syntax, numbers, wrapped
 from snowdock.reading.types.cast_plan import (
     CELL,
     NULL_WORDS,
@@ -23,11 +23,13 @@ from snowdock.reading.types.cast_plan import (
     provisional_text,
 )
 from snowdock.reading.types.declarations import TEMPORAL
+from snowdock.reading.types.text_state import NULL_WORD
 
-AMBIGUOUS = f"{numbers.AMBIGUOUS}|{dates.AMBIGUOUS}"
+AMBIGUOUS = f"{number_syntax.AMBIGUOUS}|{dates.AMBIGUOUS}"
 _DECLARE = f"To give it a type, declare one with {option('columns')}"
 _WITH_UNIT = re.compile(r"[-(]?[$€£¥] ?-?[\d.,]+\)?|-?[\d.,]+\s?[%$€£¥]")
 _BOOLEAN = ColumnType(Kind.BOOLEAN)
+DECLARED_BOOLEANS = ("true|t|yes|y|1", "false|f|no|n|0")
 
 
 def propose_plan(
@@ -40,10 +42,18 @@ def propose_plan(
         return CastPlan(stored_type, finite, uses_stored_value=True, why="the file stores that type")
     trimmed = [sample.strip(PADDING) for sample in samples]
     values = [value for value in trimmed if value and not is_null_word(value)]
+    may_be_wrapped = hints.unwraps and value_kind is ValueKind.UNKNOWN
+    own = [value for value in values if value not in hints.stand_ins]
+    if may_be_wrapped and own and all(map(wrapped.is_wrapped, own)):
+        if known:
+            return wrapped.unwrapping(_plan_for_known_type(known, wrapped.inside(own), value_kind, hints))
+        return wrapped.unwrapping(CastPlan(TEXT, why="every value is text that is wrapped for Excel", example=own[0]))
     if known:
         plan = _plan_for_known_type(known, values, value_kind, hints)
         if plan.type.kind is not known.kind:
             return plan
+        if may_be_wrapped and known.kind is Kind.TEXT and not values:
+            plan = wrapped.watching_for_wrapped(plan)
         return replace(plan, why="the type is declared, or the table's column has it", example=None)
     if value_kind is ValueKind.NESTED:
         return CastPlan(ColumnType(Kind.VARIANT), why="it has nested values")
@@ -51,7 +61,7 @@ def propose_plan(
         return CastPlan(TEXT, why="the file has text in it, or values of several kinds")
     if not values:
         if "NA" in trimmed or (value_kind is ValueKind.STRINGS and any(trimmed)):
-            return provisional_text(f" *|{NULL_WORDS}", "it has only words for null", max(trimmed))
+            return provisional_text(f" *|{NULL_WORDS}", "it has only words for null", max(trimmed), "", [NULL_WORD])
         return CastPlan(ColumnType(Kind.UNTYPED), "NULL::VARCHAR", has_null_words=any(trimmed), why="it has no values")
     if value_kind is ValueKind.STRINGS:
         amounts = any(re.search(r"\d[.,]\d", value) for value in values) and numbers.plan_numbers(values, hints)
@@ -77,6 +87,9 @@ def _plan_text(values: Sequence[str], hints: ColumnHints) -> CastPlan:
     if all(len(value) < 50 and _WITH_UNIT.fullmatch(value) for value in values):
         why = "a number would lose its currency or percent sign"
         return CastPlan(TEXT, why=why, example=values[0], notice=f"is text because {why}")
+    if hints.unwraps and any(map(wrapped.is_wrapped, values)):
+        why = 'only some of its values are wrapped as ="..."'
+        return CastPlan(TEXT, why=why, notice=f"is loaded as written, because {why}")
     untyped = list(islice((value for value in values if not _is_typed(value, hints)), len(values) // 2 + 1))
     if not untyped:
         return CastPlan(TEXT, why="its values are of several kinds")
@@ -88,11 +101,11 @@ def _plan_text(values: Sequence[str], hints: ColumnHints) -> CastPlan:
 
 
 def _is_typed(value: str, hints: ColumnHints) -> bool:
-    return value.lower() in ("true", "false") or numbers.is_number(value, hints) or dates.is_date(value, hints)
+    return value.lower() in ("true", "false") or number_syntax.is_number(value, hints) or dates.is_date(value, hints)
 
 
 def _plan_booleans(hints: ColumnHints) -> CastPlan:
-    true, false = ("true|t|yes|y|1", "false|f|no|n|0") if hints.type_is_fixed else ("true", "false")
+    true, false = DECLARED_BOOLEANS if hints.type_is_fixed else ("true", "false")
     quick = f"WHEN {CELL} = 'true' THEN true WHEN {CELL} = 'false' THEN false"
     cast_sql = (
         f"CASE {quick} WHEN {cell_matches(f'(?i){true}')} THEN true WHEN {cell_matches(f'(?i){false}')} THEN false END"

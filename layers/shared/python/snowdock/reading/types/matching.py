@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -13,13 +12,17 @@ from snowdock.reading.context import ReadContext
 from snowdock.reading.grid import Grid, check_width
 from snowdock.reading.names import find_column, loose_name, name_columns
 from snowdock.reading.options import option
-from snowdock.reading.types import dates, numbers
 from snowdock.reading.types.cast_plan import TEXT, ColumnHints
+from snowdock.reading.types.notation import KnownNotation, Option
 from snowdock.reading.types.output_columns import OutputColumn
+from snowdock.reading.types.text_state import TextReport, stand_ins
 
 
 def match_columns(grids: Sequence[Grid], required: Sequence[str], context: ReadContext) -> list[OutputColumn]:
-    """Returns a column for each distinct column name in the grids, with its first cast plan."""
+    """Returns a column for each distinct column name in the grids, with its first cast plan.
+
+    The `required` columns are the merge key.
+    """
     columns: dict[str, OutputColumn] = {}
     for grid in grids:
         names = _column_names(grid, context)
@@ -44,9 +47,9 @@ def match_columns(grids: Sequence[Grid], required: Sequence[str], context: ReadC
     _apply_declarations(columns, context)
     _mark_required(columns, required, context)
     for column in columns.values():
+        _open_stored_text(column, context)
         column.choose_plan()
-        _warn_of_late_option(column, context)
-    _flag_ambiguous_points(list(columns.values()), grids)
+    _share_decimal_marks(list(columns.values()), grids)
     return list(columns.values())
 
 
@@ -65,73 +68,98 @@ def _set_hints(column: OutputColumn, known: Column | None, context: ReadContext)
     learned = table_schema.learned_hints
     known_type: ColumnType | None = known.type if known and known.type.kind is not Kind.UNTYPED else None
     column.lost_null_words = known_type is None and hint_keys.null_words(name) in learned
-    if known_type is None and options.types == "text" and column.header.strip():
-        known_type = TEXT
+    if known_type and known_type.kind is Kind.TEXT and not table_schema.user_made:
+        column.stored_text = TextReport(learned.get(hint_keys.text_state(name), ""), null_values=options.null_values)
+    if options.types == "text" and column.header.strip():
+        known_type, column.text_is_chosen = known_type or TEXT, True
     column.required = bool(known and known.required)
-    # A file with a different separator was saved by a different program, which may use a different decimal mark.
-    separators = column.separators_hint
-    same_separator = learned.get(hint_keys.decimal_mark_separator(name), separators) == separators
-    learned_mark = learned.get(hint_keys.decimal_mark(name)) if same_separator else None
+
+    def known_notation(option: Option, setting: str | None) -> KnownNotation:
+        remembered = KnownNotation.of(option, name, learned)
+        return replace(remembered, setting=setting or "", load_decides=table_schema.load_follows)
+
     column.hints = ColumnHints(
         type=known_type,
         type_is_fixed=table_schema.user_made and known_type is not None,
-        date_order=options.date_order or learned.get(hint_keys.date_order(name)),
-        date_separators=None if options.date_order else learned.get(hint_keys.date_separators(name)),
-        date_order_is_certain=options.date_order is not None,
-        decimal_mark=options.decimal_mark or learned_mark,
-        separators_differ=len(column.separators) > 1,
-        decimal_mark_is_certain=options.decimal_mark is not None,
+        digits=learned.get(hint_keys.digits(name), ""),
+        date_order=known_notation("date_order", options.date_order),
+        decimal_mark=known_notation("decimal_mark", options.decimal_mark),
+        separators=frozenset(str(grid.decisions.get("separator")) for grid in column.indexes),
     )
 
 
-def _warn_of_late_option(column: OutputColumn, context: ReadContext) -> None:
-    """Warns that `date_order` or `decimal_mark` has no effect on a column that was already loaded as text."""
-    values = [value for value in column.samples if value]
-    if column.hints.type != TEXT or column.hints.type_is_fixed or context.options.types == "text" or not values:
+def _open_stored_text(column: OutputColumn, context: ReadContext) -> None:
+    """Has a type inferred for a column that is text in the table, if it may be text only for want of evidence."""
+    if not column.stored_text:
         return
-    for name, ambiguous in (("date_order", dates.AMBIGUOUS), ("decimal_mark", numbers.AMBIGUOUS)):
-        if getattr(context.options, name) and all(re.fullmatch(ambiguous, value) for value in values):
-            context.notices.append(
-                f'The column "{column.name}" is text already, so {option(name)} does not change it. '
-                "To give it a type, drop the table and load its files again."
-            )
+    state, hints, options = column.stored_text.given, column.hints, context.options
+    if not state and (hints.is_key or not column.text_is_chosen):
+        # An earlier release kept `="00417"` as written, and new rows must match the stored ones.
+        hints = replace(hints, unwraps=False)
+    may_change = stand_ins(state) if state else options.date_order or options.decimal_mark
+    if may_change and not (hints.declared or column.text_is_chosen):
+        hints = replace(hints, type=None, stand_ins=stand_ins(state))
+    column.hints = hints
 
 
 def _apply_declarations(columns: dict[str, OutputColumn], context: ReadContext) -> None:
     for given_name, declared in context.options.declared.items():
         if name := find_column(given_name, columns):
-            column = columns[name]
+            column, hints = columns[name], columns[name].hints
+            column.text_is_chosen = declared.type.kind is Kind.TEXT
             column.hints = replace(
-                column.hints, type=declared.type, type_is_fixed=True, date_format=declared.date_format
+                hints,
+                type=_within(declared.type, hints.type) if hints.type and hints.type_is_fixed else declared.type,
+                type_is_fixed=True,
+                declared=True,
+                date_format=declared.date_format,
             )
-            column.declared = True
         elif columns and not find_column(given_name, (column.name for column in context.table_schema.columns)):
             context.notices.append(
                 f"The column {given_name!r} is declared in {option('columns')}, but the file lacks it."
             )
 
 
-def _mark_required(columns: dict[str, OutputColumn], required: Sequence[str], context: ReadContext) -> None:
-    for given_name in (*required, *(column.name for column in context.table_schema.columns if column.required)):
+def _within(declared: ColumnType, users: ColumnType) -> ColumnType:
+    """The type to check values against if the user's own column, which is never altered, differs from the declared."""
+    if declared.kind is users.kind is Kind.NUMBER:
+        scale = min(declared.scale, users.scale)
+        return ColumnType(Kind.NUMBER, min(t.precision - t.scale for t in (declared, users)) + scale or 1, scale)
+    would_round = users.kind in (Kind.NUMBER, Kind.FLOAT) or (users.kind, declared.kind) == (Kind.DATE, Kind.TIMESTAMP)
+    return users if would_round or (users.kind is declared.kind and users.scale < declared.scale) else declared
+
+
+def _mark_required(columns: dict[str, OutputColumn], keys: Sequence[str], context: ReadContext) -> None:
+    for given_name in (*keys, *(column.name for column in context.table_schema.columns if column.required)):
         name = find_column(given_name, columns)
         if name and len(columns[name].indexes) == max(len(column.indexes) for column in columns.values()):
-            columns[name].required = True
+            column = columns[name]
+            column.required, column.hints = (
+                True,
+                replace(column.hints, is_key=column.hints.is_key or given_name in keys),
+            )
         elif columns:
             fix = f"The file's columns are: {_listed(list(columns))}. Correct the file or the name."
             raise Refused(f'the file has no column "{given_name}", which every row needs', fix=fix)
 
 
-def _flag_ambiguous_points(columns: list[OutputColumn], grids: Sequence[Grid]) -> None:
+def _share_decimal_marks(columns: list[OutputColumn], grids: Sequence[Grid]) -> None:
     """Treats `1.250` as ambiguous in every column if the file may use decimal commas.
 
     It may if some column has them, or if the separator is a semicolon and no column proves a decimal point.
     """
-    marks = {column.plan.proven_decimal_mark or column.hints.decimal_mark for column in columns}
+    marks = {column.notation or _given_mark(column.hints) for column in columns}
     if "," in marks or ("." not in marks and any(grid.comma_may_be_decimal for grid in grids)):
         for column in columns:
-            column.hints = replace(column.hints, point_is_ambiguous=True)
-            if any("." in sample for sample in column.samples):
+            elsewhere = "," in marks and column.notation != ","
+            column.hints = replace(column.hints, point_is_ambiguous=True, comma_is_decimal=elsewhere)
+            if column.plan.notation or any("." in sample for sample in column.samples):
                 column.choose_plan()
+
+
+def _given_mark(hints: ColumnHints) -> str:
+    mark = hints.decimal_mark
+    return mark.setting or (mark.value if mark.vouches_for(mark.value, hints.separators) else "")
 
 
 def check_against_table(columns: Sequence[OutputColumn], context: ReadContext) -> None:

@@ -12,6 +12,8 @@ from snowdock.reading.grid import Grid, ValueKind
 from snowdock.reading.options import option
 from snowdock.reading.types.cast_plan import PADDING, TEXT, CastPlan, ColumnHints
 from snowdock.reading.types.infer import propose_plan
+from snowdock.reading.types.numbers import may_take_point
+from snowdock.reading.types.text_state import FINAL, NULL_WORD, UNFIT, TextReport, stand_ins
 
 
 @dataclass
@@ -24,14 +26,17 @@ class OutputColumn:
     """Distinct values, in the order in which they were seen."""
     hints: ColumnHints = field(default_factory=ColumnHints)
     required: bool = False
-    declared: bool = False
     plan: CastPlan = field(default_factory=lambda: CastPlan(TEXT))
     plan_is_final: bool = False
     lost_null_words: bool = False
     """Earlier files had words such as NULL here, which were loaded as null, and the table's column has no type yet."""
+    stored_text: TextReport | None = None
+    """Set if the column is text in a table that snowdock may alter. It holds what is known before the file is read."""
+    text_is_chosen: bool = False
+    """The options say that it is text."""
 
     def as_column(self) -> Column:
-        return Column(self.name, self.plan.type, declared=self.declared)
+        return Column(self.name, self.plan.type, declared=self.hints.declared)
 
     @property
     def is_padding(self) -> bool:
@@ -39,42 +44,55 @@ class OutputColumn:
         return not self.header.strip() and self.plan.type.kind is Kind.UNTYPED
 
     @property
-    def separators(self) -> set[str]:
-        """The field separators of the grids that have this column."""
-        return {str(grid.decisions.get("separator")) for grid in self.indexes}
-
-    @property
-    def separators_hint(self) -> str:
-        """The separators in the form that a learned hint stores."""
-        return " or ".join(sorted(self.separators))
-
-    @property
     def notation(self) -> str:
         """The date order or the decimal mark that its values prove, if any."""
-        return self.plan.proven_date_order or self.plan.proven_decimal_mark or ""
+        notation = self.plan.notation
+        return notation.value if notation and notation.basis == "shown" else ""
 
     @property
     def learned_hints(self) -> dict[str, str]:
-        plan, learned = self.plan, {}
-        if plan.proven_date_order:
-            learned[hint_keys.date_order(self.name)] = plan.proven_date_order
-            learned[hint_keys.date_separators(self.name)] = plan.proven_date_separators
-        if plan.proven_decimal_mark:
-            learned[hint_keys.decimal_mark(self.name)] = plan.proven_decimal_mark
-            learned[hint_keys.decimal_mark_separator(self.name)] = self.separators_hint
+        plan, learned = self.plan, dict[str, str]()
         if plan.notation:
-            learned |= plan.notation.report(self.name, self.separators_hint)
+            learned |= plan.notation.report(self.name) | (plan.notation.as_hints(self.name) if self.notation else {})
         if plan.has_null_words:
             learned[hint_keys.null_words(self.name)] = "yes"
+        if report := self._text_report():
+            learned |= report.as_hints(self.name)
+        if plan.type.kind is Kind.NUMBER and not plan.type.scale:
+            if plan.rewrites_digits or (self.stored_text and self.hints.declared):
+                learned[hint_keys.digits(self.name)] = "other"
+            elif self.hints.is_key and self.hints.type is None:
+                learned[hint_keys.digits(self.name)] = "plain"
         return learned
+
+    def _text_report(self) -> TextReport | None:
+        stored, plan, hints = self.stored_text, self.plan, self.hints
+        if plan.type.kind is Kind.UNTYPED or (hints.type_is_fixed and not hints.declared):
+            return None
+        if plan.type.kind is Kind.TEXT:
+            if stored and (stored.given == FINAL or not (stored.given or (self.text_is_chosen and hints.unwraps))):
+                return None
+            return TextReport(stored.given if stored else "", " ".join(plan.stand_ins) or FINAL)
+        if not stored:
+            return None
+        known = hints.decimal_mark if plan.type.kind in (Kind.NUMBER, Kind.FLOAT) else hints.date_order
+        notation = plan.notation.value if plan.notation and plan.notation.is_settled else known.setting or known.value
+        takes_point = may_take_point(replace(hints, stand_ins=stand_ins(stored.given)))
+        return replace(stored, notation=notation, may_take_point=takes_point, date_format=hints.date_format)
 
     @property
     def notices(self) -> list[str]:
-        notices = [self.plan.notice] if self.plan.notice else []
+        # A column that is text already has had its notice.
+        notices = [self.plan.notice] if self.plan.notice and not self.stored_text else []
         if self.lost_null_words and self.plan.type.kind is Kind.TEXT:
             notices.append(
                 "turns out to be text, but earlier files had only words such as NULL or n/a in it, which were loaded "
                 f"as null. To keep those words, declare it text with {option('columns')} and load those files again"
+            )
+        if self.stored_text and self.stored_text.given == UNFIT and not self.hints.declared:
+            notices.append(
+                "stays text, because some of the values that the table holds are not like this file's. To convert it, "
+                f"correct those rows and declare its type with {option('columns')}"
             )
         return [f'The column "{self.name}" {notice}.' for notice in notices]
 
@@ -94,9 +112,9 @@ class OutputColumn:
         stored_types = {item.stored_type for item in fields}
         stored_type = stored_types.pop() if len(stored_types) == 1 else None
         hints = replace(self.hints, native_numbers=value_kind is ValueKind.TYPED)
-        if hints.native_numbers:
-            hints = replace(hints, decimal_mark=".", decimal_mark_is_certain=True)
-        self.plan = propose_plan(list(self.samples), value_kind, stored_type, hints)
+        self.plan = propose_plan([*self.samples, *hints.stand_ins], value_kind, stored_type, hints)
+        if self.stored_text and hints.type is None and not self._suits_stored_text():
+            self.plan = propose_plan(list(self.samples), value_kind, stored_type, replace(hints, type=TEXT))
 
         if self.hints.type is None and self._may_hold_serial_dates():
             notice = (
@@ -104,6 +122,17 @@ class OutputColumn:
                 "as dates"
             )
             self.plan = replace(self.plan, notice=notice)
+
+    def _suits_stored_text(self) -> bool:
+        """Whether the inferred plan may stand. A type does only if the file or an option says how to read that text."""
+        plan, doubts = self.plan, set(self.hints.stand_ins)
+        if not doubts:
+            return plan.notation is not None and plan.notation.basis == "option" and plan.type.kind is not Kind.TEXT
+        if plan.type.kind in (Kind.TEXT, Kind.UNTYPED):
+            return True
+        if plan.type.kind in (Kind.VARIANT, Kind.BINARY):
+            return False
+        return doubts == {NULL_WORD} or (plan.notation is not None and plan.notation.is_settled)
 
     def _may_hold_serial_dates(self) -> bool:
         named_as_date = self.plan.type.kind is Kind.NUMBER and {"date", "day"} & set(self.name.split("_"))

@@ -1,0 +1,244 @@
+"""A text column takes a type when that is settled, and no change of type alters a value in silence."""
+
+from datetime import UTC, date, datetime, time
+from decimal import Decimal
+
+import pytest
+from tests.reading.support import parquet
+from tests.world.world import World
+
+from snowdock.columns import Kind
+from snowdock.errors import Refused
+from snowdock.loading.model import FileStatus
+from snowdock.loading.staging import unstage
+
+LOADED, READ_AGAIN, WAITING = FileStatus.LOADED, FileStatus.READ_AGAIN, FileStatus.WAITING
+MARCH_1, FEBRUARY_28 = date(2030, 3, 1), date(2030, 2, 28)
+
+
+def part(*cells, start=1):
+    return "id,v\n" + "".join(f'{n},"{cell}"\n' for n, cell in enumerate(cells, start))
+
+
+def values(harness):
+    return [value for _, value in harness.rows("id, v")]
+
+
+@pytest.mark.parametrize(
+    ("stored", "later", "options", "expected"),
+    [
+        (["1/3/2030", "n/a", "", "2030-03-01"], "28/02/2030", {}, [MARCH_1, None, None, MARCH_1, FEBRUARY_28]),
+        (["03/01/2030"], "02/01/2030", {"date_order": "mdy"}, [MARCH_1, date(2030, 2, 1)]),
+        (["03/01/2030 12:05 AM"], "02/28/2030", {}, [datetime(2030, 3, 1, 0, 5), datetime(2030, 2, 28)]),
+        (["1,250", "-3", "(2,000)"], "0.5", {}, [1250, -3, -2000, Decimal("0.5")]),
+        (["1,255"], "0,5", {}, [Decimal("1.255"), Decimal("0.5")]),
+        (["1,3", "1,30"], "", {"decimal_mark": ","}, [Decimal("1.3"), Decimal("1.3"), None]),
+        (["(5)", "7"], "1.5", {}, [-5, 7, Decimal("1.5")]),
+        (["NA", "NULL"], "5", {}, [None, None, 5]),
+        (["NA"], "TRUE", {}, [None, True]),
+    ],
+)
+def test_text_that_lacked_evidence_is_converted_when_it_comes(harness, stored, later, options, expected):
+    harness.fill(part(*stored))
+    assert harness.kinds()["v"] is Kind.TEXT
+    [notice] = harness.send(part(later, start=9), **options).notices
+    assert "earlier rows were converted" in notice
+    assert values(harness) == expected
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["01/03/2030", "2030-03-02", "02/03/2030"],
+        ["01/03/2030", "soon", "28/02/2030"],
+        ["01/03/2030", "28.02.2030"],
+        ["01/03/2030", "1.5"],
+        ["1,250", "7"],
+        ["1,250", "007", "0.5"],
+        ["1,3", "1,30", "2,10"],
+        ["NA", "FR", "5"],
+    ],
+)
+def test_a_file_that_settles_nothing_leaves_the_text_as_it_was_sent(harness, cells):
+    harness.fill(*(part(cell, start=n) for n, cell in enumerate(cells)))
+    assert values(harness) == cells
+
+
+@pytest.mark.parametrize("chosen", [{"types": "text"}, {"columns": {"v": "text"}}])
+@pytest.mark.parametrize("was_open", [False, True])
+def test_text_that_the_user_chose_never_changes(harness, chosen, was_open):
+    harness.fill(part("01/03/2030" if was_open else "", start=0))
+    harness.send(part("02/03/2030"), **chosen)
+    harness.send(part("28/02/2030", start=2), date_order="dmy")
+    assert values(harness)[1:] == ["02/03/2030", "28/02/2030"]
+
+
+def test_a_users_text_column_never_changes(harness):
+    harness.fill("id\n0\n")
+    harness.run("CREATE OR REPLACE TABLE {t} (id INT, v VARCHAR)")
+    harness.fill(part("01/03/2030"))
+    harness.send(part("28/02/2030", start=2), date_order="dmy")
+    assert values(harness) == ["01/03/2030", "28/02/2030"]
+
+
+@pytest.mark.parametrize("stored", ["checked", "30/02/2030", "02/28/2030"])
+def test_the_column_stays_text_if_a_stored_value_does_not_fit(harness, stored):
+    harness.fill(part("01/03/2030", "02/03/2030"))
+    harness.run(f"UPDATE {{t}} SET v = '{stored}' WHERE id = 2")
+    [outcome] = harness.settle(harness.stage(part("28/02/2030", start=3)))
+    assert "stays text" in outcome.notices[0]
+    assert harness.send(part("27/02/2030", start=4)).notices == ()
+    assert values(harness) == ["01/03/2030", stored, "28/02/2030", "27/02/2030"]
+
+
+@pytest.mark.parametrize("delivery", ["", "monday"])
+@pytest.mark.parametrize("step", [1, -1])
+@pytest.mark.parametrize(
+    ("other", "expected"),
+    [("02/03/2030", [MARCH_1, date(2030, 3, 2), FEBRUARY_28]), ("NA", [MARCH_1, None, FEBRUARY_28]), ("soon", None)],
+)
+def test_rows_that_were_staged_as_text_agree_with_the_conversion(harness, other, expected, step, delivery):
+    harness.fill(part("01/03/2030"))
+    texts = [part(other, start=2), part("28/02/2030", start=3)][::step]
+    outcomes = harness.settle(*(harness.stage(text, delivery=delivery) for text in texts))
+    assert [outcome.status for outcome in outcomes] == [LOADED, LOADED]
+    assert values(harness) == (expected or ["01/03/2030", other, "28/02/2030"])
+
+
+def test_a_delivery_whose_parts_disagree_converts_nothing(harness):
+    harness.fill(part("01/03/2030"))
+    harness.load(*(harness.stage(part(cell), delivery="monday") for cell in ("28/02/2030", "02/27/2030")))
+    assert values(harness) == ["01/03/2030"]
+
+
+def test_a_conversion_binds_the_column_even_if_its_load_never_commits(harness):
+    harness.fill(part("01/03/2030"))
+    harness.run("COMMENT ON COLUMN {t}.v IS 'Due date.'")
+    source, staged = harness.stage(part("28/02/2030", start=2))
+    unstage(harness.warehouse, [staged])
+    assert harness.statuses((source, staged)) == [READ_AGAIN]
+    assert harness.send(part("02/27/2030", start=3)).status is FileStatus.REFUSED
+    assert "earlier rows were converted" in harness.send(part("02/03/2030", start=4)).notices[0]
+    assert values(harness) == [MARCH_1, date(2030, 3, 2)]
+    assert harness.warehouse.describe(harness.table).columns["v"].comment.startswith("Due date.")
+
+
+@pytest.mark.parametrize(
+    ("declared", "stored", "expected"),
+    [
+        ("date DD/MM/YY", ["01/03/30", "1/3/69", "NULL"], [MARCH_1, date(1969, 3, 1), None]),
+        ("date", ["20300301", "1 March 2030", "2030-03-01 00:00:00"], [MARCH_1] * 3),
+        ("date", ["01/03/2030", "28/02/2030"], [MARCH_1, FEBRUARY_28]),
+        (
+            "timestamp DD-MON-YY HH12.MI.SS.FF AM",
+            ["01-MAR-30 12.05.06.250000000 PM"],
+            [datetime(2030, 3, 1, 12, 5, 6, 250000)],
+        ),
+        (
+            "timestamp_tz",
+            ["2030-03-01T01:00:00+0530", "2030-03-01 01:00:00 UTC"],
+            [datetime(2030, 2, 28, 19, 30, tzinfo=UTC), datetime(2030, 3, 1, 1, tzinfo=UTC)],
+        ),
+        ("time", ["5:30", "1:02:03 pm"], [time(5, 30), time(13, 2, 3)]),
+        ("number(9,2)", ["007", "1.250,50", "2,5-"], [7, Decimal("1250.5"), Decimal("-2.5")]),
+        ("number(9,3)", ["1.250"], [Decimal("1.25")]),
+        ("number(9,3)", ["2.50e-2", "-1E+3", ".5"], [Decimal("0.025"), -1000, Decimal("0.5")]),
+        ("float", ["1.5e+300", "-2"], [1.5e300, -2]),
+        ("boolean", ["Y", "0"], [True, False]),
+    ],
+)
+def test_declaring_a_type_converts_a_text_column(harness, declared, stored, expected):
+    harness.send(part(*stored), types="text")
+    assert harness.send(part("", start=9), columns={"v": declared}).status is LOADED
+    found = harness.rows("id, v::VARCHAR" if declared == "timestamp_tz" else "id, v")
+    read = datetime.fromisoformat if declared == "timestamp_tz" else lambda value: value
+    assert [value if value is None else read(value) for _, value in found] == [*expected, None]
+
+
+@pytest.mark.parametrize(
+    ("declared", "stored", "why"),
+    [
+        ("date DD/MM/YY", ["01/03/30", "30/02/30", "soon"], "in 2 rows"),
+        ("date", ["01/03/2030"], "--date-order"),
+        ("date", ["2030-03-01 00:00:01"], "in 1 row"),
+        ("timestamp", ["2030-03-01 24:00:00"], "in 1 row"),
+        ("timestamp", ["2030-03-01 01:00:00Z"], "in 1 row"),
+        ("number(9,2)", ["1,250"], "--decimal-mark"),
+        ("number(9,2)", ["1.239"], "in 1 row"),
+        ("number(3,2)", ["10"], "in 1 row"),
+        ("float", ["9007199254740993"], "in 1 row"),
+        ("variant", ["{"], "in 1 row"),
+    ],
+)
+def test_a_declaration_that_stored_text_does_not_fit_changes_nothing_and_says_why(harness, declared, stored, why):
+    harness.send(part(*stored), types="text")
+    outcome = harness.send(part("", start=9), columns={"v": declared})
+    assert (outcome.status, why in outcome.message, values(harness)) == (WAITING, True, stored)
+
+
+def test_a_conversion_that_a_stream_forbids_waits_with_sql_that_works(stand_in):
+    stand_in.fill(part("01/03/2030"))
+    stand_in.run("CREATE STREAM changes ON TABLE {t}")
+    file = stand_in.stage(part("28/02/2030", start=2))
+    [waiting] = stand_in.load(file)
+    for step in waiting.fix.partition("had: ")[2].split(";")[:-1]:
+        stand_in.run(step.strip())
+    assert (stand_in.statuses(file), values(stand_in)) == ([LOADED], [MARCH_1, FEBRUARY_28])
+
+
+@pytest.mark.parametrize(
+    ("stored", "expected"),
+    [(["01/03/2030"], [MARCH_1, FEBRUARY_28]), (["01/03/2030", "1/3/2030"], ["01/03/2030", "1/3/2030", "28/02/2030"])],
+)
+def test_a_merge_key_is_converted_only_if_its_values_stay_apart(harness, stored, expected):
+    harness.use(mode="merge", key="v")
+    harness.fill(part(*stored))
+    harness.settle(harness.stage(part("01/03/2030") + '9,"28/02/2030"\n'))
+    assert values(harness) == expected
+
+
+@pytest.mark.parametrize("batched", [False, True])
+@pytest.mark.parametrize("keys", [("1.1", "1.10"), ("1", "1.0"), ("1000", "1,000"), ("1,000", "1000.0"), ("7", "007")])
+def test_merge_keys_that_differ_as_sent_stay_apart(harness, keys, batched):
+    harness.use(mode="merge", key="v")
+    texts = [part(key, start=n) for n, key in enumerate(keys)]
+    if batched:
+        harness.settle(*(harness.stage(text, delivery="monday") for text in texts))
+    else:
+        harness.fill(*texts)
+    assert values(harness) == list(keys)
+
+
+@pytest.mark.parametrize("batched", [False, True])
+def test_whole_numbers_that_lost_their_marks_do_not_become_text(harness, batched):
+    harness.fill(part("7"))
+    marked, code = part("1,000,000", start=2), part("007", start=3)
+    with pytest.raises(Refused, match="starts with a zero"):
+        harness.settle(harness.stage(marked), harness.stage(code)) if batched else harness.fill(marked, code)
+    assert values(harness) == [7, 1_000_000]
+
+
+def test_decimals_that_are_declared_text_gain_no_zeros_and_a_notice_warns(harness):
+    harness.fill(part("1.5", "20", "0.25"))
+    [notice] = harness.send(part("x", start=4), columns={"v": "text"}).notices
+    assert (values(harness), "as they were sent" in notice) == (["1.5", "20", "0.25", "x"], True)
+
+
+def test_a_float_of_32_bits_takes_only_what_it_keeps(harness):
+    if harness.on_snowflake:
+        pytest.skip("Every float in Snowflake has 64 bits.")
+    harness.fill("id\n0\n")
+    harness.run("CREATE OR REPLACE TABLE {t} (id INT, v REAL)")
+    harness.fill(part("0.1", "16777216"), parquet("SELECT 3 AS id, 0.3::FLOAT AS v"))
+    for data in (part("16777217"), part("1e+39"), parquet("SELECT 4 AS id, 0.123456789::DOUBLE AS v")):
+        with pytest.raises(Refused, match="rounded"):
+            harness.stage(data)
+    assert harness.rows("id, v::VARCHAR") == [(1, "0.1"), (2, "16777216.0"), (3, "0.3")]
+
+
+def test_a_feed_that_starts_early_in_a_month_gets_dates(tmp_path):
+    world = World(tmp_path, "feeds: {sales: {path: 'in/*.csv'}}")
+    for day in (11, 12, 13, 1):
+        world.upload(f"in/{day}.csv", part(f"{day}/03/2030", start=day))
+        world.run(minutes=5)
+    assert world.rows("sales", "v") == [date(2030, 3, day) for day in (1, 11, 12, 13)]
