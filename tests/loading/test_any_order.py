@@ -53,12 +53,12 @@ def amounts(random, files, separator):
     grouped = random.random() < 0.6
 
     def cell(places):
-        value = Decimal(random.randint(-99, random.choice((999, 99_999, 9_999_999)))).scaleb(-places)
+        value = Decimal(random.randint(-99, random.choice((999, 99_999, 99_999, 9_999_999)))).scaleb(-places)
         text = format(value, ",f" if grouped else "f")
         return text if point else text.translate(str.maketrans(".,", ",.")), value
 
     # Without a semicolon or another value to show otherwise, snowdock documents that it reads 1.250 as 1.25.
-    choices = (0, 0, 1, 2, 3, 7) if point or separator == ";" or not grouped else (1, 2, 3, 7)
+    choices = (0, 0, 0, 1, 2, 3, 3, 7) if point or separator == ";" or not grouped else (1, 2, 3, 7)
     places = [random.choice(choices) for _ in range(files)]
     cells = [[cell(n) for _ in range(random.randint(1, 3))] for n in places]
     return Sent(cells, 7 in places or ((point or separator == ";") and bool({1, 2} & set(places))))
@@ -92,7 +92,7 @@ def scientific(random, files):
 
 
 def generate(random):
-    count, separator = random.randint(2, 3), random.choice(",,;|")
+    count, separator = random.randint(2, 4), random.choice(",,;;|")
     makers = [dates, dates, codes, scientific, *[lambda *args: amounts(*args, separator)] * 3]
     sent = random.choice(makers + ([choices] if separator == "," else []))(random, count)
     for file in sent.files:

@@ -2,11 +2,14 @@
 
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
+from functools import partial
 
+import duckdb
 import pytest
 from tests.reading.support import parquet
 from tests.world.world import World
 
+import snowdock
 from snowdock.columns import Kind
 from snowdock.errors import Refused
 from snowdock.loading.model import FileStatus
@@ -109,6 +112,42 @@ def test_a_delivery_whose_parts_disagree_converts_nothing(harness):
     harness.fill(part("01/03/2030"))
     harness.load(*(harness.stage(part(cell), delivery="monday") for cell in ("28/02/2030", "02/27/2030")))
     assert values(harness) == ["01/03/2030"]
+
+
+def test_parts_with_other_doubts_than_the_table_has_are_not_read_for_ever(harness):
+    harness.fill("id;v\n1;1.250\n")
+    harness.settle(harness.stage("id;v\n2;1,250\n"), harness.stage("id;v\n3;0.5\n"))
+    assert values(harness) == [Decimal("1.25"), 1250, Decimal("0.5")]
+
+
+@pytest.mark.parametrize("commits", [False, True])
+@pytest.mark.parametrize(
+    ("first", "second", "expected"),
+    [("01/03/2030", "28/02/2030", [MARCH_1, FEBRUARY_28]), ('=""007""', '=""08""', ["007", "08"])],
+)
+def test_a_reader_that_has_not_heard_of_the_first_load_gives_the_same_table(harness, first, second, expected, commits):
+    file = harness.stage(part(first))
+    if not commits:
+        unstage(harness.warehouse, [file[1]])
+    harness.load(file)
+    harness.learned_hints = {}
+    if not commits:
+        harness.settle(harness.read(file[0]))
+    harness.settle(harness.stage(part(second, start=2)))
+    assert values(harness) == expected
+
+
+@pytest.mark.parametrize("mode", [None, "replace"])
+@pytest.mark.parametrize("options", [{"date_order": "dmy"}, {"columns": {"v": "date DD/MM/YYYY"}}])
+def test_loading_the_same_file_with_the_option_converts_its_column(tmp_path, options, mode):
+    (path := tmp_path / "a.csv").write_text(part("01/03/2030"))
+    load = partial(snowdock.load, path, db=tmp_path / "db.duckdb", table="t", mode=mode)
+    assert "--date-order" in load()[0].notices[0]
+    [result] = load(**options)
+    assert (result.status, "converted" in result.notices[0]) == ("unchanged", True)
+    assert not load(**options)[0].notices
+    with duckdb.connect(tmp_path / "db.duckdb") as db:
+        assert db.execute("SELECT v FROM t").fetchall() == [(MARCH_1,)]
 
 
 def test_a_conversion_binds_the_column_even_if_its_load_never_commits(harness):

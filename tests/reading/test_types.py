@@ -96,6 +96,8 @@ def test_a_late_value_decides_in_a_large_file():
 def test_a_point_before_three_digits_is_ambiguous_only_where_commas_may_be_decimal():
     assert table("a,b\nx,1.250\n").types[1] == "number"
     assert table("a;b\n2.5;1.250\n").types[1] == "number"
+    assert table("a|b\nx|1.250\ny|980\n").types[1] == "text"
+    assert table("a|b\nx|1.255\ny|980\n").types[1] == "number"
     doubtful = table("a;b\n2,5;1.250\n")
     assert doubtful.rows == [("2.5", "1.250")]
     assert (doubtful.types[1], "--decimal-mark" in doubtful.reading.notices[0]) == ("text", True)

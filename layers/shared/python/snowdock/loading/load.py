@@ -25,8 +25,8 @@ from snowdock.loading.schema_apply import apply_schema, change_notices
 from snowdock.loading.schema_plan import plan_schema
 from snowdock.loading.table import StoredColumn
 from snowdock.loading.table_state import TableState, read_head
-from snowdock.loading.text_columns import check_text_columns
-from snowdock.loading.text_conversion import convert_text_columns
+from snowdock.loading.text_columns import check_text_columns, converted_digits
+from snowdock.loading.text_conversion import convert_text_columns, is_set_by_user
 from snowdock.loading.warehouse import BadData, Overtaken, PartMissing, Warehouse
 from snowdock.loading.writing import RowWriter
 from snowdock.reading.types.text_state import TEXT_READ_AS
@@ -125,7 +125,8 @@ class _Load:
         if refused := {load_id: outcome for load_id, outcome in rejected.items() if outcome.status.is_final}:
             return refused  # before its siblings can have stored text converted by a notation that is in dispute
         passed = [file for file in loads if file[0].load_id not in rejected]
-        converted = convert_text_columns(self.warehouse, self.table, passed, self.rules, self.lock)
+        converting = passed if loads else self._unchanged_with_new_types(decision)
+        converted = convert_text_columns(self.warehouse, self.table, converting, self.rules, self.lock)
         if converted.table != self.table:
             # Any file may have been staged as text, or in another notation than the stored text has shown.
             self.table, self.planned = converted.table, set()
@@ -143,6 +144,15 @@ class _Load:
             self.hints_for_next_read = checked.for_next_read | self.hints_for_next_read | converted.for_next_read
         return rejected
 
+    def _unchanged_with_new_types(self, decision: Decision) -> list[StagedFile]:
+        return [
+            (source, staged)
+            for source, staged in self.files
+            if source.load_id not in self.settled
+            and decision.outcomes[source.load_id].status is FileStatus.UNCHANGED
+            and is_set_by_user(staged, self.head.state.learned_hints)
+        ]
+
     def _write(self, decision: Decision, *, commit: bool) -> BatchResult:
         outcomes, ended_at = decision.outcomes | self.final, self.now()
         new = [file for file in decision.loads if file[0].load_id not in self.final]
@@ -152,7 +162,11 @@ class _Load:
         if not (unaudited := [source for source in self.sources if self._needs_audit_row(source, outcomes)]):
             return result
         unchanged = [source for source in unaudited if outcomes[source.load_id].status is FileStatus.UNCHANGED]
-        _add_notices(outcomes, [*self._change_notices(new), *missing.items()], column_changes=True)
+        _add_notices(
+            outcomes,
+            [*self._change_notices(new or self._unchanged_with_new_types(decision)), *missing.items()],
+            column_changes=True,
+        )
         lost = lost_rows_notices(self.warehouse, self.table, self.head.state, unchanged, self.rules)
         _add_notices(outcomes, lost.items())
 
@@ -173,24 +187,33 @@ class _Load:
         """Holds each file to what the table and the other files have shown, which its reader may not have known."""
         learned, loads = {**self.table.converted_notations, **self.head.state.learned_hints}, decision.loads
         removed = None if self.rules.mode == "replace" else overwritten_files(decision, self.rules)
-        notations, text = check_notations(learned, loads, removed), check_text_columns(self.table, learned, loads)
+        notations, text = (
+            check_notations(learned, loads, removed),
+            check_text_columns(self.table, self.head.state, loads),
+        )
         unchecked, promised = check_promises(learned, loads)
         return NotationCheck(
             {key: value for key, value in notations.hints.items() if not key.startswith(TEXT_READ_AS)} | text.hints,
             unchecked | text.rejected | notations.rejected,
-            promised | text.hints | notations.for_next_read,
+            promised | text.for_next_read | notations.for_next_read,
         )
 
     def _state_after(self, state: TableState, decision: Decision) -> TableState:
         state = replace(state, newest=decision.newest)
-        if not decision.loads:
-            return state
         replaces, sources = self.rules.mode == "replace", [source for source, _ in decision.loads]
-        if not all(source.withdraws for source in sources):  # which would leave a change of columns unannounced
-            state = replace(state, columns={column.name: str(column.type) for column in self.table.data_columns})
+        # Only some files announce a change of columns, so the others must leave it to be announced.
+        if not all(source.withdraws for source in sources) or (
+            not sources and self._unchanged_with_new_types(decision)
+        ):
+            hints = self._check_hints(decision).hints | converted_digits(self.table, state)
+            columns = {column.name: str(column.type) for column in self.table.data_columns}
+            state = replace(state, columns=columns, learned_hints=hints)
+        elif sources:
+            state = replace(state, learned_hints=self._check_hints(decision).hints)
+        if not sources:
+            return state
         return replace(
             state,
-            learned_hints=self._check_hints(decision).hints,
             replaced_in=self.load_number if replaces else state.replaced_in,
             replaced_with=file_set_digest(sources) if replaces else "",
             feed=sources[-1].feed,

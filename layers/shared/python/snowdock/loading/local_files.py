@@ -29,6 +29,7 @@ from snowdock.loading.staging import put_part, unstage
 from snowdock.loading.table import Table
 from snowdock.loading.table_schema import describe_schema
 from snowdock.loading.table_state import AuditHead, read_head
+from snowdock.loading.text_conversion import may_be_converted
 from snowdock.loading.warehouse import Warehouse
 from snowdock.reading.options import ReadOptions
 from snowdock.reading.result import ReadResult
@@ -117,7 +118,8 @@ class LocalLoad:
         sources = [file.unhashed for file in files if not file.unhashed.force and self.rules.mode != "replace"]
         versions = VersionReader.of_table(self.warehouse, table, head.state, sources).of_names()
         latest = {version.file: version for version in sorted(versions, key=lambda version: version.order)}
-        for file in files:
+        # One is read all the same if the options may give a text column a type, which only the reader can tell.
+        for file in files[:-1] if may_be_converted(table, head.state.learned_hints, self.options) else files:
             last = latest.get(file.unhashed.file)
             if last and not last.is_duplicate and last.sha256 == file.source.sha256:
                 file.mark_decided(with_identity(UNCHANGED, Identity(last.identity.unpacked_sha256)))

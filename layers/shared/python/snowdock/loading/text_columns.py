@@ -13,8 +13,17 @@ from snowdock.columns import Column, Kind, LearnedHints
 from snowdock.loading.model import Outcome, StagedFile
 from snowdock.loading.schema_plan import READ_AGAIN
 from snowdock.loading.table import Table
+from snowdock.loading.table_state import TableState
 from snowdock.reading import hint_keys
-from snowdock.reading.types.text_state import TextReport, combined, stand_ins, text_reports
+from snowdock.reading.types.text_state import (
+    FINAL,
+    NULL_WORD,
+    UNKNOWN_WRAPPED,
+    TextReport,
+    combined,
+    stand_ins,
+    text_reports,
+)
 
 
 @dataclass(frozen=True)
@@ -22,39 +31,51 @@ class TextCheck:
     hints: dict[str, str]
     """The hints about text and digits that these files add to, as they are once all of them have loaded."""
     rejected: dict[str, Outcome]
+    for_next_read: dict[str, str]
 
 
-def check_text_columns(table: Table, learned: LearnedHints, files: Sequence[StagedFile]) -> TextCheck:
+def check_text_columns(table: Table, state: TableState, files: Sequence[StagedFile]) -> TextCheck:
     if table.user_made:
-        return TextCheck({}, {})
+        return TextCheck({}, {}, {})
     files = [(source, staged) for source, staged in files if staged.parts]
     reports = {source.load_id: text_reports(staged.learned_hints) for source, staged in files}
     kinds = {column.name: column.type.kind for column in table.data_columns}
-    hints: dict[str, str] = {}
+    known, hints = dict(state.learned_hints), dict[str, str]()
     for source, staged in files:
-        for name, report in reports[source.load_id].items():
-            key = hint_keys.text_state(name)
-            if report.state:
-                hints[key] = combined(hints.get(key, learned.get(key, "")), report.state)
         for column in staged.columns:
-            if (key := hint_keys.digits(column.name)) in staged.learned_hints:
-                was_other = hints.get(key, learned.get(key)) == "other"
-                hints[key] = "other" if was_other else staged.learned_hints[key]
-    known = {**learned, **hints}
+            key, report = hint_keys.text_state(column.name), reports[source.load_id].get(column.name)
+            if report and report.state and not report.is_unknown:
+                known[key] = hints[key] = combined(known.get(key, ""), report.state)
+            elif column.type.kind is Kind.TEXT and not report and stand_ins(known.get(key, "")):
+                known[key] = hints[key] = FINAL  # its text did not come through this reader
+            if digits := staged.learned_hints.get(key := hint_keys.digits(column.name)):
+                known[key] = hints[key] = "other" if known.get(key) == "other" else digits
+    # A load that made a column text and then never committed has left it empty, and said nothing of it.
+    unused = (name for name in kinds if not state.columns or state.columns.get(name) == Kind.UNTYPED)
+    empty = {hint_keys.text_state(name): NULL_WORD for name in unused if kinds[name] is Kind.TEXT}
+    known = empty | known
     rejected = {
         source.load_id: READ_AGAIN
         for source, staged in files
         if any(_is_stale(c, kinds.get(c.name), reports[source.load_id].get(c.name), known) for c in staged.columns)
     }
-    return TextCheck(hints, rejected)
+    return TextCheck(hints, rejected, {key: known[key] for key in (*empty, *hints)})
+
+
+def converted_digits(table: Table, state: TableState) -> dict[str, str]:
+    """The hints for whole numbers that were text at the last commit: they may have had marks or leading zeros."""
+    numbers = (c.name for c in table.data_columns if c.type.kind is Kind.NUMBER and not c.type.scale)
+    return {hint_keys.digits(name): "other" for name in numbers if state.columns.get(name) == Kind.TEXT}
 
 
 def _is_stale(column: Column, stored: Kind | None, report: TextReport | None, known: LearnedHints) -> bool:
-    if column.declared:
+    """Whether the reader lacked something that could have changed the column's type or values."""
+    if column.declared or report is None:
         return False
     if stored is Kind.NUMBER:
         return column.type.kind is Kind.TEXT and known.get(hint_keys.digits(column.name)) == "other"
-    state = known.get(hint_keys.text_state(column.name), "") if stored is Kind.TEXT else ""
-    if report is None:
-        return column.type.kind is Kind.TEXT and bool(stand_ins(state))
-    return stored is Kind.TEXT and not report.state and report.given != state
+    if stored is not Kind.TEXT or not (state := known.get(hint_keys.text_state(column.name), "")):
+        return False
+    if report.is_unknown:
+        return state != FINAL or report.state == UNKNOWN_WRAPPED
+    return not report.state and combined(report.given, state) != report.given

@@ -11,8 +11,8 @@ from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import NamedTuple
 
-from snowdock.columns import MAX_DIGITS, Column, ColumnType, Kind
-from snowdock.loading.model import Outcome, StagedFile
+from snowdock.columns import MAX_DIGITS, Column, ColumnType, Kind, LearnedHints
+from snowdock.loading.model import Outcome, Staged, StagedFile
 from snowdock.loading.rules import LoadRules
 from snowdock.loading.schema_apply import holding_unchanged, waiting_outcome
 from snowdock.loading.schema_plan import READ_AGAIN, widened
@@ -20,9 +20,9 @@ from snowdock.loading.table import StoredColumn, Table, converted_comment
 from snowdock.loading.warehouse import ChangeBlocked, TableLock, Warehouse
 from snowdock.reading import hint_keys
 from snowdock.reading.names import find_column
-from snowdock.reading.options import option
-from snowdock.reading.types.notation import option_for
-from snowdock.reading.types.text_state import UNFIT, TextReport, text_reports
+from snowdock.reading.options import ReadOptions, option
+from snowdock.reading.types.notation import option_for, reported_notations
+from snowdock.reading.types.text_state import FINAL, UNFIT, TextReport, text_reports
 from snowdock.words import counted
 
 MAX_SHAPES = 600
@@ -82,6 +82,33 @@ def convert_text_columns(
                 )
             return result
     return Conversions(table.with_columns(columns))
+
+
+def is_set_by_user(staged: Staged, learned: LearnedHints) -> bool:
+    """Whether the file calls for conversions, and only for such as an option or a declaration settles.
+
+    Those are made even for a file that is loaded already, since loading it again is how a user would ask for them.
+    """
+    notations, declared = reported_notations(staged.learned_hints), {c.name for c in staged.columns if c.declared}
+    wanted = {name: report for name, report in text_reports(staged.learned_hints).items() if not report.state}
+    return bool(wanted) and all(
+        name in declared
+        or (
+            name in notations
+            and notations[name].basis == "option"
+            and report.given == learned.get(hint_keys.text_state(name), "")
+        )
+        for name, report in wanted.items()
+    )
+
+
+def may_be_converted(table: Table, learned: LearnedHints, options: ReadOptions) -> bool:
+    """Whether these options could give one of the table's text columns a type."""
+    text = [] if table.user_made else [c.name for c in table.data_columns if c.type.kind is Kind.TEXT]
+    if any(find_column(name, text) and d.type.kind is not Kind.TEXT for name, d in options.declared.items()):
+        return True
+    has_setting = options.date_order or options.decimal_mark
+    return bool(has_setting) and any(learned.get(hint_keys.text_state(name)) != FINAL for name in text)
 
 
 def _lower(sentence: str) -> str:

@@ -87,9 +87,6 @@ def _plan_text(values: Sequence[str], hints: ColumnHints) -> CastPlan:
     if all(len(value) < 50 and _WITH_UNIT.fullmatch(value) for value in values):
         why = "a number would lose its currency or percent sign"
         return CastPlan(TEXT, why=why, example=values[0], notice=f"is text because {why}")
-    if hints.unwraps and any(map(wrapped.is_wrapped, values)):
-        why = 'only some of its values are wrapped as ="..."'
-        return CastPlan(TEXT, why=why, notice=f"is loaded as written, because {why}")
     untyped = list(islice((value for value in values if not _is_typed(value, hints)), len(values) // 2 + 1))
     if not untyped:
         return CastPlan(TEXT, why="its values are of several kinds")

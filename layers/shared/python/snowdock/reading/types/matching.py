@@ -111,7 +111,7 @@ def _apply_declarations(columns: dict[str, OutputColumn], context: ReadContext) 
                 hints,
                 type=_within(declared.type, hints.type) if hints.type and hints.type_is_fixed else declared.type,
                 type_is_fixed=True,
-                declared=True,
+                declared=not (hints.type_is_fixed and column.text_is_chosen),
                 date_format=declared.date_format,
             )
         elif columns and not find_column(given_name, (column.name for column in context.table_schema.columns)):

@@ -63,7 +63,7 @@ def plan_numbers(values: Sequence[str], hints: ColumnHints) -> CastPlan | None:
     if not (mark and (shown[mark] or hints.decimal_mark.vouches_for(mark, hints.separators))):
         if not doubtful:
             return _plan(list(parsed[mark or "."].values()), mark or ".", hints)
-        if "," in "".join(doubtful) or not may_take_point(hints):
+        if "," in "".join(doubtful) or not may_take_point(hints) or _may_be_thousands(list(parsed["."]), hints):
             others = [number for value, number in parsed["."].items() if value not in doubtful]
             narrower = lists.still_in_doubt(values, hints) if evidence is None else None
             return _plan_open(doubtful, others, narrower, hints)
@@ -85,6 +85,13 @@ def may_take_point(hints: ColumnHints) -> bool:
     table = hints.decimal_mark
     has_doubts = table.value == "," or table.separators == "" or _AMBIGUOUS_POINT in hints.stand_ins
     return not (has_doubts or hints.point_is_ambiguous)
+
+
+def _may_be_thousands(values: list[str], hints: ColumnHints) -> bool:
+    """`1.250` beside `980` is how thousands are written. Decimals would be 1.25 and 980, or 1.250 and 980.000."""
+    wholes = [value.lstrip("-") for value in values if "." not in value]
+    mixed = wholes and max(map(len, wholes)) <= 3 and any("." in value and value.endswith("0") for value in values)
+    return bool(mixed) and "," not in hints.separators and not (hints.decimal_mark.value or hints.type_is_fixed)
 
 
 def _plan_open(doubtful: list[str], whole_numbers: list[Number], pattern: str | None, hints: ColumnHints) -> CastPlan:

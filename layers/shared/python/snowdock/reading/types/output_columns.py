@@ -13,7 +13,8 @@ from snowdock.reading.options import option
 from snowdock.reading.types.cast_plan import PADDING, TEXT, CastPlan, ColumnHints
 from snowdock.reading.types.infer import propose_plan
 from snowdock.reading.types.numbers import may_take_point
-from snowdock.reading.types.text_state import FINAL, NULL_WORD, UNFIT, TextReport, stand_ins
+from snowdock.reading.types.text_state import FINAL, NULL_WORD, UNFIT, UNKNOWN, UNKNOWN_WRAPPED, TextReport, stand_ins
+from snowdock.reading.types.wrapped import is_wrapped
 
 
 @dataclass
@@ -59,7 +60,7 @@ class OutputColumn:
         if report := self._text_report():
             learned |= report.as_hints(self.name)
         if plan.type.kind is Kind.NUMBER and not plan.type.scale:
-            if plan.rewrites_digits or (self.stored_text and self.hints.declared):
+            if plan.rewrites_digits:
                 learned[hint_keys.digits(self.name)] = "other"
             elif self.hints.is_key and self.hints.type is None:
                 learned[hint_keys.digits(self.name)] = "plain"
@@ -70,8 +71,10 @@ class OutputColumn:
         if plan.type.kind is Kind.UNTYPED or (hints.type_is_fixed and not hints.declared):
             return None
         if plan.type.kind is Kind.TEXT:
-            if stored and (stored.given == FINAL or not (stored.given or (self.text_is_chosen and hints.unwraps))):
+            if stored and stored.given == FINAL:
                 return None
+            if stored and not hints.unwraps:
+                return TextReport(state=UNKNOWN_WRAPPED if self._has_wrapped else UNKNOWN)
             return TextReport(stored.given if stored else "", " ".join(plan.stand_ins) or FINAL)
         if not stored:
             return None
@@ -84,6 +87,8 @@ class OutputColumn:
     def notices(self) -> list[str]:
         # A column that is text already has had its notice.
         notices = [self.plan.notice] if self.plan.notice and not self.stored_text else []
+        if self.plan.type.kind is Kind.TEXT and self.hints.unwraps and not self.plan.unwraps and self._has_wrapped:
+            notices = ['is loaded as written, because only some of its values are wrapped as ="..."']
         if self.lost_null_words and self.plan.type.kind is Kind.TEXT:
             notices.append(
                 "turns out to be text, but earlier files had only words such as NULL or n/a in it, which were loaded "
@@ -95,6 +100,11 @@ class OutputColumn:
                 f"correct those rows and declare its type with {option('columns')}"
             )
         return [f'The column "{self.name}" {notice}.' for notice in notices]
+
+    @property
+    def _has_wrapped(self) -> bool:
+        delimited = any(grid.fields[index].value_kind is ValueKind.UNKNOWN for grid, index in self.indexes.items())
+        return delimited and any(map(is_wrapped, self.samples))
 
     def choose_plan(self) -> None:
         fields = [grid.fields[index] for grid, index in self.indexes.items()]

@@ -15,6 +15,8 @@ FINAL = "final"
 """STORED FORMAT. The user chose text, or some value is text."""
 UNFIT = "unfit"
 """Given only to a file that is read again, because the stored values did not fit the type that it brought."""
+UNKNOWN, UNKNOWN_WRAPPED = "unknown", "unknown-wrapped"
+"""A file reports one of these if it was given no state. The second has values such as `="007"`, kept as written."""
 NULL_WORD = "NA"
 """The stand-in for words that mean null."""
 TEXT_READ_AS = "text-read-as:"
@@ -35,6 +37,10 @@ class TextReport:
     """Nothing suggests decimal commas, so without a notation a stored `1.250` is 1.25."""
     date_format: str | None = None
     null_values: tuple[str, ...] = ()
+
+    @property
+    def is_unknown(self) -> bool:
+        return self.state in (UNKNOWN, UNKNOWN_WRAPPED)
 
     def as_hints(self, column: str) -> dict[str, str]:
         return {TEXT_READ_AS + column: json.dumps(astuple(self))}
