@@ -33,11 +33,6 @@ def is_irregular_row(error: Exception) -> bool:
     return _IRREGULAR_ROW in _start(error)
 
 
-def is_disk_full(error: Exception) -> bool:
-    """DuckDB gives no errno, only the operating system's wording."""
-    return "No space left" in str(error)
-
-
 def _start(error: Exception) -> str:
     """The rest of a message may quote the file's own text, which must not be mistaken for a code."""
     return str(error)[:80]

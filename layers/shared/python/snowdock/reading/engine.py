@@ -12,12 +12,24 @@ from pathlib import Path
 
 import duckdb
 
+from snowdock.disk import reporting_full_disk
+from snowdock.errors import SetupFault
+
 Connection = duckdb.DuckDBPyConnection
 
 
-def connect() -> Connection:
+@contextmanager
+def connect() -> Iterator[Connection]:
     """A connection for one thread. All share one database: starting one takes longer than reading a small file."""
-    return _database(os.getpid()).cursor()
+    with reporting_full_disk(), _database(os.getpid()).cursor() as connection:
+        try:
+            yield connection
+        except duckdb.OutOfMemoryException as error:
+            # DuckDB raises this too when what it spills has filled the disk.
+            raise SetupFault(
+                "The memory is full, or the disk that takes what does not fit in it. Free some of either, then try "
+                "again. Temporary files go to the folder that TMPDIR names."
+            ) from error
 
 
 @functools.cache

@@ -8,6 +8,8 @@ from collections.abc import Mapping
 
 ENCODING = "encoding"
 """The most recent encoding that was not Unicode, such as `cp1250`."""
+LEADING_ZEROS = "zeros"
+"""The value is `yes`: the table's workbooks have been read with the leading zeros that their formats show."""
 TRAILER_EXTRA_LINES = "trailer"
 """How many lines the sender's trailer counts besides the data rows: `0`, `1` or `2`. Empty if there is no count."""
 TRAILER_SUM_PREFIX = "trailer-sum:"

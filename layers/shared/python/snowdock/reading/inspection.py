@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from snowdock.disk import is_disk_full, reporting_full_disk
 from snowdock.errors import UsageError
 from snowdock.reading import engine
 from snowdock.reading.options import ReadOptions
@@ -49,6 +50,7 @@ class Inspection:
         }
 
 
+@reporting_full_disk()
 def inspect(
     path: Path | str, *, parquet: Path | str | None = None, name: str | None = None, **options: Any
 ) -> Inspection:
@@ -68,6 +70,8 @@ def inspect(
             Path(parquet).mkdir(parents=True, exist_ok=True)
         scratch = tempfile.TemporaryDirectory(dir=parquet)
     except OSError as error:
+        if is_disk_full(error):
+            raise
         raise UsageError(f"cannot write to {parquet}: {error.strerror}. Choose another folder.") from error
     with scratch as folder:
         reading = read(path, Path(folder), settings, name=name)

@@ -25,7 +25,11 @@ from snowdock.reading import limits
 from snowdock.reading.context import ReadContext
 from snowdock.reading.engine import printable
 from snowdock.reading.formats.registry import Format, format_with_magic, format_with_zip_entries
-from snowdock.reading.formats.unsupported import refuse_unsupported_binary, refuse_unsupported_zip
+from snowdock.reading.formats.unsupported import (
+    refuse_other_documents,
+    refuse_unreadable_zip_entry,
+    refuse_unsupported_binary,
+)
 from snowdock.reading.limits import MB
 from snowdock.reading.options import option
 
@@ -111,8 +115,9 @@ def naming_member(member: str) -> Iterator[None]:
 def is_corruption(error: BaseException) -> bool:
     """Whether an error from an archive library means that the file is corrupt, and not that our disk failed."""
     if isinstance(error, OSError):
-        return error.errno not in (errno.EIO, errno.ENOSPC, errno.EDQUOT)
-    return isinstance(error, (*_CORRUPTION_ERRORS, RuntimeError))
+        # The libraries' own complaints have no errno. A seek to a damaged offset gives EINVAL.
+        return error.errno in (None, errno.EINVAL)
+    return isinstance(error, _CORRUPTION_ERRORS)
 
 
 def too_large(what: str, limit: int) -> Refused:
@@ -144,6 +149,9 @@ class _Unpacker:
                 cause = f"archives are nested beyond the limit of {len(containers)}"
                 raise Refused(cause, fix="Ask the sender to put the files in a single archive.")
             inner = sorted(self._extract_all(path, name, container), key=lambda entry: entry[0])
+        except NotImplementedError as error:
+            cause = f"the {container} file uses a feature that snowdock cannot read ({str(error)[:100]!r})"
+            raise Refused(cause, fix="Ask the sender for gzip, or for an ordinary zip file.") from error
         except Exception as error:
             if not is_corruption(error):
                 raise
@@ -161,9 +169,9 @@ class _Unpacker:
         if container == "zip":
             with zipfile.ZipFile(path) as archive:
                 for entry in archive.infolist():
-                    if self._wanted(entry.filename, is_file=not entry.filename.endswith("/")):
-                        if entry.flag_bits & 1:
-                            raise Refused("the zip file needs a password", fix="Ask the sender for it without one.")
+                    plain = entry.filename.replace("\\", "/")
+                    if self._wanted(plain, is_file=not plain.endswith("/")):
+                        refuse_unreadable_zip_entry(entry)
                         yield entry.filename, self._extract(archive.open(entry))
         elif container == "tar":
             with tarfile.open(path, "r:") as tar:
@@ -178,7 +186,7 @@ class _Unpacker:
             yield name, self._extract(_DECOMPRESSORS[container](path))
 
     def _wanted(self, name: str, *, is_file: bool) -> bool:
-        pattern = self.context.options.members or "*"
+        pattern = (self.context.options.members or "*").replace("\\", "/")
         chosen = any(fnmatch.fnmatchcase(n.lower(), pattern.lower()) for n in (name, PurePosixPath(name).name))
         wanted = is_file and chosen and not _SYSTEM_FILES.search(name)
         if wanted:
@@ -215,9 +223,13 @@ class _Unpacker:
 
     def _zip_based_format(self, path: Path) -> Format | None:
         """The format of a zip file that is one document, such as xlsx. None for an ordinary archive."""
+        from snowdock.reading.formats.office.package import OfficePackage  # only zip files need its XML parser
+
         with zipfile.ZipFile(path) as archive:
-            names = set(archive.namelist())
-            refuse_unsupported_zip(names)
+            names = OfficePackage(archive).telling_names()
+            refuse_other_documents(names)
             if format := format_with_zip_entries(names):
-                self._count_bytes(sum(entry.file_size for entry in archive.infolist()))
+                for entry in archive.infolist():
+                    refuse_unreadable_zip_entry(entry)
+                    self._count_bytes(entry.file_size)
         return format

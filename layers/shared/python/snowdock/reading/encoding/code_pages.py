@@ -14,7 +14,7 @@ _HANDICAPS = {
     for handicap, names in {
         0: "cp1252",
         4: "cp1250 cp1251 cp1253 cp1254 cp1255 cp1256 cp1257 cp874 cp932 cp949 gb18030 big5hkscs",
-        6: "iso8859-15 iso8859-2 cp850 cp437 cp852 cp866 koi8-r mac-roman euc_jis_2004 cp950 cp1258",
+        6: "iso8859-15 iso8859-2 cp850 cp437 cp852 cp866 koi8-r mac-roman euc_jis_2004 cp1258",
         8: "iso8859-5 iso8859-6 iso8859-7 iso8859-8 iso8859-13 koi8-u mac-cyrillic cp857 cp858 cp862 cp737 cp775",
         11: "iso8859-3 iso8859-4 iso8859-10 iso8859-14 iso8859-16 mac-greek mac-iceland mac-latin2 mac-turkish johab "
         "cp720 cp855 cp856 cp860 cp861 cp863 cp864 cp865 cp869 cp1006 cp1125 koi8-t kz1048 ptcp154 hp-roman8",
@@ -89,12 +89,11 @@ def _chardet_score(sample: bytes, encoding: str) -> float:
     """How typical the pairs of letters are of a language, from 0 to 1. chardet knows few pairs of capitals."""
     import chardet
 
-    name = {"cp950": "big5hkscs"}.get(encoding, encoding)
-    if name not in _HANDICAPS:
+    if encoding not in _HANDICAPS:
         return 0
     text = sample.decode(encoding, "replace")
-    data = text.lower().encode(name, "ignore")
-    guesses = chardet.detect_all(data, ignore_threshold=True, include_encodings=[name], no_match_encoding=name)
+    data = text.lower().encode(encoding, "ignore")
+    guesses = chardet.detect_all(data, ignore_threshold=True, include_encodings=[encoding], no_match_encoding=encoding)
     # It knows no pairs with symbols either, so those count neither for the text nor against it.
     symbols = [not char.isalpha() for char in text if not char.isascii()]
     return max(guesses[0]["confidence"], _USUAL_CHARDET_SCORE * sum(symbols) / max(1, len(symbols)))

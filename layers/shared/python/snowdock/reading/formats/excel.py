@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import fnmatch
+import io
 import re
+import struct
 import zipfile
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from itertools import islice
 from pathlib import Path
@@ -16,18 +20,24 @@ from python_calamine import (
     CalamineSheet,
     CalamineWorkbook,
     CellError,
-    PasswordError,
     SheetTypeEnum,
     SheetVisibleEnum,
 )
 
+from snowdock.columns import Kind
 from snowdock.errors import Refused
-from snowdock.reading import limits
+from snowdock.reading import hint_keys
 from snowdock.reading.context import ReadContext
 from snowdock.reading.encoding.decode import Utf8Text
 from snowdock.reading.formats.csv.dialect import CsvDialect
 from snowdock.reading.formats.csv.reader import CsvGrid
+from snowdock.reading.formats.office import biff, ods, xlsx
+from snowdock.reading.formats.office.compound_file import CompoundFile
+from snowdock.reading.formats.office.display import SheetDisplay, as_displayed, check_size
+from snowdock.reading.formats.office.package import OfficePackage
+from snowdock.reading.formats.unsupported import ASK_FOR_A_TABLE, needs_password, refuse_other_documents
 from snowdock.reading.grid import Grid, ValueKind, empty_file
+from snowdock.reading.names import find_column
 from snowdock.reading.options import option
 from snowdock.reading.types.cast_plan import is_null_word
 from snowdock.reading.unpack import is_corruption
@@ -41,23 +51,20 @@ _TO_PLACEHOLDERS, _FROM_PLACEHOLDERS = (
     str.maketrans({new: old for old, new in _PLACEHOLDERS.items()}),
 )
 _NOTES_SHEET_NAME = re.compile(r"notes?|read ?me|info(rmation)?|about|cover|instructions?|help|legend", re.IGNORECASE)
-_UNCALCULATED = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")
-_FILLED_CELL = re.compile(rb'c r="([A-Z]{1,3})(\d+)"[^>/]*>')
-# A sheet with no cell beyond Z599999 is within the limit, and need not be measured.
-_FAR_CELL = re.compile(rb'c r="(?![A-Z][1-5]?\d{1,5}")')
+_HEAD_ROWS = 200
 
 
 class SheetGrid(CsvGrid):
     has_row_text = False
 
-    def __init__(self, sheet: CalamineSheet, context: ReadContext) -> None:
+    def __init__(self, name: str, rows: Iterator[list[Any]], context: ReadContext) -> None:
         path = context.new_file()
-        typed, self._has_placeholders = _write_sheet(sheet, path, context)
+        typed, self._has_placeholders = _write_sheet(rows, path, context)
         super().__init__(
             Utf8Text(path, 0, "utf-8", ""), context, CsvDialect(_SEPARATOR, "", "", context.options.comment or "")
         )
         del self.decisions["separator"]
-        self.decisions["sheet"] = sheet.name
+        self.decisions["sheet"] = name
         for index, field in enumerate(self.fields):
             field.value_kind = ValueKind.TYPED if index in typed else ValueKind.STRINGS
             field.header = field.header.translate(_FROM_PLACEHOLDERS)
@@ -73,16 +80,82 @@ class SheetGrid(CsvGrid):
 
 
 def read_grids(path: Path, context: ReadContext) -> list[Grid]:
+    with _refusing_corruption(struct.error, LookupError):
+        path, displays = _examine(path, context)
+        # From memory, so that calamine calls no Python code, in which it would take Ctrl-C for a damaged file.
+        book = CalamineWorkbook.from_filelike(io.BytesIO(path.read_bytes()))
+    with book, _refusing_corruption():
+        return [
+            _read_sheet(sheet, displays.get(sheet.name, SheetDisplay()), context)
+            for sheet in _choose_sheets(book, context)
+        ]
+
+
+def _examine(path: Path, context: ReadContext) -> tuple[Path, dict[str, SheetDisplay]]:
+    """Refuses what calamine would misread. Returns the file to give it, and how each sheet is displayed."""
+    with path.open("rb") as file:
+        is_zip = file.read(2) == b"PK"
+    if is_zip:
+        with zipfile.ZipFile(path) as archive:
+            package = OfficePackage(archive)
+            if not package.usual_main:
+                return path, ods.examine(package)
+            displays = biff.examine_xlsb(package) if package.usual_main.endswith(".bin") else xlsx.examine(package)
+            return package.with_usual_names(path, context.new_file()), displays
+    container = CompoundFile(path.read_bytes())
+    if {"workbook", "book"} & container.streams.keys():
+        return path, biff.examine_xls(container)
+    refuse_other_documents(container.streams)
+    if "encryptioninfo" in container.streams:
+        raise needs_password("workbook, or other Office document,")
+    if "\x06dataspaces" in container.streams:
+        cause = "the Office document is encrypted by rights management"
+        raise Refused(cause, fix="Ask the sender for it without a sensitivity label that encrypts.")
+    raise Refused("the file is a binary document of some Windows program, not a workbook", fix=ASK_FOR_A_TABLE)
+
+
+def _read_sheet(sheet: CalamineSheet, display: SheetDisplay, context: ReadContext) -> Grid:
+    rows: Iterator[list[Any]] = sheet.iter_rows(preserve_errors=True)
+    if display.padded or display.merged:
+        # Both depend on the header, so the sheet's head is first read as it is, in a way that teaches nothing.
+        trial = replace(context, options=replace(context.options, skip_footer=0), notices=[], learned_hints={})
+        head = SheetGrid(sheet.name, islice(sheet.iter_rows(preserve_errors=True), _HEAD_ROWS), trial)
+        first_column = sheet.start[1] if sheet.start else 0
+        headers = {column: field.header for column, field in enumerate(head.fields, first_column)}
+        header_lines = head.decisions["header_lines"]
+        assert isinstance(header_lines, list)
+        display.merged = [span for span in display.merged if span[1] >= max(header_lines, default=0)]
+        _keep_number_columns(display, headers, context)
+        rows = as_displayed(rows, first_column, display, context.notices)
+    return SheetGrid(sheet.name, rows, context)
+
+
+def _keep_number_columns(display: SheetDisplay, headers: dict[int, str], context: ReadContext) -> None:
+    """Adds no zeros for a column that already holds such codes as numbers, where `00417` would not match `417`."""
+    if not display.padded:
+        return
+    table = context.table_schema
+    numbers = [column.name for column in table.columns if column.type.kind is Kind.NUMBER]
+    kept = {column: name for column in display.padded if (name := find_column(headers.get(column, ""), numbers))}
+    if not kept or hint_keys.LEADING_ZEROS in table.learned_hints:
+        context.learned_hints[hint_keys.LEADING_ZEROS] = "yes"
+        return
+    for column, name in kept.items():
+        del display.padded[column]
+        context.notices.append(
+            f'The workbook shows "{name}" with leading zeros, but the table holds it as a number, so it loads as one.'
+        )
+
+
+@contextmanager
+def _refusing_corruption(*signs: type[Exception]) -> Iterator[None]:
     try:
-        _check_xlsx(path)
-        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-            return [SheetGrid(sheet, context) for sheet in _choose_sheets(book, context)]
-    except PasswordError as error:
-        raise Refused("the workbook needs a password", fix="Ask the sender for it without one.") from error
+        yield
     except BaseException as error:
-        if not (is_corruption(error) or isinstance(error, CalamineError) or _is_rust_panic(error)):
+        damage = isinstance(error, (CalamineError, *signs)) or _is_rust_panic(error)
+        if not (damage or is_corruption(error)):
             raise
-        cause = f"the workbook is cut short or corrupt, or is another kind of document ({str(error)[:100]!r})"
+        cause = f"the workbook is cut short or corrupt ({str(error)[:100]!r})"
         raise Refused(cause, fix="Ask the sender for it again.") from error
 
 
@@ -94,7 +167,7 @@ def _is_rust_panic(error: BaseException) -> bool:
 def _choose_sheets(book: CalamineWorkbook, context: ReadContext) -> Iterator[CalamineSheet]:
     def load(name: str) -> CalamineSheet:
         sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-        _check_size(sheet.height * sheet.width)
+        check_size(sheet.height * sheet.width)
         return sheet
 
     worksheets = [meta for meta in book.sheets_metadata if meta.typ == SheetTypeEnum.WorkSheet]
@@ -145,52 +218,7 @@ def _is_notes(sheet: CalamineSheet) -> bool:
     return prose or bool(_NOTES_SHEET_NAME.fullmatch(sheet.name.strip()))
 
 
-def _check_size(cells: int) -> None:
-    if cells > limits.MAX_WORKBOOK_CELLS:
-        cause = f"a sheet spans more cells than the limit of {limits.MAX_WORKBOOK_CELLS:,}"
-        raise Refused(cause, fix="Clear any stray cell far from the table, or ask the sender for CSV.")
-
-
-def _check_xlsx(path: Path) -> None:
-    """Refuses a sheet so large that calamine would run out of memory, or with a formula that has no saved result.
-
-    calamine would silently read such a formula as an empty cell.
-    """
-    if not zipfile.is_zipfile(path):
-        return
-    with zipfile.ZipFile(path) as archive:
-        for name in fnmatch.filter(archive.namelist(), "xl/worksheets/*.xml"):
-            far = False
-            for block in _blocks(archive, name):
-                _check_calculated(block)
-                if far := bool(_FAR_CELL.search(block)):
-                    break
-            rows, letters = 0, b""
-            for block in _blocks(archive, name) if far else ():
-                _check_calculated(block)
-                if cells := _FILLED_CELL.findall(block):
-                    columns, numbers = zip(*cells, strict=True)
-                    rows = max(rows, *map(int, set(numbers)))
-                    letters = max(letters, *set(columns), key=lambda column: (len(column), column))
-                _check_size(rows * sum((letter - 64) * 26**n for n, letter in enumerate(reversed(letters))))
-
-
-def _blocks(archive: zipfile.ZipFile, name: str) -> Iterator[bytes]:
-    with archive.open(name) as sheet:
-        while block := sheet.read(4 * limits.MB):
-            yield block + sheet.readline(200)
-
-
-def _check_calculated(xml: bytes) -> None:
-    for formula in _UNCALCULATED.finditer(xml):
-        cell = xml[xml.rfind(b"<c ", 0, formula.start()) : formula.start()].partition(b">")[0]
-        if b't="str"' not in cell:
-            place = re.search(rb'r="[A-Z]+(\d+)"', cell)
-            fix = "Open the workbook in a spreadsheet program and save it, so that its formulas are calculated."
-            raise Refused("a cell has a formula with no saved result", fix=fix, line=int(place[1]) if place else None)
-
-
-def _write_sheet(sheet: CalamineSheet, path: Path, context: ReadContext) -> tuple[set[int], bool]:
+def _write_sheet(rows: Iterator[list[Any]], path: Path, context: ReadContext) -> tuple[set[int], bool]:
     """Returns the indexes of the columns that have cells other than text, and whether any placeholder was used."""
 
     def error(cell: CellError) -> str:
@@ -200,7 +228,6 @@ def _write_sheet(sheet: CalamineSheet, path: Path, context: ReadContext) -> tupl
     formatters = {**_FORMATTERS, CellError: error}
     typed: set[int] = set()
     has_placeholders = False
-    rows = sheet.iter_rows(preserve_errors=True)
     with path.open("w", encoding="utf-8", newline="") as file:
         while batch := list(islice(rows, 2000)):
             columns = []

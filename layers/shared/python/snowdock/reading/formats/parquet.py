@@ -11,10 +11,12 @@ from typing import Any
 import duckdb
 
 from snowdock.columns import MAX_DIGITS, ColumnType, Kind
+from snowdock.disk import is_disk_full
 from snowdock.errors import Refused
 from snowdock.reading import duckdb_errors, limits
 from snowdock.reading.context import ReadContext
 from snowdock.reading.engine import exact_path, identifier, single_threaded
+from snowdock.reading.formats.parquet_faults import explain_failure
 from snowdock.reading.grid import Grid, GridField, RowLocation, ValueKind, check_width
 from snowdock.reading.names import column_name
 from snowdock.reading.types.cast_plan import sql_type
@@ -37,6 +39,7 @@ _TYPES = {
     r'"?NULL"?': ColumnType(Kind.UNTYPED),
 }
 _MAX_ROW_GROUP_CELLS = 15_000_000  # one thread reads a row group, so larger ones are read single-threaded
+_NOT_THE_FILES_FAULT = (duckdb.OutOfMemoryException, duckdb.InterruptException)
 _NESTED = re.compile(r"(STRUCT|MAP|UNION|TUPLE)\(.*|.*\]|JSON|VARIANT", re.DOTALL)
 
 
@@ -49,7 +52,9 @@ class ParquetGrid(Grid):
         super().__init__(context)
         self._reader = f"read_parquet({exact_path(path)}, hive_partitioning = false)"
         self._columns: list[str] = []
+        self._path, self._has_read_schema = path, False
         described = self._run(f"DESCRIBE FROM {self._reader}")
+        self._has_read_schema = True
         check_width(len(described))
         ((rows, groups),) = self._run(f"SELECT num_rows, num_row_groups FROM parquet_file_metadata({exact_path(path)})")
         self._has_large_groups = rows * len(described) > groups * _MAX_ROW_GROUP_CELLS
@@ -105,10 +110,9 @@ class ParquetGrid(Grid):
         try:
             return self.context.db.execute(statement).fetchall()
         except (duckdb.Error, UnicodeError) as error:
-            if duckdb_errors.is_cast_failure(error) or duckdb_errors.is_disk_full(error):
+            if duckdb_errors.is_cast_failure(error) or is_disk_full(error) or isinstance(error, _NOT_THE_FILES_FAULT):
                 raise
-            cause = "the Parquet file is cut short, corrupt or encrypted"
-            raise Refused(cause, fix="Ask the sender for it again.") from error
+            raise explain_failure(self._path, error, has_read_schema=self._has_read_schema) from error
 
     def locate(self, positions: Sequence[int], rows: int) -> list[RowLocation]:
         return [(position + 1, "") for position in positions]

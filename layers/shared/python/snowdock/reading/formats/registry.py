@@ -24,7 +24,7 @@ class Format(NamedTuple):
     magic: bytes = b""
     """For a binary format: a regular expression that matches the start of a file, within its first 512 bytes."""
     zip_entries: tuple[str, ...] = ()
-    """For a binary format that is a zip file: entry names, any of which shows that a zip file has this format."""
+    """For a binary format that is a zip file: lower-case entry names, any of which shows that it has this format."""
     sniff: Callable[[bytes, str, ReadOptions], bool] | None = None
     """For a text format: recognises a file from its first 4 KB as UTF-8, its name and the options."""
     selected_by: str = ""
@@ -52,9 +52,9 @@ FORMATS = (
         "workbook",
         "excel",
         magic=rb"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1",
-        zip_entries=("xl/workbook.xml", "xl/workbook.bin", "META-INF/manifest.xml"),
+        zip_entries=("xl/workbook.xml", "xl/workbook.bin", "meta-inf/manifest.xml"),
     ),
-    Format("parquet", "parquet", magic=rb"PAR1[\0-\x08\x15-\x1f]"),
+    Format("parquet", "parquet", magic=rb"PAR1[\0-\x08\x15-\x1f]|PAR[1E]...\0|PARE\x15"),
     Format("text", "text"),
     Format("fixed-width", "fixed_width", selected_by="widths"),
 )

@@ -6,6 +6,8 @@ The registry's `magic` and `sniff` are tried first, so a format that is added th
 from __future__ import annotations
 
 import re
+import zipfile
+from collections.abc import Collection
 
 from snowdock.errors import Refused
 from snowdock.reading.options import ReadOptions, option
@@ -20,6 +22,18 @@ _BINARY = {
     "a SQLite database": rb"SQLite format 3\0",
     "encrypted with PGP": rb"-----BEGIN PGP MESSAGE",
 }
+# By the name of a part, or of a stream in a compound file. An OpenDocument file is named by its `mimetype`.
+_DOCUMENTS = {
+    "a Word document": ("word/document.xml", "worddocument"),
+    "a PowerPoint presentation": ("ppt/presentation.xml", "powerpoint document"),
+    "an Outlook message": ("__properties_version1.0",),
+    "a Visio drawing": ("visio/document.xml", "visiodocument"),
+    "an OpenDocument text": ("application/vnd.oasis.opendocument.text",),
+    "an OpenDocument presentation": ("application/vnd.oasis.opendocument.presentation",),
+    "an OpenDocument drawing": ("application/vnd.oasis.opendocument.graphics",),
+}
+_ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
+_ZIP_METHOD_NAMES = {9: "Deflate64", 93: "Zstandard", 95: "XZ", 98: "PPMd"}
 _TEXT = {
     "an HTML page, such as a server's error page": re.compile(
         rb"\s*(<\?xml[^>]*>\s*)?(<!--.*?-->\s*)?<(!doctype html|html|head|body|table|meta|title|h1|div)[\s>]",
@@ -43,9 +57,23 @@ def refuse_unsupported_binary(head: bytes, member_name: str) -> None:
             raise Refused(f"the file is {what}, which is binary and not a table", fix=ASK_FOR_A_TABLE)
 
 
-def refuse_unsupported_zip(entry_names: set[str]) -> None:
-    if {"word/document.xml", "ppt/presentation.xml"} & entry_names:
-        raise Refused("the file is a Word or PowerPoint document", fix=ASK_FOR_A_TABLE)
+def refuse_other_documents(part_names: Collection[str]) -> None:
+    for what, names in _DOCUMENTS.items():
+        if any(name in part_names for name in names):
+            raise Refused(f"the file is {what}, not a table", fix=ASK_FOR_A_TABLE)
+
+
+def needs_password(what: str) -> Refused:
+    return Refused(f"the {what} needs a password", fix="Ask the sender for it without one.")
+
+
+def refuse_unreadable_zip_entry(entry: zipfile.ZipInfo) -> None:
+    if entry.flag_bits & 1:
+        raise needs_password("zip file")
+    if entry.compress_type not in (*_ZIP_METHODS, getattr(zipfile, "ZIP_ZSTANDARD", None)):
+        method = _ZIP_METHOD_NAMES.get(entry.compress_type, f"method {entry.compress_type}")
+        cause = f"the zip file is compressed with {method}, which snowdock cannot read"
+        raise Refused(cause, fix="Ask the sender for gzip, or for a zip file with the usual Deflate.")
 
 
 def refuse_unsupported_text(head: bytes, options: ReadOptions) -> None:
