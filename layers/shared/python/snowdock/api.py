@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from snowdock.disk import is_disk_full, reporting_full_disk
 from snowdock.errors import Refused, SnowdockError, UsageError
 from snowdock.loading.decision import DONE_STATUSES
 from snowdock.loading.local_files import LocalLoad, ProgressCallback, owned_by_feed_error
@@ -68,13 +69,13 @@ def load(
     options, rules = _split_settings(settings)
     paths = _paths([files] if isinstance(files, str | os.PathLike) else files)
     try:
-        with TemporaryDirectory(prefix="snowdock-") as scratch:
+        with reporting_full_disk(), TemporaryDirectory(prefix="snowdock-") as scratch:
             warehouse, name = _open(table, db, connection, Path(scratch))
             with warehouse:
                 loading = LocalLoad(warehouse, name, options, rules, Path(scratch), progress)
                 outcomes = loading.run(paths, force=force, together=together)
     except OSError as error:
-        raise SnowdockError(f"The load stopped: {error}. Set TMPDIR if temporary files need more room.") from error
+        raise SnowdockError(f"The load stopped: {error}.") from error
     results = [
         FileResult(s.file, str(name), s.load_id, o.status, o.rows, o.rejected_rows, o.message, o.notices)
         for s, o in outcomes
@@ -125,8 +126,13 @@ def _open(table: str, db: PathLike | None, connection: str | None, scratch: Path
         raise UsageError("Give either db, a DuckDB file, or connection, a name in Snowflake's connections.toml.")
     from snowdock.loading.duckdb.warehouse import connect_duckdb
 
-    name = _table_name(table, "main")
-    return connect_duckdb(Path(db), stage=scratch / "stage"), name
+    name, is_new = _table_name(table, "main"), not os.path.lexists(db)
+    try:
+        return connect_duckdb(Path(db), stage=scratch / "stage"), name
+    except SnowdockError as error:
+        if is_new and is_disk_full(error):
+            Path(db).unlink(missing_ok=True)  # DuckDB could never open the half-written file
+        raise
 
 
 def _open_snowflake(table: str, connection: str) -> tuple[Warehouse, TableName]:

@@ -45,5 +45,5 @@ class Commands(click.Group):
 def main() -> None:
     """Load files into Snowflake: every row once, every value as sent.
 
-    Exit codes: 0 done, 1 refused or failed, 2 wrong usage.
+    Exit codes: 0 done, 1 refused or failed, 2 wrong usage, 130 interrupted.
     """

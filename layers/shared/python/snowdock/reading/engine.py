@@ -13,7 +13,6 @@ from pathlib import Path
 import duckdb
 
 from snowdock.disk import reporting_full_disk
-from snowdock.errors import SetupFault
 
 Connection = duckdb.DuckDBPyConnection
 
@@ -22,14 +21,7 @@ Connection = duckdb.DuckDBPyConnection
 def connect() -> Iterator[Connection]:
     """A connection for one thread. All share one database: starting one takes longer than reading a small file."""
     with reporting_full_disk(), _database(os.getpid()).cursor() as connection:
-        try:
-            yield connection
-        except duckdb.OutOfMemoryException as error:
-            # DuckDB raises this too when what it spills has filled the disk.
-            raise SetupFault(
-                "The memory is full, or the disk that takes what does not fit in it. Free some of either, then try "
-                "again. Temporary files go to the folder that TMPDIR names."
-            ) from error
+        yield connection
 
 
 @functools.cache
@@ -39,6 +31,7 @@ def _database(process: int) -> Connection:
             "autoinstall_known_extensions": False,
             "async_threads": 0,  # with local files, they only add switches between threads
             "enable_external_file_cache": False,
+            "max_temp_directory_size": "99TB",  # or else a disk that spilling fills is reported as a lack of memory
             "temp_directory": str(Path(tempfile.gettempdir(), f"snowdock-spill-{process}")),
         }
     )

@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from snowdock.disk import reporting_full_disk
+
 PREFIX = "snowdock-scratch-"
 IN_USE = "in-use"
 
@@ -19,7 +21,11 @@ def scratch_folder() -> Iterator[Path]:
     for mark in Path(tempfile.gettempdir()).glob(f"{PREFIX}*/{IN_USE}"):
         with suppress(OSError), _locked(mark.parent):  # the lock is free only if its process has ended
             shutil.rmtree(mark.parent)
-    with tempfile.TemporaryDirectory(prefix=PREFIX, ignore_cleanup_errors=True) as name, _locked(Path(name)):
+    with (
+        reporting_full_disk(),
+        tempfile.TemporaryDirectory(prefix=PREFIX, ignore_cleanup_errors=True) as name,
+        _locked(Path(name)),
+    ):
         Path(name, IN_USE).touch()
         yield Path(name)
 
