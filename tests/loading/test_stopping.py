@@ -23,10 +23,19 @@ def press_in_a_query():
     import duckdb
     db = duckdb.connect()
     threading.Timer(0.05, press).start()
-    db.execute("SELECT sum(hash(range)) FROM range(10_000_000_000_000)")
+    while True:  # not one endless query, since DuckDB may let a thread finish its task
+        db.execute("SELECT sum(hash(range)) FROM range(30_000_000)")
 
 def press_in_a_finalizer():
     type("Dropped", (), {"__del__": lambda self: press()})()
+    threading.Event().wait()
+
+def press_unheard():
+    try:
+        press()
+        threading.Event().wait()
+    except KeyboardInterrupt:
+        pass
     threading.Event().wait()
 
 def at(event, word, act):
@@ -61,6 +70,7 @@ def stopped(before, *arguments, command=RUN):
         capture_output=True,
         text=True,
         check=False,
+        timeout=120,
     )
     with duckdb.connect("x.duckdb") as db:
         assert db.execute("SELECT id, v FROM t").fetchall() == [(0, "x")]
@@ -73,13 +83,14 @@ def stopped(before, *arguments, command=RUN):
     [
         ("at('import', 'click', press)", ["status"]),
         ("at('import', 'duckdb', press)", [*LOAD, "plain.csv"]),
+        ("at('import', 'duckdb', press_unheard)", ["inspect", "plain.csv"]),
         ("at('import', 'duckdb', press_in_a_finalizer)", ["inspect", "plain.csv"]),
         ("at('open', 'scratch/snowdock-', press)", [*LOAD, "packed.gz"]),
         ("at('open', 'scratch/snowdock-', press)", [*LOAD, "packed.gz", "western.csv"]),
         ("at('open', 'scratch/snowdock-', press_in_a_query)", [*LOAD, "western.csv"]),
         ("at('shutil.move', '.parquet', press)", [*LOAD, "plain.csv"]),
     ],
-    ids=["starting", "importing", "finalizer", "unpacking", "worker thread", "query", "staging"],
+    ids=["starting", "importing", "dropped", "finalizer", "unpacking", "worker thread", "query", "staging"],
 )
 def test_ctrl_c_ends_with_one_word(moment, arguments):
     assert stopped(moment, *arguments) == (130, "Interrupted.")

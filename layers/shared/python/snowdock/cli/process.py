@@ -11,7 +11,7 @@ import sys
 import time
 
 INTERRUPTED = 130
-_CLEAN_UP_SECONDS = 5
+_CLEAN_UP_SECONDS, _INSIST_SECONDS = 5, 0.25
 
 
 class _CtrlC:
@@ -20,24 +20,21 @@ class _CtrlC:
     def __init__(self) -> None:
         self.pressed_at: float | None = None
         if signal.getsignal(signal.SIGINT) is not signal.SIG_IGN:
-            signal.signal(signal.SIGINT, self._interrupt)
-            sys.unraisablehook = self._press_again
+            signal.signal(signal.SIGINT, self._press)
 
-    def _interrupt(self, *_: object) -> None:
+    def _press(self, *_: object) -> None:
         # An impatient second press must not cut short the removal of temporary files.
         if self.pressed_at is None or time.monotonic() - self.pressed_at > _CLEAN_UP_SECONDS:
             self.pressed_at = time.monotonic()
+            # A finalizer or a library may drop the exception, so it is raised until the command is on its way out.
+            sys.unraisablehook = lambda dropped: None
+            signal.signal(signal.SIGALRM, self._insist)
+            signal.setitimer(signal.ITIMER_REAL, _INSIST_SECONDS, _INSIST_SECONDS)
             raise KeyboardInterrupt
 
-    def _press_again(self, lost: sys.UnraisableHookArgs) -> None:
-        """Python prints and drops an exception that is raised in a finalizer, of which each import runs one."""
-        if lost.exc_type is not KeyboardInterrupt:
-            sys.__unraisablehook__(lost)
-            return
-        import threading
-
-        self.pressed_at = None
-        threading.Timer(0.01, os.kill, (os.getpid(), signal.SIGINT)).start()
+    def _insist(self, *_: object) -> None:
+        if not sys.exception():
+            raise KeyboardInterrupt
 
 
 def run() -> int:
@@ -47,6 +44,7 @@ def run() -> int:
             return _run_command()
         finally:
             signal.signal(signal.SIGINT, signal.SIG_IGN)
+            signal.setitimer(signal.ITIMER_REAL, 0)
     except BaseException as error:
         # Snowflake's driver puts in its own handler while a statement runs.
         if ctrl_c.pressed_at is not None or KeyboardInterrupt in (type(error), type(error.__cause__)):
