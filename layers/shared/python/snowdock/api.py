@@ -9,8 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from snowdock.disk import is_disk_full, reporting_full_disk
-from snowdock.errors import Refused, SnowdockError, UsageError
+from snowdock.errors import Refused, SnowdockError, UsageError, is_disk_full, reporting_full_disk
 from snowdock.loading.decision import DONE_STATUSES
 from snowdock.loading.local_files import LocalLoad, ProgressCallback, owned_by_feed_error
 from snowdock.loading.model import OWN_SCHEMA, FileStatus, TableName

@@ -2,6 +2,15 @@
 
 from __future__ import annotations
 
+import errno
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+# By name, so that DuckDB need not be imported. Its other errors may quote a file's own text.
+_DUCKDB_WRITE_ERRORS = ("IOException", "TransactionException", "FatalException")
+
 
 class SnowdockError(Exception):
     """A failure whose message can be shown to the user as it is."""
@@ -29,6 +38,16 @@ class SetupFault(SnowdockError):
     """A grant, key or object is missing. Work waits, and resumes by itself once a person has fixed it."""
 
 
+class DiskFull(SetupFault):
+    """It is never the fault of the file that was being read."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "The disk is full, or a quota on it is used up. Free some space, then try again. "
+            "Temporary files go to the folder that TMPDIR names."
+        )
+
+
 class Transient(SnowdockError):
     """A temporary fault: the same call may work in a few seconds."""
 
@@ -39,3 +58,25 @@ class Postponed(Exception):
     def __init__(self, seconds: float) -> None:
         self.seconds = seconds
         super().__init__(f"postponed for {seconds:.0f} s")
+
+
+def is_disk_full(error: BaseException | None) -> bool:
+    """Whether this error, or one that led to it, came of a write for which there was no room."""
+    while error:
+        if isinstance(error, DiskFull) or (isinstance(error, OSError) and error.errno in _NO_ROOM):
+            return True
+        # DuckDB gives no errno, only the operating system's words for it.
+        if type(error).__name__ in _DUCKDB_WRITE_ERRORS and any(os.strerror(code) in str(error) for code in _NO_ROOM):
+            return True
+        error = error.__cause__ or error.__context__
+    return False
+
+
+@contextmanager
+def reporting_full_disk() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if is_disk_full(error) and not isinstance(error, DiskFull):
+            raise DiskFull from error
+        raise

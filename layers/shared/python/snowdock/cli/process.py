@@ -51,7 +51,7 @@ def run() -> int:
             return _end("Interrupted.", INTERRUPTED)
         import click
 
-        from snowdock.disk import DiskFull, is_disk_full
+        from snowdock.errors import DiskFull, is_disk_full
 
         if is_disk_full(error):
             return _end(f"Error: {DiskFull()}", 1)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import duckdb
 
-from snowdock.disk import reporting_full_disk
+from snowdock.errors import reporting_full_disk
 
 Connection = duckdb.DuckDBPyConnection
 

@@ -8,8 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from snowdock.disk import is_disk_full, reporting_full_disk
-from snowdock.errors import UsageError
+from snowdock.errors import UsageError, is_disk_full, reporting_full_disk
 from snowdock.reading import engine
 from snowdock.reading.options import ReadOptions
 from snowdock.reading.read import read

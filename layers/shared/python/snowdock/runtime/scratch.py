@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from snowdock.disk import reporting_full_disk
+from snowdock.errors import reporting_full_disk
 
 PREFIX = "snowdock-scratch-"
 IN_USE = "in-use"

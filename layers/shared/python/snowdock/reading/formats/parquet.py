@@ -11,8 +11,7 @@ from typing import Any
 import duckdb
 
 from snowdock.columns import MAX_DIGITS, ColumnType, Kind
-from snowdock.disk import is_disk_full
-from snowdock.errors import Refused
+from snowdock.errors import Refused, is_disk_full
 from snowdock.reading import duckdb_errors, limits
 from snowdock.reading.context import ReadContext
 from snowdock.reading.engine import exact_path, identifier, single_threaded
