@@ -72,6 +72,7 @@ def test_a_part_that_contradicts_its_delivery_is_refused(harness, first, second)
         (part("28/02/2030"), part("02/27/2030"), {"date_order": "mdy"}, date(2030, 2, 27)),
         (part("28.02.2030"), part("02/27/2030"), {"date_order": "mdy"}, date(2030, 2, 27)),
         (part("0,5"), part("2.5"), {"decimal_mark": "."}, Decimal("2.5")),
+        ("id,v\n1,0.5\n", 'id,v\n1,"1,25"\n3,"1,250"\n', {"decimal_mark": ","}, Decimal("1.25")),
         ("id,v\n1,0.5\n", "id;v\n1;2,5\n", {"decimal_mark": ","}, Decimal("2.5")),
     ],
 )

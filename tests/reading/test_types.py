@@ -255,6 +255,7 @@ def test_commas_are_decimal_where_the_separator_or_another_column_suggests_it():
     assert table("n;v\n1;1,3\n2;2,10\n").types[1] == "number"
     assert table("n\tv\n1\t1,3\n2\t2,25\n").types[1] == "number"
     assert table("n\tv\n1\t1,3\n2\t1,30\n").types[1] == "text"
+    assert table("n\tv\n1\t1,3\n2\t2\n3\t2,4\n4\t1,2\n").types[1] == "text"
     assert table('u,v\n"-0,5","1,3"\n"2,5",2\n').types == ["number", "number"]
     assert "--decimal-mark" in table(lines("1,3", "1,30")).reading.notices[0]
     assert column("1,3", "1,30", decimal_mark=",") == ("number", ["1.30", "1.30"])

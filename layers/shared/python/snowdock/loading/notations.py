@@ -21,6 +21,7 @@ from snowdock.reading.types.notation import (
     WORDS,
     KnownNotation,
     Notation,
+    either_setting,
     hint_keys_for,
     reported_notations,
 )
@@ -107,7 +108,7 @@ def _check(check: NotationCheck, column: str, notation: Notation) -> Outcome | N
         return None
     if notation.basis == "needed":
         return _refused(
-            column, f"{DOUBTS[notation.option]}, and nothing shows which", f"Set {option(notation.option)}."
+            column, f"{DOUBTS[notation.option]}, and nothing shows which", f"Set {either_setting(notation.option)}."
         )
     setting = option(notation.option, notation.value)
     if known.value:

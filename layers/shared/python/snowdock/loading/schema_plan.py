@@ -13,8 +13,7 @@ from snowdock.loading.rules import LoadRules
 from snowdock.loading.table import TABLE_ID_COMMENT, UNTYPED_COMMENT, StoredColumn, Table
 from snowdock.loading.table_schema import schema_digest, schema_of
 from snowdock.reading.names import find_column, loose_name
-from snowdock.reading.options import option
-from snowdock.reading.types.notation import reported_notations
+from snowdock.reading.types.notation import either_setting, reported_notations
 
 DEFAULT_DIGITS = 18
 LINEAGE_TYPES = {
@@ -191,7 +190,7 @@ def _check_order_by_type(table: Table, staged: Staged, rules: LoadRules) -> Outc
         return None
     fix = "Declare its type under `columns:` (--column): a date with its format, or text if you want text order."
     if notation := reported_notations(staged.learned_hints).get(name or ""):
-        fix = f"Its values can be read in two ways. Set {option(notation.option)}."
+        fix = f"Its values can be read in two ways. Set {either_setting(notation.option)}."
     return Outcome(
         FileStatus.REFUSED,
         reason=ReasonCode.ORDER_BY_IS_TEXT,

@@ -21,7 +21,7 @@ from snowdock.loading.warehouse import ChangeBlocked, TableLock, Warehouse
 from snowdock.reading import hint_keys
 from snowdock.reading.names import find_column
 from snowdock.reading.options import ReadOptions, option
-from snowdock.reading.types.notation import option_for, reported_notations
+from snowdock.reading.types.notation import either_setting, option_for, reported_notations
 from snowdock.reading.types.text_state import FINAL, UNFIT, TextReport, text_reports
 from snowdock.words import counted
 
@@ -146,7 +146,7 @@ class _Converter:
 
     def plan(self) -> _Conversion:
         """Checks every stored value. Raises ChangeBlocked if some do not fit."""
-        notation = self.report.notation or self._notation_of_stored_values()
+        notation = self._notation()
         text, needed = self.reader.normalised(self.shapes, notation)
         new = replace(self._new_column(needed), comment=converted_comment(self.old.comment, notation))
         value = self.sql.try_cast(f"CASE WHEN {self.has_value} THEN {text} END", new)
@@ -165,8 +165,8 @@ class _Converter:
             )
         return _Conversion(new, value)
 
-    def _notation_of_stored_values(self) -> str:
-        """The one that alone reads all of them. Empty if it makes no difference, or if none does."""
+    def _notation(self) -> str:
+        """The settled one, or else the one that reads the most stored values. Empty if it makes no difference."""
         kind, reader = self.column.type.kind, self.reader
         is_number = kind in (Kind.NUMBER, Kind.FLOAT)
         if kind is Kind.NUMBER:
@@ -176,6 +176,8 @@ class _Converter:
         one, other = (reader.normalised(self.shapes, notation)[0] for notation in notations)
         if one == other:
             return ""
+        if self.report.notation:
+            return self.report.notation
         if not is_number:
             one, other = (self.sql.try_cast(text, self._new_column([])) for text in (one, other))
         misses = []
@@ -187,7 +189,7 @@ class _Converter:
         if is_number and self.report.may_take_point and "," not in "".join(self.shapes):
             return "."
         if self.warehouse.execute(f"SELECT 1 FROM {self.rows} WHERE {one} <> {other} LIMIT 1"):
-            fix = f"Set {option(option_for(notations[0]))}."
+            fix = f"Set {either_setting(option_for(notations[0]))}."
             raise ChangeBlocked("the values that it holds can be read in two ways", fix, [self._new_column([])])
         return ""
 

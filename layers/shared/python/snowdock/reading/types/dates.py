@@ -24,6 +24,7 @@ from snowdock.reading.types.cast_plan import (
     provisional_text,
     sql_type,
 )
+from snowdock.reading.types.notation import either_setting
 
 AMBIGUOUS = r"(?:0?[1-9]|1[0-2])[-/.](?:0?[1-9]|1[0-2])[-/.]\d{4}(?:\D.*)?"
 """A date in which either of the first two numbers could be the month."""
@@ -194,7 +195,7 @@ def _plan_open(
     why = "its dates could be day-first or month-first"
     if by_order["dmy"] or by_order["mdy"]:
         why = "some of its dates are written another way, and could be day-first or month-first"
-    notice = open_notice(why, "dates", option("date_order"))
+    notice = open_notice(why, "dates", either_setting("date_order"))
     return provisional_text("|".join(sorted(patterns)), why, example, notice, stand_ins)
 
 

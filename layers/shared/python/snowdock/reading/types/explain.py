@@ -10,7 +10,7 @@ from snowdock.reading.options import option
 from snowdock.reading.types import dates
 from snowdock.reading.types.cast_plan import PADDING, CastPlan, ColumnHints, is_null_word
 from snowdock.reading.types.declarations import TEMPORAL
-from snowdock.reading.types.notation import WORDS, KnownNotation
+from snowdock.reading.types.notation import WORDS, KnownNotation, either_setting
 from snowdock.reading.types.number_syntax import AMBIGUOUS, is_number, parse_number
 from snowdock.reading.types.wrapped import EMPTY, inside, is_wrapped
 
@@ -36,7 +36,10 @@ def explain_failure(value: str, plan: CastPlan, hints: ColumnHints) -> tuple[str
     if not hints.date_format and (day := re.fullmatch(r"(\d\d?)[-/.](\d\d?)[-/.]\d{4}(?:\D.*)?", value)):
         order = plan.notation.value if plan.notation else ""
         if not order and re.fullmatch(dates.AMBIGUOUS, value) and int(day[1]) != int(day[2]):
-            return "the date could be day-first or month-first", f"Correct the file, or set {option('date_order')}."
+            return (
+                "the date could be day-first or month-first",
+                f"Correct the file, or set {either_setting('date_order')}.",
+            )
         month, other_month, other = (day[2], day[1], "mdy") if order == "dmy" else (day[1], day[2], "dmy")
         if order and int(other_month) <= 12 < int(month):
             return _contradiction("date", other, order, hints.date_order)
@@ -56,7 +59,7 @@ def _explain_number(value: str, plan: CastPlan, hints: ColumnHints) -> tuple[str
     if plan.notation and not mark:
         doubt = "a thousands mark" if re.fullmatch(AMBIGUOUS, value) else "part of a list"
         if re.search("[.,]", value):
-            return f"the number's mark could be a decimal mark or {doubt}", f"Set {option('decimal_mark')}."
+            return f"the number's mark could be a decimal mark or {doubt}", f"Set {either_setting('decimal_mark')}."
     elif mark and not hints.native_numbers and not parse_number(value, mark, hints):
         return _contradiction("number", "," if mark == "." else ".", mark, known)
     number = parse_number(value, mark or ".", hints)

@@ -10,6 +10,7 @@ from snowdock.reading.types.cast_plan import ColumnHints
 _PAIR = re.compile(r"(\d+),([1-9]\d*)", re.ASCII)
 _WHOLE = re.compile(r"\d+", re.ASCII)
 _RISING = "|".join(f"{first},[{first + 1}-9]" for first in range(1, 9))
+"""How answers to a question with several choices look."""
 _MAX_ITEM_DIGITS = 5
 
 
@@ -28,13 +29,16 @@ def decimal_evidence(values: Sequence[str], hints: ColumnHints) -> str | None:
     # Programs write decimals with fixed places or with no last zero. These have neither. 1,250 may be a thousand.
     if len(places) > 1 and any(fraction.endswith("0") and len(fraction) != 3 for _, fraction in pairs.values()):
         return None
-    if "," not in hints.separators or hints.comma_is_decimal or any(whole == "0" for whole, _ in pairs.values()):
+    if hints.comma_is_decimal or any(whole == "0" for whole, _ in pairs.values()):
         return ""
+    if "," not in hints.separators:
+        are_choices = len(pairs) > 2 and all(re.fullmatch(_RISING, value) for value in pairs)
+        return None if are_choices and not all(value.endswith("5") for value in pairs) else ""
     own = {value for value in values if value not in hints.stand_ins}
     own_places = {len(pairs[value][1]) if value in pairs else 0 for value in own}
     if len(own_places) != 1 or not (length := own_places.pop()):
         return None
-    # Answers to a question with several choices are small numbers in rising order, which have fixed places by chance.
+    # Choices have fixed places by chance.
     rising = all(int(pairs[value][0]) < int(pairs[value][1]) for value in own)
     return None if rising and (length == 1 or len(own) == 1) else rf"\d+,\d{{{length}}}"
 

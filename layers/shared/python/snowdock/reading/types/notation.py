@@ -9,6 +9,7 @@ from typing import Literal
 
 from snowdock.columns import LearnedHints
 from snowdock.reading import hint_keys
+from snowdock.reading.options import option
 
 READ_AS = "read-as:"
 """STORED FORMAT. Followed by a column's name, this key carries a Notation among a staged file's learned hints.
@@ -38,6 +39,12 @@ def hint_keys_for(option: Option, column: str) -> tuple[str, str]:
 
 def option_for(value: str) -> Option:
     return "date_order" if value in ("dmy", "mdy") else "decimal_mark"
+
+
+def either_setting(name: Option) -> str:
+    """For a message about values that can be read in two ways."""
+    one, other = ("dmy", "mdy") if name == "date_order" else (".", ",")
+    return f"{option(name, one)} or {option(name, other)}"
 
 
 @dataclass(frozen=True)

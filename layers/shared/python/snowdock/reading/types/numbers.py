@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from snowdock.columns import Kind
-from snowdock.reading.options import option
 from snowdock.reading.types import lists
 from snowdock.reading.types.cast_plan import (
     CELL,
@@ -21,6 +20,7 @@ from snowdock.reading.types.cast_plan import (
     provisional_text,
     sql_type,
 )
+from snowdock.reading.types.notation import either_setting
 from snowdock.reading.types.number_casts import plan_cast
 from snowdock.reading.types.number_syntax import AMBIGUOUS, PLAIN, Number, is_number, parse_number
 
@@ -53,13 +53,15 @@ def plan_numbers(values: Sequence[str], hints: ColumnHints) -> CastPlan | None:
     evidence: str | None = ""
     if shown[","] and not shown["."] and not hints.decimal_mark.vouches_for(",", hints.separators):
         evidence = lists.decimal_evidence([v for v in values if examples[shapes[v]] in parsed[","]], hints)
-        if evidence is None:
+        if evidence is None and hints.decimal_mark.value != ".":
             doubtful, shown[","] = doubtful + shown[","], []
 
     def count(texts: list[str]) -> int:
         return sum(counts[shapes[text]] for text in texts)
 
     mark, basis = hints.decimal_mark.choose({m: count(shown[m]) for m in marks}, count(doubtful))
+    if evidence is None and basis == "shown":
+        basis = "taken"  # these contradict the table's decimal point, but do not prove a comma
     if not (mark and (shown[mark] or hints.decimal_mark.vouches_for(mark, hints.separators))):
         if not doubtful:
             return _plan(list(parsed[mark or "."].values()), mark or ".", hints)
@@ -107,7 +109,7 @@ def _plan_open(doubtful: list[str], whole_numbers: list[Number], pattern: str | 
     if not all(re.fullmatch(AMBIGUOUS, value) for value in doubtful):
         why = "its commas could be decimal marks or separate the items of a list"
     others = sorted({_shape_pattern(number) for number in whole_numbers if not re.fullmatch(PLAIN, number.text)})
-    notice = open_notice(why, "numbers", option("decimal_mark"))
+    notice = open_notice(why, "numbers", either_setting("decimal_mark"))
     plan = provisional_text("|".join([pattern, PLAIN, *others]), why, doubtful[0], notice, patterns)
     return replace(plan, notation=hints.decimal_mark.notation("", "open"))
 
