@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import tempfile
 import zipfile
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from pathlib import Path
 import duckdb
 import openpyxl
 import pytest
+import yaml
 
 from snowdock.columns import Column, Kind, TableSchema
 from snowdock.errors import Refused
@@ -82,6 +84,14 @@ def refusal(data, table_schema=None, **options):
         table(data, table_schema, **options)
     assert caught.value.fix
     return caught.value
+
+
+def advised(refused, condition):
+    """The options that a refusal names after these words, as a user would paste them into a feed."""
+    sentence = re.search(re.escape(condition) + r"[^`]*, set ((?:`[^`]+`,? )+)", refused.fix)
+    assert sentence, refused
+    options = yaml.safe_load("\n".join(re.findall("`([^`]+)`", sentence[1])))
+    return {name: tuple(value) if isinstance(value, list) else value for name, value in options.items()}
 
 
 def schema_of(*, user_made=False, learned_hints=None, **types):

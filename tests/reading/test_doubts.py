@@ -37,7 +37,6 @@ def test_date_order_on_a_column_that_is_already_text_gives_a_notice():
     "text",
     [
         "firm,town,sites,staff\nEsso,Bern,1,50\nAral,Bonn,1,70\nAgip,Pisa,1,20\nTotal,Lyon,3,44\n",
-        "firm,sites,staff\nEsso,1,50\nAral,1,70\nAgip,1,20\nTotal,3,31\n",
         "item,sold\nSoap,3\nTotal wash,3\n",
         "firm,room,note\nEsso,5,a\nAral,6,b\n\nAgip Ltd.,,\nAvia Inc.,,\n",
         "n,item,sold\n1,a,5\n2,b,6\n\nX,c,soon\n",
@@ -74,7 +73,7 @@ def test_totals_of_amounts_with_signs_or_rounding_are_skipped(text):
 
 def test_a_footnote_that_could_be_data_gives_a_notice():
     assert has_notice(table(SALES + "\nThe Old Harbour Stores,\n"), "footnote")
-    assert not table(SALES + "\nSource: the till,\n").reading.notices
+    assert not table(SALES + "\nSource: the till\n").reading.notices
     assert not table("sold,flag\n5,*\n6,*\n11,*\n").reading.notices
 
 
@@ -197,9 +196,7 @@ def test_a_list_option_accepts_a_single_string():
 def test_totals_of_durations_are_skipped_if_they_add_up(first, second, total):
     text = f"who,spent\nIda,{first}\nWen,{second}\n"
     assert table(f"{text}Total,{total}\n").rows == table(text).rows
-    kept = table(f"{text}Total,{first}\n")
-    assert len(kept.rows) == 3
-    assert has_notice(kept, "--skip-footer")
+    assert "does not add up" in refusal(f"{text}Total,{first}\n").cause
 
 
 def test_messages_name_the_fix_that_suits_the_file():

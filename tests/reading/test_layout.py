@@ -41,7 +41,9 @@ SAME_TABLE = {
     "footnotes": STAYS + "\nPrinted at the desk\n\n* late arrivals, if any, are missing\n",
     "totals": STAYS + "Grand total,,9\n",
     "totals in a text column": STAYS + ",Summe,9\n",
-    "totals with no label": STAYS + ",,9\n",
+    "note right below": STAYS + "Source: desk,,\n",
+    "end marker": STAYS + "EOF\n",
+    "totals on top": HEADER + "Total,,9\n" + BODY,
     "totals, then notes": STAYS + ",,\nTotal,,9\n\nSource: desk\n",
     "totals, then a trailer": STAYS + "Total,,9\nEOF,3\n",
     "count": STAYS + "Record count: 3\n",
@@ -59,14 +61,22 @@ def test_an_untidy_file_gives_the_same_table(text):
 def test_what_is_skipped_is_recorded():
     result = table("Bookings\n\n" + STAYS + HEADER + "Total,,9\n\nSource: desk\n")
     assert result.skipped == [(1, "title"), (8, "totals"), (10, "footnote")]
-    assert result.reading.decisions["skipped_rows"] == {"repeated_header": 1}
+    assert result.reading.decisions["skipped_rows"] == {
+        "title": 1,
+        "blank": 2,
+        "repeated_header": 1,
+        "totals": 1,
+        "footnote": 1,
+    }
 
 
 @pytest.mark.parametrize(
     ("text", "last"),
     [
-        ("firm,sites\nEsso,4\nAral,5\nTotal,7\n", ("Total", "7")),
-        ("firm,sites\nEsso,4\nAral,5\nTotal,2\n", ("Total", "2")),
+        ("firm,sites\nEsso,4\nAral,5\nTotal Wash,9\n", ("Total Wash", "9")),
+        ("firm,sites\nEsso,4\nAral,5\n,9\n", (None, "9")),
+        ("step,n\n" + "".join(f"work,{n}\n" for n in range(123)) + "END,123\n", ("END", "123")),
+        ("guest,age\nIda,41\nWen,52\n\nMax,52\n", ("Max", "52")),
         ("item,sold\nvan,4\ncar,5\ntrailer,2\n", ("trailer", "2")),
         ("n,note,m\n1,a,1\n2,b,2\n3,,3\n", ("3", None, "3")),
         ("guest,room\nIda,4\nWen,5\n\nOmar,\n", ("Omar", None)),
@@ -88,7 +98,7 @@ def test_a_last_row_without_evidence_against_it_is_data(text, last):
 @pytest.mark.parametrize(
     ("text", "line", "cause"),
     [
-        ("town,people\nA,101\nB,202\nC,304\nYhteensä,607\n", 5, "sums of the rows above"),
+        ("town,people\nA,101\nB,202\nC,304\nYhteensä,607\n", 5, "sums of the other rows"),
         ("town;due;price\nA;2030-01-01;1,51\nB;2030-01-02;7,25\nC;2030-01-03;0,25\nInsgesamt;;9,01\n", 5, "sums"),
         ("what,paid\nA,100.25\nB,500.10\nC,-300.00\nD,33.00\nSaldo,333.35\n", 6, "sums"),
         ("area,rep,sold,mean\nN,Ida,100,2.5\nN,Wen,12,2.7\nN,Subtotal,112,2.6\nS,Eve,1,1.5\n", 4, "subtotal"),
@@ -110,7 +120,7 @@ def test_a_row_that_sums_others_is_loaded_only_with_skip_footer_0(text, line, ca
         (STAYS + "TRAILER,8\n", 5, "trailer"),
         (STAYS + "Total,,10\n", 5, "add up"),
         (STAYS + "\n15,Eve", 6, "2 fields"),
-        (STAYS + "The end\n", 5, "1 field"),
+        (STAYS + "The end\n", 5, "footnote"),
         (STAYS + "\nroom,floor,view\nA,1,sea\nB,2,yard\n", 6, "second table"),
         (STAYS + "\nRooms\nroom,floor\nA,1\nB,2\n", 6, "second table"),
         (STAYS + "guest,seat,nights\nEve,15,1\n", 5, "second table"),
@@ -121,7 +131,11 @@ def test_a_row_that_sums_others_is_loaded_only_with_skip_footer_0(text, line, ca
         ("seat,guest\n1,Ida\n2,W\0en\n", 3, "NUL"),
         ("seat,guest,nights\n11,Ida,2\n\nroom,floor\nA,1\nB,2\n", 4, "second table"),
         ("guest,town\nIda,Bergen\nWen,Wuxi\n\nroom,view\nAttic,Sea\n", 5, "second table"),
-        (STAYS + "Source: desk,,\n", 5, "footnote"),
+        (STAYS + "Late arrivals are missing,,\n,ask at the desk,\n", 5, "footnote"),
+        (STAYS + ",,9\n", 5, "sums"),
+        ("firm,sites\nEsso,4\nAral,5\nTotal,7\n", 4, "add up"),
+        ("firm,sites,staff\nEsso,1,50\nAral,1,70\nAgip,1,20\nTotal,3,31\n", 5, "add up"),
+        ("ITEM,SOLD\nVAN,4\nCAR,5\nTRAILER,2\n", 4, "trailer"),
         ("Agent: good morning\nCaller: hello\n", 1, "sentence"),
         ("price\n1,5\n2,25\n", 2, "2 fields"),
         ("a,b,c\nfirst,second,third\n1,2,3\n4,5,6\n", 2, "header"),

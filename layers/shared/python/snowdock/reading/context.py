@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from snowdock.columns import TableSchema
-from snowdock.errors import Refused
+from snowdock.reading.advice import Alternatives, Doubt
 from snowdock.reading.engine import Connection
 from snowdock.reading.options import ReadOptions, option
 
@@ -22,6 +22,8 @@ class BadRow:
     text: str
     fix: str = ""
     column: str | None = None
+    alternatives: Callable[[], Alternatives] = dict
+    """Gives the other ways of reading the file under which the row might be good."""
 
 
 @dataclass
@@ -53,4 +55,5 @@ class ReadContext:
         row = min(bad_rows, key=lambda row: row.line)
         cause = f"{row.cause} (the first of more than {allowed} bad rows)" if allowed else row.cause
         aside = f"{option('max_bad_rows')} sets bad rows aside and loads the rest."
-        raise Refused(cause, fix=f"{row.fix or 'Correct the file.'} {aside}", line=row.line, column=row.column)
+        fix = f"{row.fix or 'Correct the file.'} {aside}"
+        raise Doubt(cause, row.alternatives(), line=row.line, column=row.column, last_resort=fix)

@@ -54,6 +54,8 @@ class Grid(ABC):
         self.fields: list[GridField] = []
         self.decisions: dict[str, object] = {}
         self.bad_rows: list[BadRow] = []
+        self.skipped_rows: list[BadRow] = []
+        """Rows such as a total, which were skipped although they could be data. The rejects table keeps their text."""
         self.member = ""  # the file's name inside its archive, if it came in one
 
     @abstractmethod
@@ -77,6 +79,9 @@ class Grid(ABC):
         A `query` must follow. If that finds irregular rows, `rows_sql` changes, and this result is out of date.
         """
         return self.query(statement)
+
+    def check_after_scan(self) -> None:  # noqa: B027
+        """Makes the checks that cost less once the whole file has been scanned. Raises Refused."""
 
     def clean(self) -> bool:
         """Makes sure that every malformed row is in `bad_rows`. Returns True if that changed the grid."""

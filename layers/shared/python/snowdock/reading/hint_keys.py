@@ -11,17 +11,20 @@ ENCODING = "encoding"
 LEADING_ZEROS = "zeros"
 """The value is `yes`: the table's workbooks have been read with the leading zeros that their formats show."""
 TRAILER_EXTRA_LINES = "trailer"
-"""How many lines the sender's trailer counts besides the data rows: `0`, `1` or `2`. Empty if there is no count."""
+"""How many lines a trailer counts besides the data rows: `0`, `1` or `2`, or `uncounted`. Empty if forgotten."""
 TRAILER_SUM_PREFIX = "trailer-sum:"
 """Followed by a column's name. The value is `yes` if the sender's trailer gives that column's sum, or else empty."""
-TOTALS_ROW = "totals"
-"""The value is `yes`: a totals row has been skipped, and a notice has said so."""
 HEADERLESS_WIDTH = "fields"
 """The number of columns in files that have no header."""
 HEADER_PREFIX = "name:"
 """Followed by a header in lower case. The value is its column name, where the header alone does not determine that."""
 EXACT_HEADER_PREFIX = "case:"
 """Followed by a header as written, which once appeared beside one that differed only in case. The value is as above."""
+
+
+def skipped_row(kind: str) -> str:
+    """The value is `yes`: a row of this kind, such as `totals`, has gone to the rejects table with a notice."""
+    return f"skipped:{kind}"
 
 
 def promises(hints: Mapping[str, str]) -> dict[str, str]:

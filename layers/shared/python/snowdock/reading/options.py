@@ -3,6 +3,10 @@
 from __future__ import annotations
 
 import codecs
+import json
+import re
+import shlex
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, get_args
 
@@ -19,6 +23,8 @@ DateOrder = Literal["dmy", "mdy"]
 DecimalMark = Literal[".", ","]
 Types = Literal["infer", "text"]
 Schema = Literal["evolve", "frozen"]
+Totals = Literal["check", "load"]
+ShortRows = Literal["refuse", "pad"]
 
 CHOICES = {
     "format": FORMAT_CHOICES,
@@ -26,6 +32,8 @@ CHOICES = {
     "decimal_mark": get_args(DecimalMark),
     "types": get_args(Types),
     "schema": get_args(Schema),
+    "totals": get_args(Totals),
+    "short_rows": get_args(ShortRows),
 }
 _MAXIMUMS = {"skip_rows": 10_000, "skip_footer": 1_000, "header_rows": 5, "max_bad_rows": MAX_BAD_ROWS}
 _NAMED_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
@@ -47,8 +55,8 @@ class ReadOptions:
     """The text's encoding, or candidates to try in order. Detected by default; a byte-order mark always wins."""
     separator: str | None = None
     """What stands between fields: one or more characters, `tab`, or `none` for one column. Detected by default."""
-    quote: str = '"'
-    """The character that encloses a field, or `none`."""
+    quote: str | None = None
+    """The character that encloses a field, or `none`. By default `"`, unless a field would swallow whole rows."""
     escape: str | None = None
     """The character before a quote inside a quoted field, such as a backslash. By default the quote is doubled."""
     comment: str | None = None
@@ -61,6 +69,10 @@ class ReadOptions:
     """How many rows the header has; 0 for none. Detected by default."""
     skip_footer: int | None = None
     """How many lines follow the last row. Detected by default; 0 makes every last line data."""
+    totals: Totals = "check"
+    """`load` takes totals and subtotals as data. By default they are skipped, or refuse the file."""
+    short_rows: ShortRows = "refuse"
+    """`pad` gives null for the last columns of a row that stops short. By default it is a bad row."""
     names: tuple[str, ...] = ()
     """The columns' names in order, for files without a header or in place of the header's."""
     types: Types = "infer"
@@ -131,14 +143,29 @@ class ReadOptions:
         return "" if self.separator == "none" else _NAMED_SEPARATORS.get(self.separator, self.separator)
 
     @property
+    def checks_totals(self) -> bool:
+        return self.totals == "check" and self.skip_footer != 0
+
+    @property
     def quote_mark(self) -> str:
-        return "" if self.quote == "none" else self.quote
+        return {None: '"', "none": ""}.get(self.quote, self.quote or "")
 
 
 def option(name: str, value: object = "") -> str:
-    """An option's name for a message, both as a feed's key and as a flag: `skip_rows: 2` (--skip-rows 2)."""
-    flag = "--column" if name == "columns" else "--" + name.replace("_", "-")
-    return f"`{name}: {value}` ({flag} {value})" if value != "" else f"`{name}:` ({flag})"
+    """An option for a message, both as a feed's key and as a flag: `skip_rows: 2` (--skip-rows 2)."""
+    return options_text({name: value})
+
+
+def options_text(values: Mapping[str, object]) -> str:
+    """Several options for a message, each quoted so that it can be pasted into YAML or a shell."""
+    keys, flags = [], []
+    for name, value in values.items():
+        items = [str(item) for item in (value if isinstance(value, tuple) else (value,))]
+        quoted = ", ".join(item if re.fullmatch(r"\w*", item) else json.dumps(item) for item in items)
+        keys.append(f"`{name}: [{quoted}]`" if isinstance(value, tuple) else f"`{name}: {quoted}".rstrip() + "`")
+        flag, argument = "--column" if name == "columns" else "--" + name.replace("_", "-"), ",".join(items)
+        flags.append(f"{flag}{'=' if argument.startswith('-') else ' '}{shlex.quote(argument)}" if argument else flag)
+    return f"{', '.join(keys)} ({' '.join(flags)})"
 
 
 def _check_encoding(name: str) -> None:

@@ -11,15 +11,20 @@ from pathlib import Path
 from snowdock.columns import TableSchema
 from snowdock.errors import Refused
 from snowdock.reading import engine
+from snowdock.reading.advice import with_advice
 from snowdock.reading.context import ReadContext
 from snowdock.reading.formats.detect import read_member
 from snowdock.reading.grid import Grid
+from snowdock.reading.limits import MB
 from snowdock.reading.options import ReadOptions, option
 from snowdock.reading.output.writer import ParquetWriter
 from snowdock.reading.result import Part, ReadResult
 from snowdock.reading.summary import summarise
 from snowdock.reading.types.matching import match_columns
-from snowdock.reading.unpack import naming_member, unpack, unpacked_sha256
+from snowdock.reading.unpack import ArchiveMember, naming_member, unpack, unpacked_sha256
+
+MAX_CONVERTED_ON_TRIAL = 50 * MB
+"""Advice for a larger file is tried on its first and last rows, to keep its refusal quick."""
 
 
 def read(
@@ -37,27 +42,58 @@ def read(
     `table_schema` describes the table that the rows go to, and `name` is the sender's name for the file. Each row also
     gets the `constants` as text columns. The `required` columns must exist, and a row that leaves one empty is bad.
     """
+
+    def try_out(other_options: ReadOptions) -> None:
+        with _new_context(out, other_options, table_schema) as context:
+            members = unpack(path, context)
+            is_small = sum(member.path.stat().st_size for member in members) <= MAX_CONVERTED_ON_TRIAL
+            grids = _parse(members, name or path.name, context)
+            if is_small:
+                _convert(grids, {}, required, context.scratch, context)
+
+    try:
+        with _new_context(out, options, table_schema) as context:
+            members = unpack(path, context)
+            result = _convert(_parse(members, name or path.name, context), constants, required, out, context)
+    except Refused as refusal:
+        raise with_advice(refusal, options, try_out) from refusal.__cause__
+    return replace(result, unpacked_sha256=unpacked_sha256(members))
+
+
+@contextmanager
+def _new_context(out: Path, options: ReadOptions, table_schema: TableSchema) -> Iterator[ReadContext]:
     with tempfile.TemporaryDirectory(dir=out, prefix="") as folder, engine.connect() as db:
-        context = ReadContext(options, table_schema, Path(folder).absolute(), db)
-        members = unpack(path, context)
-        grids: list[Grid] = []
-        for member in members:
-            # Some programs export an empty part beside those with rows. Skip it, unless every member is empty.
-            if member.path.stat().st_size or (member is members[-1] and not grids):
-                with naming_member(member.name), _suggesting_members_option(len(members)):
-                    grids += read_member(member, name or path.name, context)
-        columns = match_columns(grids, required, context)
-        writer = ParquetWriter(grids, columns, constants, context)
-        parts, rejects = writer.write_rows(), writer.write_rejects()
-        stem = context.scratch.name
-        parts = [_move(part, out / f"part-{stem}-{number:05}.parquet") for number, part in enumerate(parts)]
-        if rejects:
-            rejects = _move(rejects, out / f"rejects-{stem}.parquet")
+        yield ReadContext(options, table_schema, Path(folder).absolute(), db)
+
+
+def _parse(members: Sequence[ArchiveMember], name: str, context: ReadContext) -> list[Grid]:
+    grids: list[Grid] = []
+    for member in members:
+        # Some programs export an empty part beside those with rows. Skip it, unless every member is empty.
+        if member.path.stat().st_size or (member is members[-1] and not grids):
+            with naming_member(member.name), _suggesting_members_option(len(members)):
+                grids += read_member(member, name, context)
+    return grids
+
+
+def _convert(
+    grids: list[Grid], constants: Mapping[str, str], required: Sequence[str], out: Path, context: ReadContext
+) -> ReadResult:
+    columns = match_columns(grids, required, context)
+    writer = ParquetWriter(grids, columns, constants, context)
+    parts = writer.write_rows()
+    for grid in grids:
+        with naming_member(grid.member):
+            grid.check_after_scan()
+    rejects, stem = writer.write_rejects(), context.scratch.name
+    parts = [_move(part, out / f"part-{stem}-{number:05}.parquet") for number, part in enumerate(parts)]
     if rejects:
-        _, first = writer.bad_rows()[0]
-        rows = "1 bad row was" if rejects.rows == 1 else f"{rejects.rows} bad rows were"
+        rejects = _move(rejects, out / f"rejects-{stem}.parquet")
+    if bad_rows := writer.bad_rows():
+        _, first = bad_rows[0]
+        rows = "1 bad row was" if len(bad_rows) == 1 else f"{len(bad_rows)} bad rows were"
         context.notices.append(f"{rows} set aside. The first is on line {first.line}: {first.cause}.")
-    return replace(summarise(grids, columns, parts, rejects, context), unpacked_sha256=unpacked_sha256(members))
+    return summarise(grids, columns, parts, rejects, context)
 
 
 @contextmanager

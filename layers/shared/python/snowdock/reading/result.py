@@ -2,10 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from snowdock.columns import Column, LearnedHints
+
+SKIPPED_TO_REJECTS = "skipped_to_rejects"
+"""STORED FORMAT. The decision that counts the rejects which are not bad rows, but totals and the like."""
+
+
+def count_bad_rows(rejects: int, decisions: Mapping[str, object]) -> int:
+    skipped = decisions.get(SKIPPED_TO_REJECTS)
+    return rejects - skipped if isinstance(skipped, int) else rejects
 
 
 @dataclass(frozen=True)
@@ -33,7 +42,7 @@ class ReadResult:
     parts: tuple[Part, ...]
     """Empty for a file with no rows."""
     rejects: Part | None = None
-    """The bad rows that were set aside. Its columns are line, column_name, cause, row_text, and the constants."""
+    """Bad rows, and skipped ones that could be data, as line, column_name, cause, row_text and the constants."""
     encoding: str | None = None
     decisions: dict[str, object] = field(default_factory=dict)
     """What was detected, skipped or renamed: plain JSON of a few kilobytes at most, for the audit row."""
@@ -49,3 +58,7 @@ class ReadResult:
     @property
     def rows(self) -> int:
         return sum(part.rows for part in self.parts)
+
+    @property
+    def bad_rows(self) -> int:
+        return count_bad_rows(self.rejects.rows, self.decisions) if self.rejects else 0

@@ -8,20 +8,23 @@ from __future__ import annotations
 
 import codecs
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from snowdock.columns import SOURCE_ROW, TableSchema
 from snowdock.errors import Refused
 from snowdock.reading import engine
 from snowdock.reading.context import ReadContext
+from snowdock.reading.encoding.decode import Utf8Text
 from snowdock.reading.engine import exact_path, identifier, literal
 from snowdock.reading.formats.csv.body import CsvBody
 from snowdock.reading.formats.csv.head_and_tail import parse_head_and_tail
-from snowdock.reading.formats.lines import as_text, count_lines
+from snowdock.reading.formats.csv.scan import ScannedGrid
+from snowdock.reading.formats.lines import as_text, count_lines, line_at
 from snowdock.reading.layout.cell_types import match_types
-from snowdock.reading.layout.footers import may_be_footer
-from snowdock.reading.layout.totals import SUBTOTAL_LABEL, as_total_with_unknown_label
+from snowdock.reading.layout.edges import find_data
+from snowdock.reading.layout.policy import Policy
+from snowdock.reading.layout.totals import TOTAL_WORD, is_label_and_amounts
 from snowdock.reading.options import ReadOptions
 from snowdock.reading.output.parquet_copy import PARQUET_OPTIONS
 from snowdock.reading.read import read
@@ -63,12 +66,13 @@ def join(
     try:
         with engine.connect() as db:
             start = len(codecs.BOM_UTF8) if first.startswith(codecs.BOM_UTF8) else 0
-            body = parse_head_and_tail(first, start, "utf-8", ReadContext(options, table_schema, out, db), None).body
-        header = first[: body.start]
-        texts = {path: rows for path in paths if (rows := _joinable_rows(path.read_bytes(), header, body))}
+            context = ReadContext(options, table_schema, out, db)
+            body = parse_head_and_tail(first, start, "utf-8", context, None).body
+            header, ending = first[: body.start], first[body.end :]
+            texts = {path: rows for path in paths if (rows := _joinable_rows(path, header, ending, body, context))}
         if paths[0] not in texts or len(texts) < 2:
             return None
-        (out / "joined").write_bytes(b"".join([header, *texts.values()]))
+        (out / "joined").write_bytes(b"".join([header, *texts.values(), ending]))
         reading = read(out / "joined", out, options, table_schema, required=required)
     except Refused:
         return None
@@ -76,17 +80,35 @@ def join(
     return JoinedFiles(reading, lines) if reading.rows == sum(lines.values()) and len(reading.parts) == 1 else None
 
 
-def _joinable_rows(data: bytes, header: bytes, body: CsvBody) -> bytes:
-    """The text below the header. Empty if the file must be read alone, as when a row may be a header or a total."""
+def _joinable_rows(path: Path, header: bytes, ending: bytes, like: CsvBody, context: ReadContext) -> bytes:
+    """The text between `header` and the blank lines in `ending`. Empty if the file must be read alone."""
+    data = path.read_bytes()
+    text = data[len(header) : len(data) - len(ending)]
+    rows = text.rstrip(b"\r\n")
     # An ESC byte may mean that the file is in ISO-2022-JP.
-    if not data.startswith(header) or b"\x1b" in data or not (rows := data[len(header) :].rstrip(b"\r\n")):
-        return b""
-    last_line = 1 + max(rows.rfind(b"\n"), rows.rfind(b"\r"))
-    first, last = (body.dialect.parse_row(rows, start, len(rows)) for start in (0, last_line))
-    if not last.filled or match_types(first, body.cell_types).unlike or may_be_footer(last, body):
-        return b""
-    if SUBTOTAL_LABEL.search(as_text(rows)) or as_total_with_unknown_label(
-        last, body.dialect.parse_rows(rows, 0, last_line)
+    if (
+        not (data.startswith(header) and data.endswith(ending))
+        or b"\x1b" in data
+        or not rows
+        or count_lines(text[len(rows) :]) > 1
     ):
         return b""
-    return rows + body.line_end
+    start, end = len(header), len(header) + len(text)
+    last = like.dialect.parse_row(data, start + 1 + max(rows.rfind(b"\n"), rows.rfind(b"\r")), end)
+    first = like.dialect.parse_row(data, start, end)
+    if not (first.filled and last.filled) or match_types(first, like.cell_types).unlike:
+        return b""
+    # Most rules need only the first and last rows. Totals with no label to show them need the others too.
+    sample = (
+        [first]
+        if not is_label_and_amounts(first, like) and not TOTAL_WORD.search(as_text(rows))
+        else [row for row in like.dialect.parse_rows(data, start, end) if row.filled]
+    )
+    body = replace(like, data=data, start=start, end=end, header=replace(like.header, body=sample))
+    alone = ReadContext(context.options, context.table_schema, context.scratch, context.db)
+    policy = Policy(alone, lambda row: line_at(data, row.start))
+    try:
+        found = find_data(ScannedGrid(Utf8Text(path, 0, "utf-8", ""), body, alone), [last], start, end, policy)
+    except Refused:
+        return b""
+    return rows + body.line_end if found == (start, end) and not alone.notices else b""

@@ -9,7 +9,7 @@ from snowdock.reading import hint_keys
 from snowdock.reading.context import ReadContext
 from snowdock.reading.engine import printable
 from snowdock.reading.grid import Grid
-from snowdock.reading.result import Part, ReadResult, TypeReason
+from snowdock.reading.result import SKIPPED_TO_REJECTS, Part, ReadResult, TypeReason
 from snowdock.reading.types.output_columns import OutputColumn
 
 _MAX_LISTED = 20
@@ -49,6 +49,7 @@ def _decisions(grids: list[Grid], columns: list[OutputColumn]) -> dict[str, obje
         "more_members": max(0, len(grids) - _MAX_LISTED),
         "renamed": {column.name: printable(column.header[:60]) for column in renamed[:_MAX_LISTED]},
         "more_renamed": max(0, len(renamed) - _MAX_LISTED),
+        SKIPPED_TO_REJECTS: sum(len(grid.skipped_rows) for grid in grids),
         "empty_columns": sum(column.is_padding for column in columns),
         "notation": {column.name: column.notation for column in with_notation[:_MAX_LISTED]},
     }

@@ -16,10 +16,12 @@ from snowdock.reading.formats.csv.dialect import CsvDialect
 from snowdock.reading.formats.csv.reader import CsvGrid
 from snowdock.reading.formats.lines import as_text, map_file
 from snowdock.reading.grid import Grid, row_too_long
+from snowdock.reading.layout.policy import Fact
+from snowdock.reading.layout.rows import TextRow
+from snowdock.reading.layout.tags import trailer_tag
 from snowdock.reading.options import option
 
 _SEPARATOR = "\x1f"
-_TRAILER = re.compile(r"(?<=\n)(TRAILER|TRLR?|TLR|FTR|EOF) *(\d+) *(?=[\r\n\x1a]*\Z)")
 
 
 def read_grids(text: Utf8Text, context: ReadContext) -> list[Grid]:
@@ -27,7 +29,7 @@ def read_grids(text: Utf8Text, context: ReadContext) -> list[Grid]:
     slices = [slice(start, stop) for start, stop in pairwise(edges)]
     cut = itemgetter(*slices, slice(0))
     target, sender_trims = context.new_file(), None
-    trailer = _TRAILER.search(as_text(map_file(text.path)[-2 * edges[-1] - 100 :]))
+    whole = _lines_that_are_not_records(text, context.options.widths)
     with text.path.open("rb") as source, target.open("w", encoding="utf-8", errors="surrogateescape") as file:
         source.seek(text.start)
         reader = io.TextIOWrapper(source, encoding="utf-8", errors="surrogateescape")
@@ -36,8 +38,8 @@ def read_grids(text: Utf8Text, context: ReadContext) -> list[Grid]:
                 raise row_too_long(number)
             line = raw_line.rstrip("\n\x1a")
             fields = cut(line)[:-1]
-            if trailer and line == trailer[0]:
-                fields = trailer.groups()
+            if line in whole:
+                fields = (line.strip(),)
             elif len(line) != edges[-1]:
                 has_no_line_end = not raw_line.endswith("\n")
                 if has_no_line_end and number == 1 and len(line.rstrip()) > edges[-1]:
@@ -58,6 +60,28 @@ def read_grids(text: Utf8Text, context: ReadContext) -> list[Grid]:
     )
     del grid.decisions["separator"]
     return [grid]
+
+
+def _lines_that_are_not_records(text: Utf8Text, widths: tuple[int, ...]) -> set[str]:
+    """A trailer, and a header record with it. They have a layout of their own, so the widths must not cut them."""
+    data, size = map_file(text.path), 8 * sum(widths) + 1000
+    lines = as_text(data[max(text.start, len(data) - size) :]).strip("\x1a\r\n").splitlines()
+    if len(lines) < 2 or not lines[-1].strip():
+        return set()
+    first, last, records = as_text(data[text.start : size]).splitlines()[0], lines[-1], lines[1:-1] or lines[:1]
+    tags = {line[: widths[0]].strip() for line in records}
+    has_tag_field = len(tags) == 1 and len(min(tags)) < 4 and not last.startswith(min(tags))
+    # A record may start with T too, unless all start with one other tag or with a digit, or its length is wrong.
+    is_unlike_records = (
+        has_tag_field
+        or (last[0].isalpha() and all(tag[:1].isdigit() for tag in tags))
+        or not (sum(widths[:-1]) < len(last) and len(last.rstrip()) <= sum(widths))
+    )
+    tag = trailer_tag(TextRow(0, 0, [last.strip()]))
+    if tag is Fact.STRONG or (tag and is_unlike_records):
+        has_header_record = re.match("H" if has_tag_field else r"(H|HDR|HEADER)\W*(\w+ +)?\d{4}", first)
+        return {first, last} if has_header_record else {last}
+    return set()
 
 
 def _trims_lines(text: Utf8Text, length: int) -> bool:

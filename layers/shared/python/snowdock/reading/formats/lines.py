@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import heapq
 import mmap
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from itertools import groupby
 from pathlib import Path
 
 from snowdock.reading import limits
@@ -55,24 +57,50 @@ def line_at(data: FileBytes, position: int, start: int = 0) -> int:
     return 1 + sum(map(count_lines, blocks(data, start, position)))
 
 
+def lines_between(data: FileBytes, start: int, end: int) -> int:
+    """Counts a last line that has no line end too."""
+    return line_at(data, end, start) - (start == end or data[end - 1 : end] in (b"\r", b"\n"))
+
+
+def lines_containing(data: FileBytes, start: int, end: int, texts: Collection[bytes]) -> Iterator[int]:
+    """Yields the offset of each line that has one of the texts. A text may start with the line end before its line."""
+    for offset, block in _whole_lines(data, start, end):
+        found = heapq.merge(*(_lines_with(block, text) for text in texts))
+        yield from (offset + line for line, _ in groupby(found))
+
+
+def _lines_with(block: bytes, text: bytes) -> Iterator[int]:
+    position = 0
+    while (found := block.find(text, position)) >= 0 and (rest := LINE.match(block, last := found + len(text) - 1)):
+        line = block.rfind(b"\n", 0, last) + 1
+        yield block.rfind(b"\r", line, last) + 1 or line
+        position = max(rest.end(1), last + 1)
+
+
+def _whole_lines(data: FileBytes, start: int, end: int) -> Iterator[tuple[int, bytes]]:
+    """Like `blocks`, but each block ends with a line, and comes with its offset."""
+    while start < end and (rest := LINE.match(data, min(start + limits.MB, end), end)):
+        yield start, data[start : rest.end()]
+        release(data, start, rest.end())
+        start = rest.end()
+
+
 def lines_at(data: FileBytes, start: int, end: int, positions: Sequence[int]) -> Iterator[tuple[int, str]]:
     """Yields the line number and text of the lines at these ascending positions, where the line at `start` is 0.
 
     Positions beyond the last line yield nothing.
     """
     first, lines_before, wanted = line_at(data, start), 0, list(reversed(positions))
-    while wanted and start < end:
-        rest = LINE.match(data, min(start + limits.MB, end), end)
-        assert rest
-        block = data[start : rest.end()]
+    for _, block in _whole_lines(data, start, end):
+        if not wanted:
+            return
         count = count_lines(block)
         if not block.endswith((b"\r", b"\n")):
             count += 1
         lines = block.splitlines() if wanted[-1] < lines_before + count else []
         while wanted and wanted[-1] < lines_before + count:
             yield first + wanted[-1], as_text(lines[wanted.pop() - lines_before])
-        release(data, start, rest.end())
-        start, lines_before = rest.end(), lines_before + count
+        lines_before += count
 
 
 def map_file(path: Path) -> FileBytes:

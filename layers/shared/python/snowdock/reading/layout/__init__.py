@@ -1,8 +1,8 @@
 """Finds which rows of delimited text, fixed-width text or a sheet are data. It imports nothing from `formats/`.
 
-- Above the data: `titles.py` and `header.py`, with their shared tests in `top_rows.py`.
-- Below the data: `totals.py`, `trailers.py` and `footnotes.py` each recognise one kind of row. `footers.py` combines
-  them, and cuts off a total or a trailer only if it matches the data (`control_totals.py`).
-- Among the data: `second_tables.py`.
-- Used by all: `rows.py`, `table.py`, and `cell_types.py`, which guesses whether a cell is a number, a date or a word.
+Rules report evidence against a row, and `policy.py` alone decides to keep it, skip it or refuse the file.
+
+- `header.py` asks about the rows above the data, with `titles.py` and `top_rows.py`.
+- `edges.py` asks about the first and last rows below it, with `totals.py`, `trailers.py` and `footnotes.py`.
+- `subtotals.py` and `second_tables.py` report on the rows in between. `sums.py` does the arithmetic.
 """

@@ -58,10 +58,8 @@ def guess_column_types(rows: Sequence[TextRow]) -> ColumnCellTypes:
 
 
 class TypeMatch(NamedTuple):
-    alike: int
-    """How many of the row's cells have their column's type."""
-    unlike: int
-    """How many have another type. Empty cells, and cells in columns of words, count as neither."""
+    alike: int  # how many of the row's cells have their column's type
+    unlike: int  # how many have another; empty cells, and those in columns of words, count as neither
 
 
 def match_types(row: TextRow, cell_types: ColumnCellTypes) -> TypeMatch:
@@ -70,16 +68,11 @@ def match_types(row: TextRow, cell_types: ColumnCellTypes) -> TypeMatch:
     return TypeMatch(sum(verdicts), len(verdicts) - sum(verdicts))
 
 
-def is_words_in_typed_columns(row: TextRow, cell_types: ColumnCellTypes) -> bool:
-    """Whether the row has words, and nothing else, in the columns of numbers, dates or codes."""
-    seen = filter(None, (guess_type(row.cell(index)) for index in cell_types))
-    return next(seen, None) == WORD and all(other == WORD for other in seen)
-
-
 def words_of(row: TextRow) -> list[str]:
     return [cell for cell in row.filled if guess_type(cell) == WORD and not DURATION.fullmatch(cell)]
 
 
-def numbers_of(row: TextRow) -> dict[int, str]:
-    """The cells that look like numbers, by column index."""
-    return {n: cell for n, cell in enumerate(row.cells) if guess_type(cell) == NUMBER}
+def amounts_of(row: TextRow) -> dict[int, str]:
+    """The row's numbers by column index, or else its durations: beside numbers, 10:30 may be a time of day."""
+    numbers = {n: cell for n, cell in enumerate(row.cells) if guess_type(cell) == NUMBER}
+    return numbers or {n: cell for n, cell in enumerate(row.cells) if DURATION.fullmatch(cell)}

@@ -1,73 +1,58 @@
-"""Recognises footnotes: lines of prose below the data, such as `Source: the ledger` or `Page 1 of 2`."""
+"""Reports on footnotes: lines of prose below the data, such as `Source: the ledger` or `Page 1 of 2`."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
 
-from snowdock.reading.layout.cell_types import PAGE_NUMBER, WORD, guess_type, match_types
+from snowdock.reading.layout.cell_types import PAGE_NUMBER, RULED_LINE, match_types
+from snowdock.reading.layout.policy import Evidence, Fact, fact
 from snowdock.reading.layout.rows import TextRow
 from snowdock.reading.layout.table import TableLayout
 
-_NOTE_MARKER = r"^[*†‡#©(\[-]|:( |$)"
-_PROSE = re.compile(rf"{_NOTE_MARKER}|^\S+\.$|\S+ \S+ \S+\.$|\S+ \S+ \S+ \S")
-_REPORT_FOOTER = re.compile(
-    r"(prepared|printed|generated|created|exported) (by|on|at)\b|(sources?|notes?) ?:|confidential\Z"
-    r"|(closing|ending) balance\Z",
-    re.IGNORECASE,
+_REPORT_PHRASE = re.compile(
+    r"(?i)(prepared|printed|generated|created|exported) (by|on|at)\b|(data )?(sources?|(foot)?notes?) ?:|[^:]*:\Z"
+    r"|(confidential|footnotes?|(closing|ending) balance)\Z|copyright\b|last updated\b"
 )
-_STATISTIC = re.compile(r"(average|avg|mean|median|min(imum)?|max(imum)?|count):?", re.IGNORECASE)
+_SENTENCE = re.compile(r"^[*†‡©]+( \w|\w+ \S)|( \S+){4}\.$|( \S+){9}")
+_PROSE = re.compile(r"^[*†‡#©(\[-]|: |://|^\S+\.$|\S+ \S+ \S+\.$|\S+ \S+ \S+ \S")
 
 
-def is_footnote(row: TextRow, layout: TableLayout) -> bool:
-    cell_types, width, first = layout.cell_types, layout.width, row.filled[0]
-    if first.endswith(":") and len(row.filled) <= 2 and (0 in cell_types or width > 2):
-        return True
-    if width > 1 and _REPORT_FOOTER.match(first):
-        return True
-    alike, unlike = match_types(row, cell_types)
-    if PAGE_NUMBER.fullmatch(row.filled[-1]) and not alike:
-        return True
-    if alike or guess_type(first) != WORD:
-        return False
-    in_typed_column = row.cells.index(first) in cell_types
-    if width == 1:
-        return in_typed_column and " " in first
-    if len(row.filled) == 1:
-        wordy = " " in first or (in_typed_column and first.isalpha())
-        return bool(_PROSE.search(first)) or (wordy and (in_typed_column or len(row.cells) < width))
-    return bool(_PROSE.search(first)) and (in_typed_column or len(row.cells) != width or unlike > 0)
+def may_be_footnote(row: TextRow, layout: TableLayout) -> bool:
+    """Whether the row has too few values, or the wrong ones, to be an ordinary record."""
+    (alike, unlike), is_ragged = match_types(row, layout.cell_types), len(row.cells) != layout.width
+    if layout.width == 1:
+        return unlike > 0 and " " in row.filled[0]
+    if _REPORT_PHRASE.match(row.filled[0]) or PAGE_NUMBER.fullmatch(row.filled[-1]):
+        return is_ragged or len(row.filled) <= 2
+    return not alike and (is_ragged or len(row.filled) == 1 or unlike > 0)
 
 
-def is_footnote_or_statistic(row: TextRow, layout: TableLayout) -> bool:
-    """A statistic is a row such as `Average,5.5`."""
-    return bool(_STATISTIC.fullmatch(row.filled[0])) or is_footnote(row, layout)
+def wording_of(row: TextRow, layout: TableLayout) -> Fact:
+    """How much the row reads like a note, unless the records in its column read that way too."""
+    wording, column = max(map(_wording, row.filled[:2])), row.cells.index(row.filled[0])
+    records = (other for other in layout.header.body[:20] if other != row and not may_be_footnote(other, layout))
+    is_usual = wording and any(_wording(other.cell(column)) >= wording for other in records)
+    is_misplaced = " " in row.filled[0] and len(row.filled) == 1 and not layout.could_hold(row)
+    return max(Fact.NONE if is_usual else wording, fact(weak=is_misplaced))
 
 
-def are_footnotes(rows: Sequence[TextRow], layout: TableLayout) -> bool:
-    """Whether the rows below a blank row are footnotes.
-
-    A single row needs only a word where a value belongs. Several rows may be a second table, so at least one must read
-    as a footnote, and each of the others must be a single cell that does not look like data.
-    """
-    cell_types, width = layout.cell_types, layout.width
-    if len(rows) == 1 and width > 1 and 0 in cell_types and rows[0].cells[0].isalpha() and len(rows[0].filled) < width:
-        return not match_types(rows[0], cell_types).alike or is_footnote(rows[0], layout)
-    others = [row for row in rows if not is_footnote(row, layout)]
-    single_cells = all(len(row.cells) == 1 < width and not match_types(row, cell_types).alike for row in others)
-    return len(others) < len(rows) and single_cells
+def _wording(text: str) -> Fact:
+    is_phrase = _REPORT_PHRASE.match(text) or RULED_LINE.fullmatch(text) or PAGE_NUMBER.fullmatch(text)
+    return fact(strong=is_phrase or _SENTENCE.search(text[:300]), weak=_PROSE.search(text[:300]))
 
 
-def footnote_could_be_data(row: TextRow, layout: TableLayout) -> bool:
-    """Whether a row that was taken for a footnote also fits the table, so that only its wording was against it."""
-    first = row.filled[0]
-    marked = re.search(_NOTE_MARKER, first) or _REPORT_FOOTER.match(first) or _STATISTIC.fullmatch(first)
-    return len(row.cells) == layout.width and not (marked or match_types(row, layout.cell_types).unlike)
-
-
-def is_sentence_in_typed_column(row: TextRow, layout: TableLayout) -> bool:
-    """Whether the row is as wide as the table, but its only value is a sentence where a number or a date belongs."""
-    if len(row.filled) != 1 or not 1 < layout.width == len(row.cells):
-        return False
-    text = row.filled[0]
-    return row.cells.index(text) in layout.cell_types and guess_type(text) == WORD and bool(_PROSE.search(text))
+def footnote_evidence(row: TextRow, layout: TableLayout, *, set_apart: bool, among_notes: bool) -> Evidence:
+    """`set_apart` means that a blank row, or another row of the footer, stands between it and the data."""
+    is_ragged, unlike = len(row.cells) != layout.width, match_types(row, layout.cell_types).unlike
+    # Right below the data, a short row may be the start of a record, in a file that was cut short.
+    may_be_cut = is_ragged and not (set_apart or 0 in layout.cell_types or RULED_LINE.fullmatch(row.filled[0]))
+    fits = may_be_cut or (layout.could_hold(row) and not (unlike and len(row.filled) < layout.width))
+    fits |= not is_ragged and len(row.filled) == layout.width > 1
+    is_worded = any(map(_wording, row.filled[:2])) or wording_of(row, layout)
+    is_unlike_records = len(row.filled) == 1 if is_ragged else len(row.filled) <= 2
+    position = fact(
+        strong=set_apart and (is_worded or (is_unlike_records and (among_notes or (unlike and not is_ragged))))
+    )
+    return Evidence(
+        row, "footnote", [wording_of(row, layout), position], "the row may be a footnote", could_be_data=fits
+    )

@@ -1,109 +1,81 @@
-"""Decides whether a table has a header, and whether that takes one row or two."""
+"""Finds whether a table has a header, where it is, and whether it takes one row or two."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
-from snowdock.errors import Refused
-from snowdock.reading.context import ReadContext
-from snowdock.reading.layout.cell_types import RULED_LINE, WORD, guess_column_types, guess_type
+from snowdock.reading.advice import Alternatives
+from snowdock.reading.layout.cell_types import RULED_LINE, WORD, guess_column_types, guess_type, match_types
+from snowdock.reading.layout.policy import Evidence, Fact, Policy, fact
 from snowdock.reading.layout.rows import TextRow, commonest_width
-from snowdock.reading.layout.titles import count_titles, skip_one_cell_title
+from snowdock.reading.layout.tags import header_record_evidence
+from snowdock.reading.layout.titles import count_titles, title_evidence
 from snowdock.reading.layout.top_rows import UNIT, YEAR, TopRows
 from snowdock.reading.names import loose_name
-from snowdock.reading.options import option
 
 _SENTENCE = re.compile(r"\w: \w+ \w|( \S+){2}[.!]$|( \S+){7}")
-_ONE_OR_ZERO = "1 if this row is the header, or to 0 if it is data"
-_TWO_OR_ONE = "2 if this row is part of the header, or to 1 if it is data"
+_MISSING = re.compile(r"(?i).{0,3}|n\.a\.|none|nil|unknown|missing|pending|free|\S*\d.*")
+_CERTAIN, _DOUBTFUL = [Fact.STRONG, Fact.STRONG], [Fact.STRONG]
 
 
 @dataclass(frozen=True)
 class Header:
-    titles: list[TextRow]
-    rows: list[TextRow]
-    """Empty if the file has no header."""
-    cells: list[str]
-    """The heading of each column. Those of several header rows are joined."""
-    body: list[TextRow]
-    """A sample of the rows below the header, without blank ones."""
+    rows: list[TextRow]  # empty if the file has no header
+    cells: list[str]  # the heading of each column; those of several header rows are joined
+    body: list[TextRow]  # a sample of the rows below the header, without blank ones
+    has_header_record: bool
+    is_double_spaced: bool
 
 
-def find_header(head: Sequence[TextRow], context: ReadContext, line_of: Callable[[TextRow], int]) -> Header:
-    """`head` is the file's first rows. Raises Refused if it is not clear where the header is."""
-    top = TopRows(head, context, line_of)
-    first = count_titles(top) if top.options.skip_rows is None else 0
-    count = top.options.header_rows
-    if count is None and top.options.skip_rows is None:
-        first = skip_one_cell_title(top, first)
+def find_header(head: Sequence[TextRow], last: TextRow, policy: Policy) -> Header:
+    """`head` is the file's first rows, and `last` its last line."""
+    top = TopRows(head, policy.context, policy.line_of)
+    first, count, finds_titles = 0, top.options.header_rows, top.options.skip_rows is None
+    if has_record := finds_titles and not count and policy.skips(header_record_evidence(top, last)):
+        first, count = 1, 0
+    elif finds_titles:
+        if (first := count_titles(top)) and count not in (0, 1) and top.names_column_groups(first - 1):
+            first, count = first - 1, count or 2
+        first = sum(map(policy.skips, title_evidence(top, first)))
     if count is None:
-        first, count = _locate_header(top, first)
-    elif count > 1 and first and top.options.skip_rows is None and top.names_column_groups(first - 1):
-        first -= 1
+        count = 2 if policy.skips(_second_row_evidence(top, first)) else policy.skips(_first_row_evidence(top, first))
     rows, body = top.rows[first : first + count], top.rows[first + count :]
-    cells = _header_cells(top, rows) if rows else [""] * commonest_width(body)
+    only_trailer = has_record and len(body) == 1 and len(top.options.names or top.known_names)
+    cells = _header_cells(top, rows) if rows else [""] * (only_trailer or commonest_width(body))
     if rows and body and all(RULED_LINE.fullmatch(cell) for cell in body[0].filled):
         rows, body = [*rows, body[0]], body[1:]
-    return Header(top.rows[:first], rows, cells, body)
+    return Header(rows, cells, body, has_record, top.is_double_spaced)
 
 
-def _locate_header(top: TopRows, first: int) -> tuple[int, int]:
-    """Returns the index of the header's first row, and its number of rows: 0, 1 or 2."""
-    row = top.rows[first]
-    if first and top.names_column_groups(first - 1):
-        return first - 1, 2
-    if _has_second_row(top, first):
-        return first, 2
-    if top.has_known_names(row.cells):
-        return first, 1
-    if len(row.cells) == 1 and _SENTENCE.search(row.cells[0]) and commonest_width(top.rows) == 1:
-        fix = f"Set {option('format', 'text')} to load the file as one row, or {option('header_rows')} for a list."
-        raise Refused("the text starts with a sentence and has no columns", fix=fix, line=top.line_of(row))
+def _first_row_evidence(top: TopRows, first: int) -> Evidence:
+    row, below = top.rows[first], top.rows_below(first)
     alike, unlike = top.match_types_below(first)
-    if not top.rows_below(first):
+    if not below:
         alike = sum(guess_type(cell) != WORD and not YEAR.fullmatch(cell) for cell in row.filled)
-    if alike and unlike and alike >= unlike:
-        raise _unclear_header(top, row, "this row may be a header or data", _ONE_OR_ZERO)
-    if unlike:
-        return first, 1
-    # A table whose columns are column_1, column_2, ... was made from files with no header.
-    numbered = top.context.table_schema.columns and all(re.fullmatch(r"column\d+", name) for name in top.known_names)
-    if alike or numbered or top.options.names or _has_nulls_or_codes_of_data(top, first):
-        return first, 0
-    return first, 1
+    alternatives: Alternatives = {"If it is the header": {"header_rows": 1}, "If it is data": {"header_rows": 0}}
+    cause, facts = "it is not clear whether this row is a header or data", list[Fact]()
+    if top.has_known_names(row.cells):
+        facts = _CERTAIN
+    elif len(row.cells) == 1 == commonest_width(top.rows) and _SENTENCE.search(row.cells[0]):
+        cause, facts = "the text starts with a sentence and has no columns", _DOUBTFUL
+        alternatives = {"To load the file as one row": {"format": "text"}, **alternatives}
+    elif unlike:
+        facts = _CERTAIN if unlike > alike else _DOUBTFUL
+    elif top.expects_no_header:
+        facts = []
+    elif not alike:
+        facts = _without_types(row, below)
+    elif len(headings := top.numbers_as_headings(first)) == alike:
+        has_fractions_below = all(re.search(r"[.,]\d", other.cell(n)) for other in below for n in headings)
+        facts = [Fact.STRONG, fact(weak=(has_fractions_below and len(below) > 1) or alike > 4)]
+    return Evidence(row, "header", facts, cause, alternatives)
 
 
-def _has_second_row(top: TopRows, first: int) -> bool:
-    """Whether the row under the header holds units or subheadings."""
-    if len(top.rows) < first + 3 or top.follows_blank(first + 1):
-        return False
-    upper, lower = top.rows[first : first + 2]
-    cell_types = guess_column_types(top.rows_below(first + 1))
-    alike, unlike = top.match_types_below(first + 1, cell_types)
-    half_unnamed = len(upper.filled) > 1 and len(upper.filled) * 2 <= len(set(lower.filled)) == len(upper.cells)
-    if half_unnamed and not cell_types:
-        if top.has_known_names(_join_rows([upper, lower])):
-            return True
-        raise _unclear_header(top, lower, "half of the columns have no name above this row", _TWO_OR_ONE)
-    if alike or not unlike or len(upper.cells) != len(lower.cells) or lower.cells == upper.cells:
-        return False
-    if all(RULED_LINE.fullmatch(cell) for cell in lower.filled):
-        return False
-    units = all(UNIT.fullmatch(cell) for cell in lower.filled) and len(upper.cells) > 1
-    upper_is_incomplete = len(set(upper.cells[1 : lower.extent]) - {"", upper.cells[0]}) < lower.extent - 1
-    if units or (upper_is_incomplete and unlike > 1) or top.has_known_names(_join_rows([upper, lower])):
-        return True
-    words = {lower.cell(n) for n in cell_types} - {""}
-    if unlike > 1 and len(words) == unlike and not top.has_known_names(upper.cells):
-        raise _unclear_header(top, lower, "this row has words where the rows below have numbers or dates", _TWO_OR_ONE)
-    return False
-
-
-def _has_nulls_or_codes_of_data(top: TopRows, index: int) -> bool:
-    """For a first row that cell types cannot judge: whether it has null words, or codes like those below it."""
-    row, below = top.rows[index], top.rows_below(index)
+def _without_types(row: TextRow, below: Sequence[TextRow]) -> list[Fact]:
+    """A first row of words is the header, unless it has null words, or codes or values like those below it."""
     above_typed_columns = [row.cell(n) for n in guess_column_types(below) if n]
     codes = [
         cell
@@ -111,25 +83,56 @@ def _has_nulls_or_codes_of_data(top: TopRows, index: int) -> bool:
         if re.search(r"\d", cell) and cell == cell.upper() and {_shape(r.cell(n)) for r in below} == {_shape(cell)}
     ]
     if any(cell and cell != "NA" for cell in above_typed_columns) or any(len(cell) > 4 for cell in codes):
-        return True
-    if above_typed_columns or codes:
-        raise _unclear_header(top, row, "this row may be a header or data", _ONE_OR_ZERO)
-    return False
+        return []
+    others = [other for other in below if other.cells != row.cells]
+    recurs = any(
+        2 * sum(r.cell(n) == cell for r in others) > max(2, len(others)) for n, cell in enumerate(row.cells) if cell
+    )
+    return _DOUBTFUL if above_typed_columns or codes or recurs else _CERTAIN
 
 
-def _unclear_header(top: TopRows, row: TextRow, why: str, choices: str) -> Refused:
-    fix = f"Set {option('header_rows')} to {choices}. To skip lines above the header, set {option('skip_rows')}."
-    return Refused(f"it is not clear where the header ends: {why}", fix=fix, line=top.line_of(row))
+def _second_row_evidence(top: TopRows, first: int) -> Evidence:
+    """Whether the row under the header holds units or subheadings. More such rows may follow it."""
+    upper, below = top.rows[first], top.rows[first + 1 : first + 6]
+    if len(below) < 2 or top.follows_blank(first + 1) or all(map(RULED_LINE.fullmatch, below[0].filled)):
+        return Evidence(upper, "header", ())
+    lower = below[0]
+    more = len(list(takewhile(lambda row: all(guess_type(cell) == WORD for cell in row.filled), below[1:-1])))
+    cell_types = guess_column_types(top.rows_below(first + 1 + more)) or guess_column_types(top.rows_below(first + 1))
+    alike, unlike = top.match_types_below(first + 1, cell_types)
+    facts: Sequence[Fact] = ()
+    if top.has_known_names(_join_rows([upper, lower])) and not alike and not top.has_known_names(upper.cells):
+        facts = _CERTAIN
+    elif not cell_types:
+        facts = [fact(strong=1 < len(upper.filled) <= len(set(lower.filled)) / 2 == len(upper.cells) / 2)]
+    elif unlike and not alike and len(upper.cells) == len(lower.cells) and lower.cells != upper.cells:
+        units = all(UNIT.fullmatch(cell) for cell in lower.filled) and len(upper.cells) > 1
+        words = {lower.cell(n) for n in cell_types} - {""}
+        # In a table of two columns, a title such as `Stays,draft` looks like a header, and the header like this row.
+        is_exception = (
+            len(words) == 1 == len(lower.cells) - 1
+            and not _MISSING.fullmatch(min(words))
+            and len(below) > 4
+            and all(match_types(row, cell_types).alike for row in top.rows_below(first + 1))
+        )
+        subheadings = (is_exception or 1 < unlike < 2 * len(words)) and not top.has_known_names(upper.cells)
+        upper_is_incomplete = len(set(upper.cells[1 : lower.extent]) - {"", upper.cells[0]}) < lower.extent - 1
+        # `S,(none)` may be a record. Units leave a column of words empty, or repeat its name in brackets.
+        has_no_record_label = all(n in cell_types or not cell or cell[0] in "([" for n, cell in enumerate(lower.cells))
+        are_units = len(words) > 1 or all(UNIT.fullmatch(word.strip("()[]")) for word in words)
+        completes_upper = unlike > 1 and upper_is_incomplete
+        facts = [
+            fact(strong=units or subheadings or completes_upper),
+            fact(weak=not more and (completes_upper or (units and has_no_record_label and are_units))),
+        ]
+    alternatives = {"If it is part of the header": {"header_rows": 2 + more}, "If it is data": {"header_rows": 1}}
+    return Evidence(lower, "header", facts, "it is not clear where the header ends", alternatives)
 
 
 def _header_cells(top: TopRows, rows: list[TextRow]) -> list[str]:
     """Joins the header's rows, unless one row alone has the names that the table knows."""
-    joined = _join_rows(rows)
-    if len(rows) > 1 and not all(loose_name(cell) in top.known_names for cell in joined):
-        return next(
-            (row.cells for row in rows if all(loose_name(cell) in top.known_names for cell in row.cells)), joined
-        )
-    return joined
+    choices = [_join_rows(rows), *(row.cells for row in rows)]
+    return next((cells for cells in choices if top.known_names.issuperset(map(loose_name, cells))), choices[0])
 
 
 def _join_rows(rows: list[TextRow]) -> list[str]:

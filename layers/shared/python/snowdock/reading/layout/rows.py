@@ -10,12 +10,9 @@ from functools import cached_property
 
 @dataclass(frozen=True)
 class TextRow:
-    start: int
-    """Its byte offset in the text."""
-    end: int
-    """The offset at which the next row starts."""
-    cells: list[str]
-    """Without quotes or padding."""
+    start: int  # its byte offset in the text
+    end: int  # the offset at which the next row starts
+    cells: list[str]  # without quotes or padding
     badly_quoted: bool = False
 
     @cached_property

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 
 from snowdock.reading.context import ReadContext
 from snowdock.reading.layout.cell_types import ColumnCellTypes, guess_column_types, match_types
@@ -12,9 +13,10 @@ from snowdock.reading.names import loose_name
 
 SAMPLE_ROWS = 20
 YEAR = re.compile(r"(19|20)\d\d")
+_SMALL_NUMBER = re.compile(r"[0-9]{1,4}")
 UNIT = re.compile(
     r"[(\[].*[)\]]|[%‰$€£¥#]|°.?|[kmcµn]?(g|m|l|s|w|wh|v|pa|hz)[²³23]?(/\w+)?|t|h|min|sec|days?|pcs|units?|lbs?|ft"
-    r"|eur|usd|gbp|chf|jpy",
+    r"|eur|usd|gbp|chf|jpy|thousands|millions",
     re.IGNORECASE,
 )
 
@@ -31,6 +33,12 @@ class TopRows:
             *self.options.names,
         ]
         self.known_names = {loose_name(name) for name in known_names}
+        # A table whose columns are column_1, column_2, ... was made from files with no header.
+        numbered = context.table_schema.columns and all(re.fullmatch(r"column\d+", name) for name in self.known_names)
+        self.is_double_spaced = (
+            self.follows_blank(1) and self.follows_blank(2) and (len(self.rows) < 4 or self.follows_blank(3))
+        )
+        self.expects_no_header = bool(numbered or self.options.names or self.options.header_rows == 0)
 
     def rows_below(self, index: int) -> list[TextRow]:
         """A sample of the rows under this one. It stops at a blank row, because another table may follow that."""
@@ -40,7 +48,7 @@ class TopRows:
         return below if gaps[:2] == [0, 1] else below[: next(filter(None, gaps), None)]
 
     def follows_blank(self, index: int) -> bool:
-        return index > 0 and self.rows[index].start > self.rows[index - 1].end
+        return 0 < index < len(self.rows) and self.rows[index].start > self.rows[index - 1].end
 
     def has_known_names(self, cells: list[str]) -> bool:
         """Whether most of these cells name columns that the table has, or that the options mention."""
@@ -48,15 +56,31 @@ class TopRows:
         return sum(name in self.known_names for name in names) * 2 > len(names)
 
     def match_types_below(self, index: int, cell_types: ColumnCellTypes | None = None) -> tuple[int, int]:
-        """Compares a row with the rows below it. Distinct years count as headings, unless those rows have years too."""
+        """Compares a row with the rows below it. Beside another heading, a year counts as one too."""
+        row = self.rows[index]
+        alike, unlike = match_types(
+            row, guess_column_types(self.rows_below(index)) if cell_types is None else cell_types
+        )
+        years = [n for n in self.numbers_as_headings(index) if YEAR.fullmatch(row.cells[n])] if alike else []
+        return (0, alike + unlike) if len(years) == alike and alike + unlike > 1 else (alike, unlike)
+
+    def numbers_as_headings(self, index: int) -> list[int]:
+        """The columns in which this row, and none below it, has distinct years or an even series such as 1, 2, 3."""
         row, below = self.rows[index], self.rows_below(index)
-        cell_types = guess_column_types(below) if cell_types is None else cell_types
-        alike, unlike = match_types(row, cell_types)
-        years = [n for n in cell_types if YEAR.fullmatch(row.cell(n))]
-        years_are_headings = len({row.cell(n) for n in years}) == len(years) == alike and len(years) + unlike > 1
-        if years_are_headings and not any(YEAR.fullmatch(other.cell(n)) for other in below for n in years):
-            return 0, alike + unlike
-        return alike, unlike
+        years = [n for n, cell in enumerate(row.cells) if YEAR.fullmatch(cell)]
+        if years and len({row.cells[n] for n in years}) == len(years):
+            return [] if any(YEAR.fullmatch(other.cell(n)) for other in below for n in years) else years
+        numbers = [n for n, cell in enumerate(row.cells) if _SMALL_NUMBER.fullmatch(cell)]
+
+        def is_series(cells: list[str]) -> bool:
+            steps = {int(b) - int(a) for a, b in pairwise(filter(_SMALL_NUMBER.fullmatch, cells))}
+            return len(steps) == 1 and min(steps) > 0
+
+        return (
+            numbers
+            if len(numbers) > 2 and is_series(row.cells) and not all(is_series(r.cells) for r in below[:2])
+            else []
+        )
 
     def is_certain_header(self, index: int) -> bool:
         """Whether the row has known column names, or has only words above columns of numbers, dates or codes."""

@@ -38,8 +38,8 @@ class ParquetWriter:
         return parts
 
     def write_rejects(self) -> Part | None:
-        bad_rows = self.bad_rows()
-        return write_rejects(bad_rows, self._constants, self.context) if bad_rows else None
+        rows = self.bad_rows() + [(grid, row) for grid in self._all_grids for row in grid.skipped_rows]
+        return write_rejects(rows, self._constants, self.context) if rows else None
 
     def bad_rows(self) -> list[tuple[Grid, BadRow]]:
         """The malformed rows and the rows with a failed cast, in file order."""

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from snowdock.reading.formats.csv.dialect import CsvDialect
-from snowdock.reading.formats.lines import FileBytes
+from snowdock.reading.formats.lines import FileBytes, lines_containing
+from snowdock.reading.layout.rows import TextRow
 from snowdock.reading.layout.table import TableLayout
 
 
@@ -19,3 +21,17 @@ class CsvBody(TableLayout):
     line_end: bytes
     encoding: str
     """The sender's encoding, for messages. `data` is UTF-8."""
+
+    def rows(self, start: int, end: int) -> Iterator[TextRow]:
+        return self.dialect.parse_rows(self.data, start, end)
+
+    def rows_containing(self, texts: Iterable[str], start: int, end: int) -> Iterator[TextRow]:
+        empty_first_cell = self.line_end[-1:] + self.dialect.separator.encode()
+        wanted = [text.encode(errors="surrogateescape") or empty_first_cell for text in texts]
+        return (
+            self.dialect.parse_row(self.data, line, end) for line in lines_containing(self.data, start, end, wanted)
+        )
+
+    def footer_lines(self, start: int) -> int:
+        # More than a megabyte is far beyond what the option allows, so there is no need to count it all.
+        return len(self.data[start : start + 1_000_000].rstrip(b"\x1a\r\n").rstrip().splitlines())

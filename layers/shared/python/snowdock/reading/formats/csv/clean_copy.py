@@ -11,6 +11,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -18,11 +19,22 @@ from snowdock.errors import Refused
 from snowdock.reading.context import BadRow, ReadContext
 from snowdock.reading.formats.csv.body import CsvBody
 from snowdock.reading.formats.csv.dialect import CsvDialect
+from snowdock.reading.formats.csv.likely_options import for_malformed_row
 from snowdock.reading.formats.csv.malformed import find_fault
-from snowdock.reading.formats.lines import LINE_END, FileBytes, as_text, count_lines, line_at, past_crlf, release
+from snowdock.reading.formats.lines import (
+    LINE_END,
+    FileBytes,
+    as_text,
+    count_lines,
+    line_at,
+    lines_between,
+    past_crlf,
+    release,
+)
 from snowdock.reading.grid import RowLocation
+from snowdock.reading.layout.policy import Policy
 from snowdock.reading.layout.rows import TextRow
-from snowdock.reading.layout.second_tables import second_table_refusal, starts_second_table
+from snowdock.reading.layout.second_tables import second_table_evidence, starts_table_after_blank
 
 _BLOCK_BYTES = 256_000
 
@@ -57,7 +69,7 @@ def make_clean_copy(body: CsvBody, context: ReadContext, *, skim: bool = False) 
 
 def locate_in_copy(body: CsvBody, copy: CleanCopy, data: FileBytes, positions: Sequence[int]) -> list[RowLocation]:
     """The original line number and the text of the copy's rows at these ascending positions."""
-    dialect = CsvDialect(body.dialect.separator, body.dialect.quote)
+    dialect = CsvDialect(body.dialect.separator, body.dialect.quote, padded_to=body.dialect.padded_to)
     one_row = dialect.regular_row_pattern(body.width, body.width) + LINE_END
     strides = [(count, re.compile(b"(?:%s){%d}+" % (one_row, count))) for count in (4096, 64, 1)]
     found: list[RowLocation] = []
@@ -173,26 +185,24 @@ class _Copier:
     def _copy_or_skip(self, row: TextRow, raw: bytes, after_blank: bool) -> bool:
         """Copies one row, skips it, or records it as a bad row. Returns True if it was copied."""
         if not row.filled:
-            self.copy.skipped["blank" if row.cells else "comment"] += max(1, count_lines(raw))
+            self.copy.skipped["blank" if row.cells else "comment"] += lines_between(raw, 0, len(raw))
             return False
         if self.headings and (cells_as_heading := _normalised(row)) in self.headings:
             self.copy.skipped["repeated_header"] += 1
             return False
         reordered = bool(self.headings) and sorted(cells_as_heading) == sorted(self.headings[0])
-        if reordered or (after_blank and starts_second_table(row, self._rows_after(row), self.body)):
-            raise second_table_refusal(self.line)
-        if fault := find_fault(row, self.body, is_first_row=self._nothing_copied):
+        if reordered or (after_blank and starts_table_after_blank(row, self._rows_after(row), self.body)):
+            Policy(self.context, lambda _: self.line).skips(second_table_evidence(row, self.line, self.body))
+        if fault := find_fault(row, self.body):
             cause, fix, index = fault
             column = self.body.header.cells[index][:100] if index is not None and index < self.column_count else None
-            self.copy.bad_rows.append(BadRow(self.line, cause, as_text(raw).rstrip("\r\n"), fix, column or None))
+            text, alternatives = as_text(raw).rstrip("\r\n"), partial(for_malformed_row, row, self.body)
+            self.copy.bad_rows.append(BadRow(self.line, cause, text, fix, column or None, alternatives))
             self.context.check_bad_row_limit(self.copy.bad_rows)
             return False
         cells = [row.cell(n) if n < self.column_count else "" for n in range(self.body.width)]
         self.file.write(self.body.dialect.format_row(cells) + self.body.line_end)
         return True
-
-    def _nothing_copied(self) -> bool:
-        return not self.file.tell()
 
     def _rows_after(self, row: TextRow) -> Iterator[TextRow]:
         return self.body.dialect.parse_rows(self.body.data, row.end, self.body.end)

@@ -26,6 +26,8 @@ class CsvDialect:
     quote: str = '"'
     escape: str = ""
     comment: str = ""
+    padded_to: int = 0
+    """Rows with fewer cells than this get empty ones."""
 
     def parse_rows(self, data: FileBytes, start: int, end: int) -> Iterator[TextRow]:
         while start < end:
@@ -57,7 +59,8 @@ class CsvDialect:
             raise row_too_long(line_at(data, start))
         if cells is None:
             cells = text.split(self.separator, limits.MAX_COLUMNS * 10)
-        return TextRow(start, stop, [cell.strip(" ") for cell in cells], badly_quoted)
+        padding = [""] * (self.padded_to - len(cells)) if cells else []
+        return TextRow(start, stop, [cell.strip(" ") for cell in cells] + padding, badly_quoted)
 
     def _parse_quoted(self, data: FileBytes, position: int, limit: int) -> tuple[list[str], int] | None:
         cells: list[str] = []
@@ -118,8 +121,9 @@ class CsvDialect:
             inside = _any_but(self.quote.encode() + excluded) + b"*+"
             quoted = b"%s%s%s(?:%s%s%s)*+%s" % (pad, quote, inside, quote, quote, inside, quote)
             field = b"(?>(?! *+%s)%s|%s)" % (quote, field, quoted)
-        values = b"(?:%s%s){%d}+%s" % (field, separator, column_count - 1, field)
-        return values + b"(?:%s){%d}+" % (separator, width - column_count)
+        up_to = b"0," if self.padded_to else b""
+        values = b"(?:%s%s){%s%d}+%s" % (field, separator, up_to, column_count - 1, field)
+        return values + b"(?:%s){%s%d}+" % (separator, up_to, width - column_count)
 
     def format_row(self, cells: list[str]) -> bytes:
         quote = self.quote

@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from dataclasses import dataclass, replace
 
 from snowdock.errors import Refused
 from snowdock.reading.context import ReadContext
 from snowdock.reading.formats.csv.body import CsvBody
 from snowdock.reading.formats.csv.dialect import NO_SEPARATOR, CsvDialect
+from snowdock.reading.formats.csv.row_names import with_row_names
 from snowdock.reading.formats.csv.separator import find_separator
-from snowdock.reading.formats.lines import LINE, FileBytes, as_text, line_at
+from snowdock.reading.formats.csv.web_logs import refuse_unconfigured_log
+from snowdock.reading.formats.lines import LINE, FileBytes, as_text, line_at, lines_between
 from snowdock.reading.grid import check_width, empty_file
 from snowdock.reading.layout.cell_types import guess_column_types
 from snowdock.reading.layout.header import Header, find_header
+from snowdock.reading.layout.policy import Policy
 from snowdock.reading.layout.rows import TextRow, commonest_width
 from snowdock.reading.options import option
 
@@ -28,45 +32,63 @@ class HeadAndTail:
     tail: list[TextRow]
     has_unread_middle: bool
     """There is text between the head and the tail that has not been parsed."""
+    policy: Policy
+    """It has skipped the titles so far."""
+    start: int
+    """The text that was examined runs from this offset to `end`."""
+    end: int
+    left_out: Counter[str]
+    """The lines outside it, by the kind stored in the audit row."""
 
 
 def parse_head_and_tail(
     data: FileBytes, start: int, encoding: str, context: ReadContext, dialect: CsvDialect | None
 ) -> HeadAndTail:
     options = context.options
-    separator, lines_to_skip = options.field_separator, options.skip_rows or 0
+    separator, lines_to_skip, left_out = options.field_separator, options.skip_rows or 0, Counter[str]()
     if sep_line := _SEP_LINE.match(data, start):
         separator, start = as_text(sep_line[1]) if separator is None else separator, sep_line.end()
-        lines_to_skip -= 1
+        lines_to_skip, left_out["sep_line"] = lines_to_skip - 1, 1
     for _ in range(lines_to_skip):
         start = line.end() if (line := LINE.match(data, start)) else start
-    end = _text_end(data, start, options.skip_footer or 0)
+        left_out["skip_rows"] += 1
+    whole_end = _text_end(data, start, 0)
+    text_end = end = _text_end(data, start, options.skip_footer or 0)
+    left_out["skip_footer"] = lines_between(data, end, whole_end)
+    left_out["end_of_file_mark"] = int(whole_end < len(data) and data[whole_end - 1 : whole_end] in b"\r\n")
     if dialect is None:
+        refuse_unconfigured_log(as_text(data[start : start + 32_000]), options)
         escape = options.escape if options.escape != options.quote_mark else None
         dialect = CsvDialect(separator or NO_SEPARATOR, options.quote_mark, escape or "", options.comment or "")
         if separator is None:
             dialect = replace(dialect, separator=find_separator(data, start, end, dialect))
     end = _end_of_last_value(data, start, end, dialect)
-    head = _parse_head(data, start, end, dialect)
+    head = with_row_names(_parse_head(data, start, end, dialect), data)
     if not any(row.filled for row in head):
         if options.skip_rows or options.skip_footer:
             fix = f"Check {option('skip_rows')} and {option('skip_footer')}."
             raise Refused("no rows are left once the configured lines are skipped", fix=fix)
         raise empty_file()
     check_width(max(row.extent for row in head[:2]), line_at(data, head[0].start))
-    header = find_header(head, context, lambda row: line_at(data, row.start))
+    policy = Policy(context, lambda row: line_at(data, row.start))
+    header = find_header(head, _last_line(data, start, whole_end, dialect), policy)
     _check_header(header, data, encoding)
     body_start = header.rows[-1].end if header.rows else header.body[0].start
     first = (header.rows or header.body)[0]
     line_end = re.search(rb"(\r\n?|\n)\Z", data[max(first.start, first.end - 2) : first.end])
     width = _row_width(header)
     check_width(width)
+    if options.short_rows == "pad":
+        width = max(width, len(header.cells))
+        dialect = replace(dialect, padded_to=width)
+        head, body_rows = ([dialect.parse_row(data, row.start, end) for row in rows] for rows in (head, header.body))
+        header = replace(header, body=body_rows)
     cell_types = guess_column_types(_first_rows(header.body))
     body = CsvBody(
         header, width, cell_types, data, body_start, end, dialect, line_end[0] if line_end else b"\n", encoding
     )
     tail = _parse_tail(body, head)
-    return HeadAndTail(body, tail, has_unread_middle=bool(tail) and tail[0].start > head[-1].end)
+    return HeadAndTail(body, tail, bool(tail) and tail[0].start > head[-1].end, policy, start, text_end, left_out)
 
 
 def _text_end(data: FileBytes, start: int, footer_lines: int) -> int:
@@ -93,6 +115,12 @@ def _end_of_last_value(data: FileBytes, start: int, end: int, dialect: CsvDialec
             break
     line = LINE.match(data, position, end)
     return line.end() if line else end
+
+
+def _last_line(data: FileBytes, start: int, end: int, dialect: CsvDialect) -> TextRow:
+    end = _end_of_last_value(data, start, end, dialect)
+    lines = data[max(start, end - _TAIL_BYTES) : end].splitlines(keepends=True)
+    return dialect.parse_row(data, end - len(lines[-1]), end)
 
 
 def _parse_head(data: FileBytes, start: int, end: int, dialect: CsvDialect) -> list[TextRow]:
@@ -137,7 +165,11 @@ def _first_rows(rows: list[TextRow]) -> list[TextRow]:
 def _row_width(header: Header) -> int:
     """The number of fields in a data row. It can differ from the header's if either ends in empty fields."""
     named = max((row.extent for row in header.rows), default=0)
-    fitting = [row for row in header.body if row.extent <= len(header.cells) and len(row.cells) >= named]
+    fitting = [
+        row
+        for row in header.body[: -1 if header.has_header_record else None]
+        if row.extent <= len(header.cells) and len(row.cells) >= named
+    ]
     usual = commonest_width(fitting) if fitting else len(header.cells)
     as_header = sum(len(row.cells) == len(header.cells) for row in fitting)
     # A few long rows among normal ones have an unquoted separator in a value, so they do not set the width.

@@ -1,66 +1,89 @@
-"""Reads delimited text as a grid: finds its header, cuts off its footer, and samples its rows."""
+"""Reads delimited text as a grid: finds its header and its data, and samples its rows."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
 from itertools import pairwise
 
 from snowdock.errors import Refused
 from snowdock.reading import hint_keys
+from snowdock.reading.advice import Doubt
 from snowdock.reading.context import ReadContext
 from snowdock.reading.encoding.decode import Utf8Text
-from snowdock.reading.engine import printable
+from snowdock.reading.formats.csv.accounting import count_skipped, describe_skipped
 from snowdock.reading.formats.csv.dialect import NO_SEPARATOR, CsvDialect
-from snowdock.reading.formats.csv.head_and_tail import parse_head_and_tail
+from snowdock.reading.formats.csv.head_and_tail import HeadAndTail, parse_head_and_tail
+from snowdock.reading.formats.csv.likely_options import for_head
 from snowdock.reading.formats.csv.scan import ScannedGrid
-from snowdock.reading.formats.lines import as_text, line_at, map_file
+from snowdock.reading.formats.csv.stray_quotes import stray_quote_evidence
+from snowdock.reading.formats.csv.web_logs import refuse_changed_fields
+from snowdock.reading.formats.lines import line_at, map_file
 from snowdock.reading.grid import Grid, GridField
-from snowdock.reading.layout.cell_types import is_words_in_typed_columns
-from snowdock.reading.layout.footers import cut_off_footer
+from snowdock.reading.layout.cell_types import WORD, guess_type
+from snowdock.reading.layout.edges import find_data, refuse_subtotals
 from snowdock.reading.layout.rows import TextRow
-from snowdock.reading.layout.second_tables import refuse_header_among_data
-from snowdock.reading.layout.totals import refuse_doubtful_totals
+from snowdock.reading.layout.second_tables import second_table_evidence, starts_table_among_data
+from snowdock.reading.layout.subtotals import USUAL_LABELS
 from snowdock.reading.options import option
-
-_MAX_RECORDED_LINES = 8
+from snowdock.reading.promises import refuse_if_promised_a_trailer
 
 
 def read_grids(text: Utf8Text, context: ReadContext) -> list[Grid]:
-    return [CsvGrid(text, context)]
+    try:
+        return [CsvGrid(text, context)]
+    except Doubt as doubt:
+        doubt.alternatives = for_head(map_file(text.path)[:32_000]) | dict(doubt.alternatives)
+        raise
 
 
 class CsvGrid(ScannedGrid):
     def __init__(self, text: Utf8Text, context: ReadContext, dialect: CsvDialect | None = None) -> None:
-        found = parse_head_and_tail(map_file(text.path), text.start, text.encoding, context, dialect)
-        body = found.body
+        found = self._found = parse_head_and_tail(map_file(text.path), text.start, text.encoding, context, dialect)
+        body, self._policy, self._text = found.body, found.policy, text
         super().__init__(text, body, context)
         self.comma_may_be_decimal = body.dialect.separator == ";"
-        self._record_header()
-        if context.options.skip_footer is None:
-            for kind, rows in cut_off_footer(found.tail, self).items():
-                self._record_skipped(kind, rows)
-        seen = {row.start: row for row in (*body.header.body, *found.tail) if row.filled and row.start < self.end}
+        self.select(*find_data(self, found.tail, body.start, body.end, self._policy))
+        self._check_promises()
+        self._record_layout(found)
+        start, end = self._body.start, self._body.end
+        seen = {row.start: row for row in (*body.header.body, *found.tail) if row.filled and start <= row.start < end}
         sample = list(filter(self._is_regular, seen.values()))
-        if context.options.skip_footer is None:
-            refuse_doubtful_totals(sample, self)
         # A blank row or a row of words may start a second table. DuckDB would notice neither, but cleaning does.
         gaps = sum(above.end < below.start for above, below in pairwise(sample))
         expected_gaps = 1 if found.has_unread_middle else 0
         if (
             len(sample) < len(seen)
             or gaps > expected_gaps
-            or any(is_words_in_typed_columns(row, body.cell_types) for row in sample)
+            or any({guess_type(row.cell(n)) for n in body.cell_types} - {None} == {WORD} for row in sample)
         ):
             self.clean()
         if context.options.header_rows is None and not context.options.max_bad_rows:
-            refuse_header_among_data(sample, self)
+            for row in sample[2:-2]:
+                if starts_table_among_data(row, body):
+                    self._policy.skips(second_table_evidence(row, self._policy.line_of(row), body))
         self.row_bytes = max(1, sum(row.end - row.start for row in sample) // max(1, len(sample)))
         columns = zip(*(row.cells for row in sample), strict=True) if sample else [()] * self._column_count
         self.fields = [
             GridField(header, list(dict.fromkeys(cells)))
             for header, cells in zip(self._headers(), columns, strict=False)
         ]
+
+    def check_after_scan(self) -> None:
+        body, options = self._body, self.context.options
+        self._check_promises()
+        if options.comment == "#" and options.names:
+            refuse_changed_fields(body, options)
+        if options.quote is None and body.dialect.quote and self.may_contain(body.dialect.quote):
+            for evidence in stray_quote_evidence(body):
+                self._policy.skips(evidence)
+        if options.checks_totals and self._found.has_unread_middle and any(map(self.may_contain, USUAL_LABELS)):
+            # Another grid does the summing, because this one must keep its bad rows.
+            grid = ScannedGrid(self._text, body, self.context)
+            refuse_subtotals(grid, self._found.tail, body.start, body.end, self._policy, search=True)
+
+    def _check_promises(self) -> None:
+        if not any(evidence.kind == "trailer" for evidence in self._policy.skipped):
+            refuse_if_promised_a_trailer(self.context)
 
     def _headers(self) -> list[str]:
         names = self.context.options.names
@@ -90,25 +113,14 @@ class CsvGrid(ScannedGrid):
                     return False
         return not re.search("[\0\udc80-\udcff]", "".join(row.cells))
 
-    def _record_header(self) -> None:
-        header, separator = self._body.header, self._body.dialect.separator
-        self.decisions["separator"] = None if separator == NO_SEPARATOR else separator
-        self.decisions["header_lines"] = [line_at(self._body.data, row.start) for row in header.rows]
-        self._record_skipped("title", header.titles)
-        if not header.rows and self.context.options.header_rows is None and not self.context.table_schema.columns:
+    def _record_layout(self, found: HeadAndTail) -> None:
+        body, options, skipped = self._body, self.context.options, self._policy.skipped
+        self.decisions["separator"] = None if body.dialect.separator == NO_SEPARATOR else body.dialect.separator
+        self.decisions["header_lines"] = [line_at(body.data, row.start) for row in body.header.rows]
+        self.decisions["skipped_lines"], self.skipped_rows = describe_skipped(body, skipped)
+        self.record_skipped(found.left_out + count_skipped(body, skipped, found.start, found.end))
+        if not (body.header.rows or options.names or options.header_rows == 0 or self.context.table_schema.columns):
             self.context.notices.append(
                 f"The first row holds values, so the columns are numbered. To name them, set {option('names')}. "
                 f"If that row is the header, set {option('header_rows', 1)}."
             )
-
-    def _record_skipped(self, kind: str, rows: Sequence[TextRow]) -> None:
-        """Adds the rows to the decisions, so that the audit row shows what was skipped."""
-        skipped = self.decisions.setdefault("skipped_lines", [])
-        assert isinstance(skipped, list)
-        data = self._body.data
-        position, line = 0, 1
-        for row in rows[:_MAX_RECORDED_LINES]:
-            line += line_at(data, row.start, position) - 1
-            position = row.start
-            text = printable(as_text(data[row.start : row.end][:400]).strip()[:100]).replace("\x1f", " ").strip()
-            skipped.append({"line": line, "kind": kind, "text": text})

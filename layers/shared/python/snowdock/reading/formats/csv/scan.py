@@ -7,10 +7,12 @@ clean copy. A small file is always cleaned first.
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from threading import Event
 from typing import Any
@@ -24,13 +26,15 @@ from snowdock.reading.encoding.decode import Utf8Text
 from snowdock.reading.engine import exact_path, literal, single_threaded
 from snowdock.reading.formats.csv.body import CsvBody
 from snowdock.reading.formats.csv.clean_copy import CleanCopy, locate_in_copy, make_clean_copy
-from snowdock.reading.formats.lines import SMALL_FILE_BYTES, blocks, line_at, lines_at, map_file
+from snowdock.reading.formats.lines import SMALL_FILE_BYTES, blocks, lines_at, map_file
 from snowdock.reading.grid import RowLocation
 from snowdock.reading.layout.cell_types import DATE, NUMBER
 from snowdock.reading.layout.rows import TextRow
-from snowdock.reading.layout.table import TableLayout, TextGrid
+from snowdock.reading.layout.subtotals import USUAL_LABELS
+from snowdock.reading.layout.table import TextGrid
 from snowdock.reading.options import option
 
+_MAX_BYTES_WITH_EMPTY_LINES_COUNTED = 20 * limits.MB
 _LINE_ENDS = {b"\n": r"\n", b"\r\n": r"\r\n", b"\r": r"\r"}
 
 
@@ -44,31 +48,32 @@ class ScannedGrid(TextGrid):
         self._clean_copy: CleanCopy | None = None
         self._skip_lines = 0
         self._bytes_checked = self._unchecked = False
-        self._parallel = True
+        self._parallel = not body.dialect.padded_to  # DuckDB cannot pad in parallel around quoted line ends.
         # This sets the size of DuckDB's buffers, so it starts small and is raised only if a row needs it.
         self._max_line_bytes = 2 * limits.MB
-        self._column_count = body.column_count
+        self._column_count, self.layout = body.column_count, body
+        self._skipped_outside: Counter[str] = Counter()
+        self._absent: set[bytes] = set()
 
-    @property
-    def layout(self) -> TableLayout:
-        return self._body
+    def select(self, start: int, end: int) -> None:
+        if (start, end) != (self._body.start, self._body.end):
+            self._body = replace(self._body, start=start, end=end)
+            self._forget_copy()
 
-    @property
-    def end(self) -> int:
-        return self._body.end
+    def may_contain(self, text: str) -> bool:
+        """False if a scan has watched for this text and not seen it."""
+        return text.encode() not in self._absent
 
-    def end_at(self, offset: int) -> None:
-        self._body = replace(self._body, end=offset)
-        self._forget_copy()
-
-    def line_of(self, row: TextRow) -> int:
-        return line_at(self._body.data, row.start)
+    def record_skipped(self, outside: Counter[str]) -> None:
+        """`outside` counts the lines skipped above and below the data. Cleaning adds those within it."""
+        self._skipped_outside = outside
+        self.decisions["skipped_rows"] = dict(outside + (self._clean_copy.skipped if self._clean_copy else Counter()))
 
     def _forget_copy(self) -> None:
         if self._path and self._path != self._source:
             self.context.discard(self._path)
         self._path = self._clean_copy = None
-        self._skip_lines, self._bytes_checked, self.bad_rows = 0, False, []
+        self._skip_lines, self._bytes_checked, self.bad_rows, self._absent = 0, False, [], set()
 
     @property
     def _is_clean(self) -> bool:
@@ -82,14 +87,16 @@ class ScannedGrid(TextGrid):
         self._clean_copy = make_clean_copy(self._body, self.context, skim=skim)
         self._path, self.bad_rows = self._clean_copy.path, self._clean_copy.bad_rows
         self._bytes_checked = self._is_clean
-        self.decisions["skipped_rows"] = dict(self._clean_copy.skipped)
+        self.record_skipped(self._skipped_outside)
         return True
 
     def _file_to_scan(self) -> Path:
         """The file itself if it has only a one-line header and data. Otherwise a copy of its data rows."""
         body = self._body
         data, dialect, first = body.data, body.dialect, body.header.rows[:1]
-        if self._path is None and (len(data) <= SMALL_FILE_BYTES or dialect.escape or dialect.comment):
+        if self._path is None and (
+            len(data) <= SMALL_FILE_BYTES or dialect.escape or dialect.comment or dialect.padded_to
+        ):
             self.clean()
         if self._path is None:
             one_line = re.compile(dialect.regular_row_pattern(body.width, body.width) + re.escape(body.line_end))
@@ -115,6 +122,7 @@ class ScannedGrid(TextGrid):
             f"skip = {self._skip_lines}, delim = {literal(body.dialect.separator)}, quote = {quote}, escape = {quote}, "
             f"new_line = '{_LINE_ENDS[body.line_end]}', nullstr = '\n', allow_quoted_nulls = false, "
             f"compression = 'none', hive_partitioning = false, parallel = {self._parallel}, "
+            f"null_padding = {bool(body.dialect.padded_to)}, "
             f"max_line_size = {self._max_line_bytes}, buffer_size = {4 * self._max_line_bytes})"
         )
         if self._is_clean or self._unchecked:
@@ -123,11 +131,13 @@ class ScannedGrid(TextGrid):
         return f"(FROM {reader} WHERE {check})"
 
     def _irregular_row_sql(self) -> str:
-        """A test for rows that DuckDB accepts but that are blank, a repeated header, or wider than the header."""
+        """A test for rows that DuckDB accepts but that are blank, a repeated header, too wide, or like a subtotal."""
         body = self._body
         cells = ", ".join(f"c{n}" for n in range(body.width))
         tests = [f"CASE WHEN c0 < '!' THEN regexp_full_match(concat({cells}), '\\s*') ELSE false END"]
         tests += [f"c{n} <> ''" for n in range(self._column_count, body.width)]
+        if self._record_labels:
+            tests.append(" + ".join(f"(c{n} = '')::UTINYINT" for n in self._record_labels) + " > 1")
         for row in body.header.rows if self._column_count > 1 else ():
             # Compare the last heading, because concatenated files have a byte-order mark before the first.
             last = min(row.extent, self._column_count) - 1
@@ -145,6 +155,15 @@ class ScannedGrid(TextGrid):
                 f"CASE WHEN {starts_with_letter} THEN list_contains([{words}], lower(trim({cell}))) ELSE false END"
             ]
         return " OR ".join(tests)
+
+    @cached_property
+    def _record_labels(self) -> list[int]:
+        """Four columns that every record fills and that a subtotal would not, if the table has so many.
+
+        Watching for rows that leave them empty costs a tenth as much as searching the text for a subtotal's label.
+        """
+        filled = [n for n in self.layout.label_columns if all(row.cell(n) for row in self.layout.header.body)]
+        return filled[:2] + filled[-2:] if len(filled) > 3 else []
 
     def _has_space_after_separator(self, row: TextRow) -> bool:
         return f"{self._body.dialect.separator} ".encode() in self._body.data[row.start : row.end]
@@ -198,16 +217,21 @@ class ScannedGrid(TextGrid):
     def _has_suspect_bytes(self, stop: Event) -> bool:
         """Looks for what DuckDB accepts but should not: a NUL, or a quote that it misreads.
 
-        It misreads a quote that reopens, as in `"a" "b"`, or that opens after two spaces. In a table with no typed
-        column, an empty line is suspect too, because a second table after it would cause no cast failure.
+        It misreads a quote that reopens, as in `"a" "b"`, or that opens after two spaces. It also skips an empty line
+        without a word. In a large table with typed columns that is left alone: the search would slow the scan by a
+        twentieth, and a second table after such a line causes a cast failure anyway.
         """
-        empty_line = None if self._body.cell_types else self._body.line_end * 2
+        is_large = self._body.end - self._body.start > _MAX_BYTES_WITH_EMPTY_LINES_COUNTED
+        empty_line = None if is_large and self._body.cell_types else self._body.line_end * 2
         quote = self._body.dialect.quote.encode()
         before = self._body.line_end
         leads = (quote + b" ", self._body.dialect.separator.encode() + b"  ", before + b"  ")
         misread = [re.compile(re.escape(lead) + b" *+" + re.escape(quote)) for lead in leads]
         signs = (quote + b" " + quote, b"  " + quote)
+        labels = {label.encode() for label in USUAL_LABELS}
+        absent = {quote} if self._record_labels else {quote, *labels}
         for block in blocks(self._body.data, self._body.start, self._body.end):
+            absent = {text for text in absent if not _contains(block, text) and text not in before + block[:64]}
             if stop.is_set() or b"\0" in block or (empty_line and empty_line in before + block):
                 return True
             for text in (before + block[:64], block) if quote and quote in block else ():
@@ -215,6 +239,7 @@ class ScannedGrid(TextGrid):
                 if any(text.rfind(sign) >= 0 for sign in signs) and any(one.search(text) for one in misread):
                     return True
             before = block[-64:]
+        self._absent = absent | labels if self._record_labels else absent
         return False
 
     def locate(self, positions: Sequence[int], rows: int) -> list[RowLocation] | None:
@@ -227,3 +252,8 @@ class ScannedGrid(TextGrid):
             return found
         self.clean()
         return None
+
+
+def _contains(block: bytes, text: bytes) -> bool:
+    """Searching for one byte is ten times as fast, so first see whether the block has each of them."""
+    return all(byte in block for byte in text) and block.rfind(text) >= 0

@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
-from snowdock.errors import Refused
+from snowdock.reading.formats.csv.aligned_columns import refuse_fixed_width
 from snowdock.reading.formats.csv.dialect import NO_SEPARATOR, CsvDialect
+from snowdock.reading.formats.csv.row_names import with_row_names
 from snowdock.reading.formats.lines import FileBytes, as_text
 from snowdock.reading.layout.cell_types import DATE, WORD, guess_column_types, guess_type, match_types
 from snowdock.reading.layout.rows import TextRow, commonest_width
-from snowdock.reading.options import option
 
 _USUAL = ("\t", "|", ";", ",", "\x01", "\x1f")
 _RARE = ("~", "^", "¦", "§", "þ", "，", "；", ":", " ")
@@ -31,12 +31,12 @@ def find_separator(data: FileBytes, start: int, end: int, base: CsvDialect) -> s
         if separator in _RARE and any(score[0] > 0.9 for score in scores.values()):
             break
         if separator in text and not {base.quote, base.escape} & set(separator):
-            rows = _sample(replace(base, separator=separator).parse_rows(data, start, end), start)
+            rows = with_row_names(_sample(replace(base, separator=separator).parse_rows(data, start, end), start), data)
             if rows and (score := _score(separator, rows)):
                 scores[separator] = score
     if scores:
         return max(scores, key=scores.__getitem__)
-    _refuse_space_aligned(text)
+    refuse_fixed_width(text)
     return NO_SEPARATOR
 
 
@@ -109,12 +109,3 @@ def _is_prose(separator: str, rows: list[TextRow], has_header: bool) -> bool:
     return all(pad > line_end for row, pad in zip(rows[1:-1], padding[1:], strict=False) if len(row.cells) > 1) and (
         len(rows) > 2
     )
-
-
-def _refuse_space_aligned(text: str) -> None:
-    lines = [line.strip() for line in text.splitlines()[:_SAMPLE_ROWS] if line.strip()]
-    if len(lines) > 1 and sum("  " in line for line in lines) > 0.6 * len(lines):
-        raise Refused(
-            "the text has no separator, and its columns seem to be lined up with spaces",
-            fix=f"Give their widths with {option('widths')}, or set {option('separator', 'none')} for one column.",
-        )

@@ -1,0 +1,73 @@
+"""Tries the options that might settle a doubt about a file, so that its refusal names only those that work."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from snowdock.errors import Refused, UsageError
+from snowdock.reading.options import ReadOptions, options_text
+
+_MAX_TRIALS = 12
+
+
+Alternatives = Mapping[str, Mapping[str, Any]]
+"""The ways to read a doubtful file: for each condition, such as "If it is data", the options to set."""
+
+
+class Doubt(Refused):
+    """A refusal that other options may lift."""
+
+    def __init__(
+        self,
+        cause: str,
+        alternatives: Alternatives,
+        *,
+        fix: str = "",
+        line: int | None = None,
+        column: str | None = None,
+        last_resort: str = "",
+    ) -> None:
+        """`fix` is always shown, and `last_resort` only if no alternative works."""
+        super().__init__(cause, fix=fix, line=line, column=column)
+        self.alternatives, self.last_resort = alternatives, last_resort
+
+
+def with_advice(refusal: Refused, options: ReadOptions, read: Callable[[ReadOptions], object]) -> Refused:
+    """The refusal to show. `read` reads the file again, and raises Refused if the options given to it do not work."""
+    if not (doubt := _doubt_behind(refusal)):
+        return refusal
+    tried = [options]
+
+    def working(changes: Mapping[str, Any]) -> Mapping[str, Any] | None:
+        """These changes, with any more that are needed to get past the file's next doubt."""
+        try:
+            trial = replace(options, **changes)
+            if trial in tried or len(tried) > _MAX_TRIALS:
+                return None
+            tried.append(trial)
+            read(trial)
+        except UsageError:
+            return None
+        except Refused as next_refusal:
+            # A doubt with a fix of its own may be the sender's fault, and no option should pass over that unasked.
+            later = _doubt_behind(next_refusal)
+            if not later or later.fix or later.line == refusal.line or not later.alternatives:
+                return None
+            more = next(iter(later.alternatives.values()))
+            # Options that another alternative names are a different reading, and no second step.
+            return None if more in doubt.alternatives.values() else working({**more, **changes})
+        return changes
+
+    found = [(condition, working(changes)) for condition, changes in doubt.alternatives.items()]
+    advice = " ".join(f"{condition}, set {options_text(changes)}." for condition, changes in found if changes)
+    fix = f"{refusal.fix} {advice or doubt.last_resort}".strip() or "Ask the sender for a file with just the table."
+    return Refused(refusal.cause, fix=fix, line=refusal.line, column=refusal.column)
+
+
+def _doubt_behind(error: BaseException | None) -> Doubt | None:
+    """A refusal is raised anew as it gains context, such as the name of an archive's member."""
+    while isinstance(error, Refused) and not isinstance(error, Doubt):
+        error = error.__cause__
+    return error if isinstance(error, Doubt) else None

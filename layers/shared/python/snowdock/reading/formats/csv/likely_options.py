@@ -1,0 +1,67 @@
+"""Proposes options under which a refused file might be read. `advice.py` tries them before it names any."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from itertools import islice
+
+from snowdock.reading.advice import Alternatives
+from snowdock.reading.formats.csv.body import CsvBody
+from snowdock.reading.formats.lines import as_text, line_at
+from snowdock.reading.layout.cell_types import WORD, guess_type, match_types
+from snowdock.reading.layout.rows import TextRow, commonest_width
+
+_COMMENT = re.compile(r"#|//|--|[;%!*]")
+
+_MAX_FOOTER_ROWS = 50
+_IF_ESCAPED = "If a backslash escapes the next character"
+
+
+def for_malformed_row(row: TextRow, body: CsvBody) -> Alternatives:
+    found: dict[str, dict[str, object]] = {}
+    dialect, sample = body.dialect, body.header.body
+    text = as_text(body.data[row.start : row.end])
+    if "\\" in text:
+        found[_IF_ESCAPED] = {"escape": "\\"}
+    if row.badly_quoted and not any(re.search(r'\A[^"]*\n[^"]*\Z', cell) for other in sample for cell in other.cells):
+        found["If quotes are ordinary characters"] = {"quote": "none"}
+    if any(cell.startswith("'") for cell in row.cells):
+        found["If values stand in single quotes"] = {"quote": "'"}
+    if comment := _COMMENT.match(text):
+        found["If such lines are comments"] = {"comment": comment[0]}
+    below = [
+        other for other in islice(dialect.parse_rows(body.data, row.start, body.end), _MAX_FOOTER_ROWS) if other.filled
+    ]
+    if below[-1].end >= body.end and row not in sample[:1] and not any(_may_be_record(one, body) for one in below):
+        found["If the data ends above it"] = {"skip_footer": body.footer_lines(row.start)}
+    # One short row at the end is a file that was cut short, and padding it would hide that.
+    elif (
+        len(row.cells) < body.column_count
+        and _may_be_padded(row, body)
+        and (row.end < body.end or text.endswith(("\r", "\n")))
+    ):
+        found["If rows leave out their last columns"] = {"short_rows": "pad"}
+    if row in sample[:10] and len(row.cells) == commonest_width(sample):
+        lines_above = line_at(body.data, row.start) - 1
+        if all(guess_type(cell) == WORD for cell in row.filled):
+            found["If it is the header"] = {"skip_rows": lines_above, "header_rows": 1}
+        elif len(body.header.cells) == 1:
+            found["If the table has no header"] = {"skip_rows": lines_above, "header_rows": 0}
+        if len(body.header.cells) == 1:
+            found["If each line is one value"] = {"separator": "none"}
+    return found
+
+
+def _may_be_record(row: TextRow, body: CsvBody) -> bool:
+    alike, unlike = match_types(row, body.cell_types)
+    return not unlike and (alike > 0 or len(row.cells) == body.width)
+
+
+def _may_be_padded(row: TextRow, body: CsvBody) -> bool:
+    return bool(body.dialect.quote) and not match_types(row, body.cell_types).unlike
+
+
+def for_head(head: bytes) -> dict[str, Mapping[str, object]]:
+    """For any doubt about the first rows. Escaped separators make a header of data look unlike the rows below."""
+    return {_IF_ESCAPED: {"escape": "\\"}} if re.search(rb"\\[|,;\t\r\n]", head) else {}

@@ -1,0 +1,108 @@
+"""Finds where the data starts and ends, by putting its first row and its last rows to the policy."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from snowdock.reading.advice import Alternatives
+from snowdock.reading.layout.cell_types import amounts_of
+from snowdock.reading.layout.footnotes import footnote_evidence, may_be_footnote, wording_of
+from snowdock.reading.layout.policy import Evidence, Fact, Policy, Verdict, verdict
+from snowdock.reading.layout.rows import TextRow
+from snowdock.reading.layout.subtotals import subtotal_evidence
+from snowdock.reading.layout.table import TableLayout, TextGrid
+from snowdock.reading.layout.totals import label_of, totals_evidence
+from snowdock.reading.layout.trailers import trailer_evidence, trailer_label
+from snowdock.reading.names import column_name
+
+
+def find_data(grid: TextGrid, tail: Sequence[TextRow], start: int, end: int, policy: Policy) -> tuple[int, int]:
+    """Narrows these offsets to those of the data. `tail` is the file's last rows, blank ones included."""
+    options, layout = grid.context.options, grid.layout
+    if options.skip_footer == 0 or not layout.header.body:
+        return start, end
+    first, footer = layout.header.body[0], _footer(grid, tail, start, policy)
+    end = footer[0].row.start if footer else end
+    if options.checks_totals and first.end < end:
+        names = options.names or tuple(map(column_name, layout.header.cells if layout.header.rows else ()))
+        skip = {"skip_rows": policy.line_of(first), "header_rows": 0, **({"names": names} if names else {})}
+        top = totals_evidence(first, grid, [(first.end, end)], below_total=False)
+        if policy.skips(replace(top, alternatives={"To skip it": skip, **_as_data(top, layout, end)})):
+            start = first.end
+        # A grand total does not add up above subtotals, so they are the cause to name.
+        refuse_subtotals(grid, tail, start, end, policy)
+    for evidence in footer:
+        skip = {"skip_footer": layout.footer_lines(end)}
+        rest = [
+            other.row.start
+            for other in footer
+            if other.row.start > evidence.row.start and other.facts[0] is Fact.STRONG
+        ]
+        policy.skips(
+            replace(
+                evidence,
+                alternatives={"To skip it": skip, **_as_data(evidence, layout, min(rest, default=footer[-1].row.end))},
+            )
+        )
+    return start, end
+
+
+def refuse_subtotals(
+    grid: TextGrid, tail: Sequence[TextRow], start: int, end: int, policy: Policy, *, search: bool = False
+) -> None:
+    sample = {row.start: row for row in (*grid.layout.header.body, *tail) if row.filled and start <= row.start < end}
+    for evidence in subtotal_evidence(grid, list(sample.values()), start, end, search):
+        if verdict(evidence) is Verdict.REFUSE:
+            lines = grid.layout.footer_lines(evidence.row.start)
+            skip = {"If the data ends above it": {"skip_footer": lines}} if lines < 5 else {}
+            policy.skips(replace(evidence, alternatives={**skip, **_as_data(evidence, grid.layout, end)}))
+
+
+def _as_data(evidence: Evidence, layout: TableLayout, footer_start: int) -> Alternatives:
+    lines = layout.footer_lines(footer_start)
+    options = {"totals": "load"} if evidence.kind == "totals" and lines else {"skip_footer": lines}
+    return {"If it is data": options} if evidence.could_be_data or evidence.kind == "footnote" else {}
+
+
+def _footer(grid: TextGrid, tail: Sequence[TextRow], start: int, policy: Policy) -> list[Evidence]:
+    """The last rows that the policy would not keep. One that it keeps makes data of all those above it."""
+    layout, options, footer = grid.layout, grid.context.options, list[Evidence]()
+    # Start at the last row that looks like any other, since even that may be a total with an unknown label.
+    plain = (n for n in reversed(range(len(tail))) if tail[n].filled and not _is_unusual(tail[n], layout))
+    first, rows, after_blank = layout.header.body[0], tail[next(plain, 0) :], False
+    notes = [row for row in rows if row.filled and _is_note(row, layout)]
+    for row in rows:
+        if not row.filled:
+            after_blank |= bool(row.cells) and not layout.header.is_double_spaced and row.start > first.start
+            continue
+        end = footer[0].row.start if footer else row.start
+        ended_by = {evidence.kind for evidence in footer if verdict(evidence) is Verdict.SKIP}
+        if row in notes or (may_be_footnote(row, layout) and not (trailer_label(row, layout) or label_of(row, layout))):
+            evidence = footnote_evidence(
+                row,
+                layout,
+                set_apart=after_blank or bool(footer),
+                among_notes=bool(notes) or any(one.kind == "footnote" for one in footer),
+            )
+        elif trailer_label(row, layout) and "trailer" not in ended_by and options.skip_footer is None:
+            evidence = trailer_evidence(row, grid, start, end, is_last=row is rows[-1])
+        else:
+            has_total_on_top = first.end <= end and (label_of(first, layout) or amounts_of(first) == amounts_of(row))
+            spans = [(start, end), (first.end, end)] if has_total_on_top else [(start, end)]
+            evidence = totals_evidence(row, grid, spans, below_total=bool(ended_by - {"footnote"}))
+        applies = options.checks_totals if evidence.kind == "totals" else options.skip_footer is None
+        if applies and (verdict(evidence) is not Verdict.KEEP or policy.skips(evidence)):
+            footer.append(evidence)
+        else:
+            footer, after_blank = [], False
+    return footer
+
+
+def _is_unusual(row: TextRow, layout: TableLayout) -> bool:
+    return bool(may_be_footnote(row, layout) or trailer_label(row, layout) or label_of(row, layout))
+
+
+def _is_note(row: TextRow, layout: TableLayout) -> bool:
+    is_worded_as_one = may_be_footnote(row, layout) and wording_of(row, layout) is Fact.STRONG
+    return is_worded_as_one and Fact.STRONG not in (trailer_label(row, layout), label_of(row, layout))
