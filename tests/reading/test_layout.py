@@ -1,5 +1,5 @@
 import pytest
-from tests.reading.support import MANY, refusal, schema_of, table
+from tests.reading.support import MANY, advised, refusal, schema_of, table
 
 HEADER, BODY = "seat,guest,nights\n", "11,Ida,2\n12,Omar,3\n14,Wen,4\n"
 STAYS = HEADER + BODY
@@ -108,10 +108,11 @@ def test_a_last_row_without_evidence_against_it_is_data(text, last):
     ],
     ids=range(7),
 )
-def test_a_row_that_sums_others_is_loaded_only_with_skip_footer_0(text, line, cause):
+def test_a_row_that_sums_others_is_loaded_only_when_the_user_says_so(text, line, cause):
     refused = refusal(text)
-    assert (refused.line, cause in refused.cause, "skip_footer" in refused.fix) == (line, True, True)
-    assert len(table(text, skip_footer=0).rows) == text.count("\n") - 1
+    assert (refused.line, cause in refused.cause) == (line, True)
+    for options in (advised(refused, "If it is data"), {"skip_footer": 0}, {"totals": "load"}):
+        assert len(table(text, **options).rows) == text.count("\n") - 1
 
 
 @pytest.mark.parametrize(

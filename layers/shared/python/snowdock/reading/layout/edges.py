@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from snowdock.reading.advice import Alternatives
 from snowdock.reading.layout.cell_types import amounts_of
 from snowdock.reading.layout.footnotes import footnote_evidence, may_be_footnote, wording_of
 from snowdock.reading.layout.policy import Evidence, Fact, Policy, Verdict, verdict
@@ -28,41 +27,30 @@ def find_data(grid: TextGrid, tail: Sequence[TextRow], start: int, end: int, pol
         names = options.names or tuple(map(column_name, layout.header.cells if layout.header.rows else ()))
         skip = {"skip_rows": policy.line_of(first), "header_rows": 0, **({"names": names} if names else {})}
         top = totals_evidence(first, grid, [(first.end, end)], below_total=False)
-        if policy.skips(replace(top, alternatives={"To skip it": skip, **_as_data(top, layout, end)})):
-            start = first.end
+        start = first.end if policy.skips(_with_advice(top, skip, layout.footer_lines(end))) else start
         # A grand total does not add up above subtotals, so they are the cause to name.
         refuse_subtotals(grid, tail, start, end, policy)
-    for evidence in footer:
-        skip = {"skip_footer": layout.footer_lines(end)}
-        rest = [
-            other.row.start
-            for other in footer
-            if other.row.start > evidence.row.start and other.facts[0] is Fact.STRONG
-        ]
-        policy.skips(
-            replace(
-                evidence,
-                alternatives={"To skip it": skip, **_as_data(evidence, layout, min(rest, default=footer[-1].row.end))},
-            )
-        )
+    for n, evidence in enumerate(footer):
+        # If this row is data, so are those below it that only their place spoke against.
+        rest = next((one.row.start for one in footer[n + 1 :] if one.facts[0] is Fact.STRONG), footer[-1].row.end)
+        policy.skips(_with_advice(evidence, {"skip_footer": layout.footer_lines(end)}, layout.footer_lines(rest)))
     return start, end
 
 
-def refuse_subtotals(
-    grid: TextGrid, tail: Sequence[TextRow], start: int, end: int, policy: Policy, *, search: bool = False
-) -> None:
+def refuse_subtotals(grid: TextGrid, tail: Sequence[TextRow], start: int, end: int, policy: Policy) -> None:
+    """The rows between the first ones and `tail` are searched if those show a sign of subtotals, or if it is empty."""
     sample = {row.start: row for row in (*grid.layout.header.body, *tail) if row.filled and start <= row.start < end}
-    for evidence in subtotal_evidence(grid, list(sample.values()), start, end, search):
+    for evidence in subtotal_evidence(grid, list(sample.values()), start, end, search=not tail):
         if verdict(evidence) is Verdict.REFUSE:
             lines = grid.layout.footer_lines(evidence.row.start)
-            skip = {"If the data ends above it": {"skip_footer": lines}} if lines < 5 else {}
-            policy.skips(replace(evidence, alternatives={**skip, **_as_data(evidence, grid.layout, end)}))
+            skip = {"skip_footer": lines} if lines < 5 else {}
+            policy.skips(_with_advice(evidence, skip, grid.layout.footer_lines(end)))
 
 
-def _as_data(evidence: Evidence, layout: TableLayout, footer_start: int) -> Alternatives:
-    lines = layout.footer_lines(footer_start)
-    options = {"totals": "load"} if evidence.kind == "totals" and lines else {"skip_footer": lines}
-    return {"If it is data": options} if evidence.could_be_data or evidence.kind == "footnote" else {}
+def _with_advice(evidence: Evidence, to_skip: Mapping[str, object], footer_lines: int) -> Evidence:
+    to_load = {"totals": "load"} if evidence.kind == "totals" and footer_lines else {"skip_footer": footer_lines}
+    may_load = evidence.could_be_data or evidence.kind == "footnote"
+    return replace(evidence, alternatives={"To skip it": to_skip, "If it is data": to_load if may_load else {}})
 
 
 def _footer(grid: TextGrid, tail: Sequence[TextRow], start: int, policy: Policy) -> list[Evidence]:
@@ -79,12 +67,8 @@ def _footer(grid: TextGrid, tail: Sequence[TextRow], start: int, policy: Policy)
         end = footer[0].row.start if footer else row.start
         ended_by = {evidence.kind for evidence in footer if verdict(evidence) is Verdict.SKIP}
         if row in notes or (may_be_footnote(row, layout) and not (trailer_label(row, layout) or label_of(row, layout))):
-            evidence = footnote_evidence(
-                row,
-                layout,
-                set_apart=after_blank or bool(footer),
-                among_notes=bool(notes) or any(one.kind == "footnote" for one in footer),
-            )
+            among_notes = bool(notes) or any(one.kind == "footnote" for one in footer)
+            evidence = footnote_evidence(row, layout, set_apart=after_blank or bool(footer), among_notes=among_notes)
         elif trailer_label(row, layout) and "trailer" not in ended_by and options.skip_footer is None:
             evidence = trailer_evidence(row, grid, start, end, is_last=row is rows[-1])
         else:

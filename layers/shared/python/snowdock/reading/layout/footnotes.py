@@ -9,7 +9,7 @@ from snowdock.reading.layout.policy import Evidence, Fact, fact
 from snowdock.reading.layout.rows import TextRow
 from snowdock.reading.layout.table import TableLayout
 
-_REPORT_PHRASE = re.compile(
+_PHRASE = re.compile(
     r"(?i)(prepared|printed|generated|created|exported) (by|on|at)\b|(data )?(sources?|(foot)?notes?) ?:|[^:]*:\Z"
     r"|(confidential|footnotes?|(closing|ending) balance)\Z|copyright\b|last updated\b"
 )
@@ -22,9 +22,12 @@ def may_be_footnote(row: TextRow, layout: TableLayout) -> bool:
     (alike, unlike), is_ragged = match_types(row, layout.cell_types), len(row.cells) != layout.width
     if layout.width == 1:
         return unlike > 0 and " " in row.filled[0]
-    if _REPORT_PHRASE.match(row.filled[0]) or PAGE_NUMBER.fullmatch(row.filled[-1]):
+    if _PHRASE.match(row.filled[0]) or PAGE_NUMBER.fullmatch(row.filled[-1]):
         return is_ragged or len(row.filled) <= 2
-    return not alike and (is_ragged or len(row.filled) == 1 or unlike > 0)
+    is_numbered = re.fullmatch(r"[(\[]\w\w?[)\]]" + r"|\d\d?" * (unlike > 0), row.filled[0]) and len(row.filled) == 2
+    return bool(is_numbered and _wording(row.filled[1])) or (
+        not alike and (is_ragged or len(row.filled) == 1 or unlike > 0)
+    )
 
 
 def wording_of(row: TextRow, layout: TableLayout) -> Fact:
@@ -37,22 +40,19 @@ def wording_of(row: TextRow, layout: TableLayout) -> Fact:
 
 
 def _wording(text: str) -> Fact:
-    is_phrase = _REPORT_PHRASE.match(text) or RULED_LINE.fullmatch(text) or PAGE_NUMBER.fullmatch(text)
+    is_phrase = _PHRASE.match(text) or RULED_LINE.fullmatch(text) or PAGE_NUMBER.fullmatch(text)
     return fact(strong=is_phrase or _SENTENCE.search(text[:300]), weak=_PROSE.search(text[:300]))
 
 
 def footnote_evidence(row: TextRow, layout: TableLayout, *, set_apart: bool, among_notes: bool) -> Evidence:
     """`set_apart` means that a blank row, or another row of the footer, stands between it and the data."""
-    is_ragged, unlike = len(row.cells) != layout.width, match_types(row, layout.cell_types).unlike
-    # Right below the data, a short row may be the start of a record, in a file that was cut short.
-    may_be_cut = is_ragged and not (set_apart or 0 in layout.cell_types or RULED_LINE.fullmatch(row.filled[0]))
-    fits = may_be_cut or (layout.could_hold(row) and not (unlike and len(row.filled) < layout.width))
-    fits |= not is_ragged and len(row.filled) == layout.width > 1
-    is_worded = any(map(_wording, row.filled[:2])) or wording_of(row, layout)
-    is_unlike_records = len(row.filled) == 1 if is_ragged else len(row.filled) <= 2
-    position = fact(
-        strong=set_apart and (is_worded or (is_unlike_records and (among_notes or (unlike and not is_ragged))))
-    )
-    return Evidence(
-        row, "footnote", [wording_of(row, layout), position], "the row may be a footnote", could_be_data=fits
-    )
+    wording, unlike = wording_of(row, layout), match_types(row, layout.cell_types).unlike
+    if len(row.cells) == layout.width:
+        fits = not unlike or len(row.filled) == layout.width > 1
+        is_note_like = len(row.filled) <= 2 and (among_notes or unlike)
+    else:
+        # Right below the data, a short row may be the start of a record, in a file that was cut short.
+        fits = not (set_apart or unlike or _PHRASE.match(row.filled[0]) or RULED_LINE.fullmatch(row.filled[0]))
+        is_note_like = len(row.filled) == 1 and among_notes
+    place = fact(strong=set_apart and (is_note_like or wording or any(map(_wording, row.filled[:2]))))
+    return Evidence(row, "footnote", [wording, place], "the row may be a footnote", could_be_data=fits)

@@ -17,7 +17,7 @@ from snowdock.reading.layout.top_rows import UNIT, YEAR, TopRows
 from snowdock.reading.names import loose_name
 
 _SENTENCE = re.compile(r"\w: \w+ \w|( \S+){2}[.!]$|( \S+){7}")
-_MISSING = re.compile(r"(?i).{0,3}|n\.a\.|none|nil|unknown|missing|pending|free|\S*\d.*")
+
 _CERTAIN, _DOUBTFUL = [Fact.STRONG, Fact.STRONG], [Fact.STRONG]
 
 
@@ -77,17 +77,11 @@ def _first_row_evidence(top: TopRows, first: int) -> Evidence:
 def _without_types(row: TextRow, below: Sequence[TextRow]) -> list[Fact]:
     """A first row of words is the header, unless it has null words, or codes or values like those below it."""
     above_typed_columns = [row.cell(n) for n in guess_column_types(below) if n]
-    codes = [
-        cell
-        for n, cell in enumerate(row.cells)
-        if re.search(r"\d", cell) and cell == cell.upper() and {_shape(r.cell(n)) for r in below} == {_shape(cell)}
-    ]
+    alike = [cell for n, cell in enumerate(row.cells) if {_shape(r.cell(n)) for r in below} == {_shape(cell)}]
+    codes = [cell for cell in alike if re.search(r"\d", cell) and cell == cell.upper()]
     if any(cell and cell != "NA" for cell in above_typed_columns) or any(len(cell) > 4 for cell in codes):
         return []
-    others = [other for other in below if other.cells != row.cells]
-    recurs = any(
-        2 * sum(r.cell(n) == cell for r in others) > max(2, len(others)) for n, cell in enumerate(row.cells) if cell
-    )
+    recurs = len(below) > 1 and any({r.cell(n) for r in below} == {cell} for n, cell in enumerate(row.cells) if cell)
     return _DOUBTFUL if above_typed_columns or codes or recurs else _CERTAIN
 
 
@@ -109,22 +103,17 @@ def _second_row_evidence(top: TopRows, first: int) -> Evidence:
         units = all(UNIT.fullmatch(cell) for cell in lower.filled) and len(upper.cells) > 1
         words = {lower.cell(n) for n in cell_types} - {""}
         # In a table of two columns, a title such as `Stays,draft` looks like a header, and the header like this row.
-        is_exception = (
-            len(words) == 1 == len(lower.cells) - 1
-            and not _MISSING.fullmatch(min(words))
-            and len(below) > 4
-            and all(match_types(row, cell_types).alike for row in top.rows_below(first + 1))
-        )
-        subheadings = (is_exception or 1 < unlike < 2 * len(words)) and not top.has_known_names(upper.cells)
+        is_odd_one_out = len(lower.cells) == 2 and min(words).isalpha() and len(below) > 4
+        is_odd_one_out &= not any(match_types(row, cell_types).unlike for row in top.rows_below(first + 1))
+        subheadings = (is_odd_one_out or 1 < unlike < 2 * len(words)) and not top.has_known_names(upper.cells)
         upper_is_incomplete = len(set(upper.cells[1 : lower.extent]) - {"", upper.cells[0]}) < lower.extent - 1
         # `S,(none)` may be a record. Units leave a column of words empty, or repeat its name in brackets.
         has_no_record_label = all(n in cell_types or not cell or cell[0] in "([" for n, cell in enumerate(lower.cells))
         are_units = len(words) > 1 or all(UNIT.fullmatch(word.strip("()[]")) for word in words)
         completes_upper = unlike > 1 and upper_is_incomplete
-        facts = [
-            fact(strong=units or subheadings or completes_upper),
-            fact(weak=not more and (completes_upper or (units and has_no_record_label and are_units))),
-        ]
+        is_proven = (completes_upper or (units and has_no_record_label and are_units)) and not more
+        is_proven &= all(guess_type(cell) in (WORD, None) or YEAR.fullmatch(cell) for cell in upper.filled)
+        facts = [fact(strong=units or subheadings or completes_upper), fact(weak=is_proven)]
     alternatives = {"If it is part of the header": {"header_rows": 2 + more}, "If it is data": {"header_rows": 1}}
     return Evidence(lower, "header", facts, "it is not clear where the header ends", alternatives)
 

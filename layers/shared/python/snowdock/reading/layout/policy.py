@@ -66,7 +66,5 @@ class Policy:
             if evidence.could_be_data and hint_keys.skipped_row(kind) not in context.table_schema.learned_hints:
                 context.learned_hints[hint_keys.skipped_row(kind)] = "yes"
                 undo = option("skip_rows" if kind == "title" else "skip_footer", 0)
-                context.notices.append(
-                    f"A {kind} row was skipped, and kept in the rejects table. If it is data, set {undo}."
-                )
+                context.notices.append(f"A {kind} row went to the rejects table. If it is data, set {undo}.")
         return found is Verdict.SKIP

@@ -20,14 +20,9 @@ def starts_table_after_blank(row: TextRow, following: Iterable[TextRow], layout:
         return layout.column_count > 1 and _is_header_of(*below)
     new_width = len(below[0].cells) == len(row.cells) != layout.width
     # In a table of text, the only sign of a header is that it has the first header's letter case and the data does not.
-    cases = [
-        (text.islower(), text.isupper())
-        for text in ("".join(r.cells) for r in (row, *header.rows[:1], header.body[0], below[0]))
-    ]
-    cased_like_header = any(cases[0]) and cases[1:] == [cases[0], (False, False), (False, False)]
-    return (
-        match_types(row, layout.cell_types).unlike > 0 or new_width or cased_like_header or _is_header_of(row, *below)
-    )
+    texts = ["".join(other.cells) for other in (row, *header.rows[:1], header.body[0], below[0])]
+    is_cased = any(list(map(case, texts)) == [True, True, False, False] for case in (str.islower, str.isupper))
+    return match_types(row, layout.cell_types).unlike > 0 or new_width or is_cased or _is_header_of(row, *below)
 
 
 def starts_table_among_data(row: TextRow, layout: TableLayout) -> bool:

@@ -35,22 +35,18 @@ def subtotal_evidence(grid: TextGrid, sample: list[TextRow], start: int, end: in
 
 
 def _is_marked(row: TextRow, layout: TableLayout) -> bool:
-    if TOTAL_WORD.search(" ".join(row.cells)):
+    """Whether the row has a total's label, or leaves a label out."""
+    if len(row.cells) != layout.width or TOTAL_WORD.search(" ".join(row.cells)):
         return len(row.cells) == layout.width and bool(label_of(row, layout))
-    return (
-        len(row.cells) == layout.width > len(row.filled)
-        and count_blanks(row, layout) > 0
-        and is_label_and_amounts(row, layout)
-    )
+    return count_blanks(row, layout) > 0 and is_label_and_amounts(row, layout)
 
 
 def _evidence(rows: Sequence[TextRow], grid: TextGrid, start: int, end: int) -> Iterator[Evidence]:
     """Each row may sum the group since the row before it, the group up to the next, or the group that it names."""
     groups = list(zip([start, *(row.end for row in rows)], [*(row.start for row in rows), end], strict=True))
     named = [list(_named_group(row, grid.layout, group[0])) for row, group in zip(rows, groups, strict=False)]
-    digits = [
-        max(matching_digits(row, grid, *span) for span in groups[n : n + 2] + named[n]) for n, row in enumerate(rows)
-    ]
+    spans = [groups[n : n + 2] + named[n] for n in range(len(rows))]
+    digits = [max(matching_digits(row, grid, *span) for span in spans[n]) for n, row in enumerate(rows)]
     # If most of them add up, they back each other. One digit of each may still be chance.
     together = 1 + sum(found - 1 for found in digits if found) if 2 * sum(map(bool, digits)) > len(rows) else 0
     for row, found, names_group in zip(rows, digits, named, strict=True):

@@ -74,8 +74,7 @@ def matching_digits(row: TextRow, grid: TextGrid, start: int, end: int, *, expec
             return 0
     else:
         count, sums = count_and_sum(grid, start, end, keys)
-    matches = {}
-    divisor = max(1, count) if _MEAN.fullmatch(row.filled[0]) else 1
+    matches, divisor = {}, max(1, count) if _MEAN.fullmatch(row.filled[0]) else 1
     for (n, mark), total in zip(keys, sums, strict=True):
         stated, digits = parse_amount(row.cells[n], mark), significant_digits(row.cells[n])
         places = min(6, len(f"{stated:f}".partition(".")[2]))
@@ -89,12 +88,8 @@ def matching_digits(row: TextRow, grid: TextGrid, start: int, end: int, *, expec
 
 
 def _is_large_enough(row: TextRow, key: ColumnAndMark, values: Sequence[Decimal]) -> bool:
-    stated = abs(parse_amount(row.cells[key[0]], key[1]))
-    return (
-        (len(values) <= 20 or stated > max(map(abs, values)))
-        if min(values) < 0 < max(values)
-        else 3 * stated >= sum(map(abs, values))
-    )
+    stated, sizes = abs(parse_amount(row.cells[key[0]], key[1])), list(map(abs, values))
+    return (len(values) <= 20 or stated > max(sizes)) if min(values) < 0 < max(values) else 3 * stated >= sum(sizes)
 
 
 def _weigh(row: TextRow, matches: Mapping[ColumnAndMark, int], values: Mapping[ColumnAndMark, list[Decimal]]) -> int:
@@ -106,11 +101,8 @@ def _weigh(row: TextRow, matches: Mapping[ColumnAndMark, int], values: Mapping[C
         if (n, mark) in matches and (stated or not column):
             digits[n] = 0 if stated in column else matches[n, mark]
         is_mean = stated % 1 or (n > 0 and abs(stated * len(column) - sum(column)) * 2 <= len(column))
-        if (
-            "%" in row.cells[n]
-            or set(column) == {stated}
-            or (is_mean and column and min(column) <= stated <= max(column))
-        ):
+        is_within = column and min(column) <= stated <= max(column)
+        if "%" in row.cells[n] or (is_within and (is_mean or len(set(column)) == 1)):
             explained.add(n)
     unexplained = len({n for n, _ in values} - explained)
     return max(sum(digits.values()) - unexplained, int(bool(digits) and not unexplained))

@@ -6,15 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from snowdock.reading.advice import Alternatives
-from snowdock.reading.layout.cell_types import (
-    DATE,
-    NUMBER,
-    PAGE_NUMBER,
-    WORD,
-    guess_column_types,
-    guess_type,
-    match_types,
-)
+from snowdock.reading.layout.cell_types import PAGE_NUMBER, WORD, guess_column_types, guess_type, match_types
 from snowdock.reading.layout.policy import Evidence, Fact, fact
 from snowdock.reading.layout.rows import TextRow
 from snowdock.reading.layout.top_rows import UNIT, YEAR, TopRows
@@ -56,42 +48,41 @@ def _spans_table(top: TopRows, index: int) -> bool:
 def _heads_table(top: TopRows, index: int, first: int) -> bool:
     """Whether there is enough evidence to skip the rows above this one. `first` is the best header so far."""
     row, above, titles, after_blank = top.rows[index], top.rows[index - 1], top.rows[:index], top.follows_blank(index)
-    if top.has_known_names(row.cells):
-        return True
-    is_names = all(guess_type(cell) in (WORD, DATE, "code") or YEAR.fullmatch(cell) for cell in row.filled)
-    are_titles = all(len(title.filled) == 1 or _reads_as_title(top, n) for n, title in enumerate(titles))
-    if any(title.badly_quoted and len(title.cells) == len(row.cells) > 1 for title in titles):
-        return False
-    if top.is_certain_header(index) and is_names and len(row.filled) > 1:
-        cell_types = guess_column_types(top.rows_below(index))
-        is_wider = row.extent > above.extent or (
-            len(row.filled) > len(above.filled) and match_types(row, cell_types).unlike > 1
-        )
-        # A detail such as `Made,2030-05-01` has a value, which the upper row of a header has not.
-        is_below_detail = {NUMBER, DATE} & set(map(guess_type, above.filled)) and not (
-            match_types(above, cell_types).alike and top.is_certain_header(first)
-        )
-        is_full = len(set(row.filled)) == row.extent and not all(map(UNIT.fullmatch, row.filled[1:]))
-        return (
-            after_blank or are_titles or is_wider or not _spans_table(top, first) or bool(is_below_detail and is_full)
-        )
+    are_titles = all(_reads_as_title(top, n) for n in range(index))
+    if top.has_known_names(row.cells) or any(
+        one.badly_quoted and len(one.cells) == len(row.cells) > 1 for one in titles
+    ):
+        return top.has_known_names(row.cells)
     if len(row.filled) == 1:
         return after_blank and are_titles and top.is_certain_header(index)
+    values = [cell for cell in row.filled if guess_type(cell) in ("number", "boolean") and not YEAR.fullmatch(cell)]
+    if top.is_certain_header(index) and not values:
+        cell_types = guess_column_types(top.rows_below(index))
+        # The row above may be a header with an unnamed column. One word among numbers does not outweigh that.
+        is_fuller = len(row.filled) > len(above.filled) and match_types(row, cell_types).unlike > 1
+        # A detail such as `Made,2030-05-01` has a value, which the upper row of a header has not.
+        is_record = match_types(above, cell_types).alike and top.is_certain_header(first)
+        is_below_detail = not is_record and any(guess_type(cell) in ("number", "date") for cell in above.filled)
+        is_below_detail &= len(set(row.filled)) == row.extent and not all(map(UNIT.fullmatch, row.filled[1:]))
+        is_wider = row.extent > above.extent or not _spans_table(top, first)
+        return after_blank or are_titles or is_wider or is_fuller or is_below_detail
     # With no typed column to prove the header, the titles themselves must look like titles.
     has_no_header = top.options.header_rows == 0
-    are_titles &= after_blank or has_no_header or index > 1 or " " in above.filled[0] or len(above.cells) > 1
+    are_titles &= after_blank or has_no_header or index > 1 or not above.filled[0].isalpha() or len(above.cells) > 1
     are_details = after_blank and index > 1 and above.extent < row.extent
     return (are_titles or are_details) and (has_no_header or all(guess_type(cell) == WORD for cell in row.filled))
 
 
 def _reads_as_title(top: TopRows, index: int) -> bool:
-    """For a row of two values, such as `Made:,2030-05-01`, `Crew list,Page 1` or `Pierside, Inc.`."""
-    if len(top.rows[index].filled) != 2:
-        return False
-    label, value = top.rows[index].filled
-    is_dated = guess_type(value) == DATE and top.follows_blank(index + 1) and not top.is_double_spaced
+    """One value, or two such as `Made:,2030-05-01`, `Crew list,Page 1` or `Pierside, Inc.`."""
+    row, following = top.rows[index : index + 2]
+    if len(row.filled) != 2:
+        return len(row.filled) == 1 and (row.extent == 1 or len(following.filled) > 2 or top.follows_blank(index + 1))
+    label, value = row.filled
+    is_above_names = len(following.filled) > 1 and all(guess_type(cell) == WORD for cell in following.filled)
+    is_detail = guess_type(value) in ("date", "number") and not YEAR.fullmatch(value) and is_above_names
     is_phrase = _TITLE_WITH_COMMA.fullmatch(f"{label},{value}") or PAGE_NUMBER.fullmatch(value)
-    return bool(is_dated or is_phrase or (label.endswith(":") and not value.endswith(":")))
+    return bool(is_detail or is_phrase or (label.endswith(":") and not value.endswith(":")))
 
 
 def title_evidence(top: TopRows, count: int) -> Iterator[Evidence]:
@@ -109,15 +100,10 @@ def title_evidence(top: TopRows, count: int) -> Iterator[Evidence]:
             return
         alike, unlike = match_types(row, guess_column_types(below))
         is_record = alike > 0 and not unlike and len(row.cells) == len(header.cells) and row.extent >= header.extent
-        facts = [Fact.STRONG, fact(weak=top.follows_blank(count) or _reads_as_title(top, index))]
+        facts = [Fact.STRONG, fact(weak=top.follows_blank(count) or row.filled[0].endswith(":"))]
         yield Evidence(row, "title", facts, cause, skip, could_be_data=is_record)
     kinds = [guess_type(row.cells[0]) if row.extent == 1 else "" for row in (header, *below)]
-    if (
-        not is_known
-        and " " in header.cells[0]
-        and kinds[:2] == [WORD, WORD]
-        and kinds[2:]
-        and not {WORD, ""} & set(kinds[2:])
-    ):
+    has_two_headings = kinds[:2] == [WORD, WORD] and kinds[2:] and not {WORD, ""} & set(kinds[2:])
+    if has_two_headings and " " in header.cells[0] and not is_known:
         skip = {"If it is one": {"skip_rows": top.line_of(below[0]) - 1}, "If it is the header": {"header_rows": 1}}
         yield Evidence(header, "title", [Fact.STRONG], cause, skip)

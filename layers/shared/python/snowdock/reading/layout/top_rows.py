@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from itertools import pairwise
 
 from snowdock.reading.context import ReadContext
-from snowdock.reading.layout.cell_types import ColumnCellTypes, guess_column_types, match_types
+from snowdock.reading.layout.cell_types import PAGE_NUMBER, ColumnCellTypes, guess_column_types, match_types
 from snowdock.reading.layout.rows import TextRow
 from snowdock.reading.names import loose_name
 
 SAMPLE_ROWS = 20
 YEAR = re.compile(r"(19|20)\d\d")
-_SMALL_NUMBER = re.compile(r"[0-9]{1,4}")
+
 UNIT = re.compile(
     r"[(\[].*[)\]]|[%‰$€£¥#]|°.?|[kmcµn]?(g|m|l|s|w|wh|v|pa|hz)[²³23]?(/\w+)?|t|h|min|sec|days?|pcs|units?|lbs?|ft"
     r"|eur|usd|gbp|chf|jpy|thousands|millions",
@@ -27,18 +26,12 @@ class TopRows:
     def __init__(self, rows: Sequence[TextRow], context: ReadContext, line_of: Callable[[TextRow], int]) -> None:
         self.rows = [row for row in rows if row.filled]
         self.context, self.options, self.line_of = context, context.options, line_of
-        known_names = [
-            *(column.name for column in context.table_schema.columns),
-            *self.options.columns,
-            *self.options.names,
-        ]
-        self.known_names = {loose_name(name) for name in known_names}
+        columns = [column.name for column in context.table_schema.columns]
+        self.known_names = {loose_name(name) for name in (*columns, *self.options.columns, *self.options.names)}
         # A table whose columns are column_1, column_2, ... was made from files with no header.
-        numbered = context.table_schema.columns and all(re.fullmatch(r"column\d+", name) for name in self.known_names)
-        self.is_double_spaced = (
-            self.follows_blank(1) and self.follows_blank(2) and (len(self.rows) < 4 or self.follows_blank(3))
-        )
+        numbered = columns and all(re.fullmatch(r"column\d+", name) for name in self.known_names)
         self.expects_no_header = bool(numbered or self.options.names or self.options.header_rows == 0)
+        self.is_double_spaced = len(self.rows) > 2 and all(map(self.follows_blank, range(1, len(self.rows[:5]))))
 
     def rows_below(self, index: int) -> list[TextRow]:
         """A sample of the rows under this one. It stops at a blank row, because another table may follow that."""
@@ -58,29 +51,18 @@ class TopRows:
     def match_types_below(self, index: int, cell_types: ColumnCellTypes | None = None) -> tuple[int, int]:
         """Compares a row with the rows below it. Beside another heading, a year counts as one too."""
         row = self.rows[index]
-        alike, unlike = match_types(
-            row, guess_column_types(self.rows_below(index)) if cell_types is None else cell_types
-        )
+        alike, unlike = match_types(row, cell_types or guess_column_types(self.rows_below(index)))
         years = [n for n in self.numbers_as_headings(index) if YEAR.fullmatch(row.cells[n])] if alike else []
         return (0, alike + unlike) if len(years) == alike and alike + unlike > 1 else (alike, unlike)
 
     def numbers_as_headings(self, index: int) -> list[int]:
-        """The columns in which this row, and none below it, has distinct years or an even series such as 1, 2, 3."""
+        """The columns in which this row, unlike those below it, has distinct years, or a run such as 1, 2, 3."""
         row, below = self.rows[index], self.rows_below(index)
         years = [n for n, cell in enumerate(row.cells) if YEAR.fullmatch(cell)]
         if years and len({row.cells[n] for n in years}) == len(years):
             return [] if any(YEAR.fullmatch(other.cell(n)) for other in below for n in years) else years
-        numbers = [n for n, cell in enumerate(row.cells) if _SMALL_NUMBER.fullmatch(cell)]
-
-        def is_series(cells: list[str]) -> bool:
-            steps = {int(b) - int(a) for a, b in pairwise(filter(_SMALL_NUMBER.fullmatch, cells))}
-            return len(steps) == 1 and min(steps) > 0
-
-        return (
-            numbers
-            if len(numbers) > 2 and is_series(row.cells) and not all(is_series(r.cells) for r in below[:2])
-            else []
-        )
+        run = [n for n, cell in enumerate(row.cells) if cell == str(n)]
+        return run if len(run) > 2 and not any(other.cells[1:] == row.cells[1:] for other in below) else []
 
     def is_certain_header(self, index: int) -> bool:
         """Whether the row has known column names, or has only words above columns of numbers, dates or codes."""
@@ -94,9 +76,8 @@ class TopRows:
         starts = [n for n, cell in enumerate(upper.cells) if cell]
         if self.follows_blank(index + 1) or len(upper.cells) != len(lower.cells) or starts == [0]:
             return False
-        if any(cell.endswith(":") for cell in upper.filled):
-            return False
-        if match_types(lower, guess_column_types(self.rows_below(index + 1))).alike:
+        is_detail = any(cell.endswith(":") or PAGE_NUMBER.fullmatch(cell) for cell in upper.filled)
+        if is_detail or match_types(lower, guess_column_types(self.rows_below(index + 1))).alike:
             return False
         spans = [stop - start for start, stop in zip(starts, [*starts[1:], lower.extent], strict=True)]
         lower_is_incomplete = len(set(lower.filled)) < len(lower.filled) or any(not lower.cells[n] for n in starts)

@@ -38,7 +38,7 @@ def _labels(row: TextRow, layout: TableLayout) -> list[str]:
     amounts, others = amounts_of(row), [other for other in layout.header.body[:5] if other != row]
     cells = {n: cell for n, cell in enumerate(row.cells) if guess_type(cell) and re.search(r"\w", cell)}
     own = [n for n in cells if len(others) < 2 or any(other.cell(n) != cells[n] for other in others)]
-    return [cells[n] for n in own if n not in amounts or (n in layout.label_columns and n in layout.cell_types)]
+    return [cells[n] for n in own if n not in amounts or (n in layout.label_columns and cells[n].isdigit())]
 
 
 def count_blanks(row: TextRow, layout: TableLayout) -> int:

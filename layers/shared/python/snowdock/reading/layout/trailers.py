@@ -36,14 +36,9 @@ def trailer_evidence(row: TextRow, grid: TextGrid, start: int, end: int, *, is_l
     layout, label = grid.layout, trailer_label(row, grid.layout)
     above = [other for other in layout.header.body if other.start < end]
     tags = {other.cells[0] for other in above}
-    is_expected = (
-        layout.header.has_header_record
-        or re.fullmatch(r"D\w{0,5}", " ".join(tags))
-        or (is_last and promises_of(grid.context))
-    )
-    fits = layout.could_hold(row) and not (
-        is_expected or _is_out_of_line(row, layout) or len(row.filled) == 1 < layout.width
-    )
+    is_tagged = layout.header.has_header_record or re.fullmatch(r"D|DTL|DETAIL", " ".join(tags))
+    is_misfit = not layout.could_hold(row) or _is_out_of_line(row, layout) or len(row.filled) == 1 < layout.width
+    fits = not (is_misfit or is_tagged or (is_last and promises_of(grid.context)))
     columns = [n for n, kind in layout.cell_types.items() if kind == NUMBER and n < layout.column_count]
     marks = ["," if any(re.search(r",\d\d?\b", other.cell(n)) for other in above) else "." for n in columns]
     rows, sums = count_and_sum(grid, start, end, list(zip(columns, marks, strict=True)))

@@ -79,7 +79,7 @@ class CsvGrid(ScannedGrid):
         if options.checks_totals and self._found.has_unread_middle and any(map(self.may_contain, USUAL_LABELS)):
             # Another grid does the summing, because this one must keep its bad rows.
             grid = ScannedGrid(self._text, body, self.context)
-            refuse_subtotals(grid, self._found.tail, body.start, body.end, self._policy, search=True)
+            refuse_subtotals(grid, (), body.start, body.end, self._policy)
 
     def _check_promises(self) -> None:
         if not any(evidence.kind == "trailer" for evidence in self._policy.skipped):
