@@ -40,7 +40,7 @@ class Inspection:
             "file": self.file,
             "encoding": reading.encoding,
             "rows": reading.rows,
-            "bad_rows": reading.rejects.rows if reading.rejects else 0,
+            "bad_rows": reading.bad_rows,
             "layout": reading.decisions,
             "columns": columns,
             "notices": list(reading.notices),

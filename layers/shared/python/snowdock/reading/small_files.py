@@ -16,6 +16,7 @@ from snowdock.errors import Refused
 from snowdock.reading import engine
 from snowdock.reading.context import ReadContext
 from snowdock.reading.encoding.decode import Utf8Text
+from snowdock.reading.encoding.detect import may_be_seven_bit
 from snowdock.reading.engine import exact_path, identifier, literal
 from snowdock.reading.formats.csv.body import CsvBody
 from snowdock.reading.formats.csv.head_and_tail import parse_head_and_tail
@@ -85,25 +86,17 @@ def _joinable_rows(path: Path, header: bytes, ending: bytes, like: CsvBody, cont
     data = path.read_bytes()
     text = data[len(header) : len(data) - len(ending)]
     rows = text.rstrip(b"\r\n")
-    # An ESC byte may mean that the file is in ISO-2022-JP.
-    if (
-        not (data.startswith(header) and data.endswith(ending))
-        or b"\x1b" in data
-        or not rows
-        or count_lines(text[len(rows) :]) > 1
-    ):
+    is_framed_alike = data.startswith(header) and data.endswith(ending) and count_lines(text[len(rows) :]) < 2
+    if not (is_framed_alike and rows) or may_be_seven_bit(data):
         return b""
     start, end = len(header), len(header) + len(text)
     last = like.dialect.parse_row(data, start + 1 + max(rows.rfind(b"\n"), rows.rfind(b"\r")), end)
     first = like.dialect.parse_row(data, start, end)
     if not (first.filled and last.filled) or match_types(first, like.cell_types).unlike:
         return b""
-    # Most rules need only the first and last rows. Totals with no label to show them need the others too.
-    sample = (
-        [first]
-        if not is_label_and_amounts(first, like) and not TOTAL_WORD.search(as_text(rows))
-        else [row for row in like.dialect.parse_rows(data, start, end) if row.filled]
-    )
+    # Most rules need only the first and last rows. Those for subtotals may need the others too.
+    needs_every_row = is_label_and_amounts(first, like) or TOTAL_WORD.search(as_text(rows))
+    sample = [row for row in like.dialect.parse_rows(data, start, end) if row.filled] if needs_every_row else [first]
     body = replace(like, data=data, start=start, end=end, header=replace(like.header, body=sample))
     alone = ReadContext(context.options, context.table_schema, context.scratch, context.db)
     policy = Policy(alone, lambda row: line_at(data, row.start))

@@ -44,6 +44,9 @@ _TEXT = {
         rb"|internal server error|service unavailable|gateway time-?out|too many requests)\W*\Z",
         re.I,
     ),
+    "an e-mail or a MIME web archive": re.compile(
+        rb"(?=([\w-]+:.*\n([ \t].*\n)*){2})([\w-]+:.*\n([ \t].*\n)*)*?MIME-Version: ?1\.0", re.I
+    ),
     "XML": re.compile(rb"\s*(<\?xml\s|<(\w+)[^<>]*>\s*<\w)"),
 }
 

@@ -42,9 +42,7 @@ def refuse_subtotals(grid: TextGrid, tail: Sequence[TextRow], start: int, end: i
     sample = {row.start: row for row in (*grid.layout.header.body, *tail) if row.filled and start <= row.start < end}
     for evidence in subtotal_evidence(grid, list(sample.values()), start, end, search=not tail):
         if verdict(evidence) is Verdict.REFUSE:
-            lines = grid.layout.footer_lines(evidence.row.start)
-            skip = {"skip_footer": lines} if lines < 5 else {}
-            policy.skips(_with_advice(evidence, skip, grid.layout.footer_lines(end)))
+            policy.skips(_with_advice(evidence, {}, grid.layout.footer_lines(end)))
 
 
 def _with_advice(evidence: Evidence, to_skip: Mapping[str, object], footer_lines: int) -> Evidence:

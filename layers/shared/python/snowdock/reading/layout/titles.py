@@ -100,7 +100,8 @@ def title_evidence(top: TopRows, count: int) -> Iterator[Evidence]:
             return
         alike, unlike = match_types(row, guess_column_types(below))
         is_record = alike > 0 and not unlike and len(row.cells) == len(header.cells) and row.extent >= header.extent
-        facts = [Fact.STRONG, fact(weak=top.follows_blank(count) or row.filled[0].endswith(":"))]
+        is_worded = row.filled[0].endswith(":") or _TITLE_WITH_COMMA.fullmatch(",".join(row.filled))
+        facts = [Fact.STRONG, fact(weak=top.follows_blank(count) or is_worded)]
         yield Evidence(row, "title", facts, cause, skip, could_be_data=is_record)
     kinds = [guess_type(row.cells[0]) if row.extent == 1 else "" for row in (header, *below)]
     has_two_headings = kinds[:2] == [WORD, WORD] and kinds[2:] and not {WORD, ""} & set(kinds[2:])

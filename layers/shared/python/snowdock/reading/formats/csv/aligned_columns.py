@@ -9,40 +9,39 @@ from snowdock.reading.advice import Alternatives, Doubt
 from snowdock.reading.layout.cell_types import WORD, guess_type
 from snowdock.reading.options import option
 
+_RULED_COLUMNS = re.compile(r" *[-=]{2,}( +[-=]+)+ *")
+
 
 def refuse_fixed_width(head: str) -> None:
     """For text with no separator. Padded columns and mainframe records must not load as one column."""
-    lines = [line for line in head.splitlines()[:80] if line.strip()]
-    padded = sum("  " in line.strip() for line in lines) > 0.6 * len(lines)
-    records = [
-        line for line in lines[:-1] if "000" in line and re.search("[G-Zg-z]", line) and guess_type(line) == WORD
-    ]
-    if len(lines) > 1 and (
-        padded
-        or (len(records) == len(lines) - 1 > 1 and {*map(len, records)} == {len(lines[0])} and len(lines[0]) > 19)
-    ):
-        alternatives: Alternatives = {"If each line is one value": {"separator": "none"}}
-        if len(widths := _widths(head)) > 1:
-            alternatives = {"To read those columns": {"widths": widths}, **alternatives}
-        fix = "" if len(widths) > 1 else f"Give their widths with {option('widths')}."
-        cause = "the text has no separator, and its columns seem to have fixed widths"
-        raise Doubt(cause, alternatives, fix=fix, last_resort=f"Give their widths with {option('widths')}.")
+    # The table is the longest block of lines. A title or a count of rows may stand apart from it.
+    lines = max((block.splitlines()[:200] for block in re.split(r"\n\s*\n", head.strip("\r\n"))), key=len)
+    is_padded = sum("  " in line.strip() for line in lines) > 0.6 * len(lines)
+    if len(lines) < 2 or not (is_padded or any(map(_RULED_COLUMNS.fullmatch, lines[:5])) or _are_records(lines[:-1])):
+        return
+    widths, give_widths = _widths(lines), f"Give their widths with {option('widths')}."
+    alternatives: Alternatives = {
+        "To read those columns": {"widths": widths} if len(widths) > 1 else {},
+        "If each line is one value": {"separator": "none"},
+    }
+    cause = "the text has no separator, and its columns seem to have fixed widths"
+    raise Doubt(cause, alternatives, fix="" if len(widths) > 1 else give_widths, last_resort=give_widths)
 
 
-def _widths(head: str) -> tuple[int, ...]:
-    """From the line of dashes under the header, or else from the gaps that run through the longest block of lines."""
-    lines = max((block.splitlines()[:200] for block in re.split(r"\n\s*\n", head)), key=len)
+def _are_records(lines: list[str]) -> bool:
+    """Long lines of one length, with numbers padded with zeros. Hexadecimal ids and timestamps are single values."""
+    are_packed = all("000" in line and re.search("[G-Zg-z]", line) and guess_type(line) == WORD for line in lines)
+    return are_packed and len(lines) > 1 and len(set(map(len, lines))) == 1 and len(lines[0]) >= 20
+
+
+def _widths(lines: list[str]) -> tuple[int, ...]:
+    """From the line of dashes under the header, or else from the gaps that run through every line."""
     length = max(map(len, lines))
-    if ruled := next((line for line in lines[:5] if re.fullmatch(r" *[-=]+( +[-=]+)+ *", line)), None):
-        starts = [dashes.start() for dashes in re.finditer(r"\S+", ruled)]
+    if ruled := next(filter(_RULED_COLUMNS.fullmatch, lines[:5]), None):
+        starts = [dashes.start() for dashes in re.finditer(r"\S+", ruled)][1:]
     else:
         used = "".join("x" if any(line[n : n + 1].strip() for line in lines) else " " for n in range(length))
-        last = lines[-1].ljust(length)
-        # A single space may be part of a name, unless it stands beside a column of numbers.
-        gaps = [
-            gap
-            for gap in re.finditer("(?<=x) +(?=x)", used)
-            if len(gap[0]) > 1 or re.search(r"\d", last[gap.start() - 1 : gap.end() + 1])
-        ]
-        starts = [0, *(gap.end() for gap in gaps)]
-    return tuple(right - left for left, right in pairwise([0, *starts[1:], length]))
+        gaps = [gap.span() for gap in re.finditer("(?<=x) +(?=x)", used)]
+        # A single space may be part of a name, unless it stands beside a number.
+        starts = [end for start, end in gaps if end - start > 1 or re.search(r"\d", lines[-1][start - 1 : end + 1])]
+    return tuple(right - left for left, right in pairwise([0, *starts, length]))
