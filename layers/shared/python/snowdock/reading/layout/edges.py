@@ -27,6 +27,8 @@ def find_data(grid: TextGrid, tail: Sequence[TextRow], start: int, end: int, pol
         names = options.names or tuple(map(column_name, layout.header.cells if layout.header.rows else ()))
         skip = {"skip_rows": policy.line_of(first), "header_rows": 0, **({"names": names} if names else {})}
         top = totals_evidence(first, grid, [(first.end, end)], below_total=False)
+        if top.fix and verdict(top) is Verdict.REFUSE:
+            refuse_subtotals(grid, tail, start, end, policy)  # It may be the total of the first group alone.
         start = first.end if policy.skips(_with_advice(top, skip, layout.footer_lines(end))) else start
         # A grand total does not add up above subtotals, so they are the cause to name.
         refuse_subtotals(grid, tail, start, end, policy)
@@ -47,7 +49,7 @@ def refuse_subtotals(grid: TextGrid, tail: Sequence[TextRow], start: int, end: i
 
 def _with_advice(evidence: Evidence, to_skip: Mapping[str, object], footer_lines: int) -> Evidence:
     to_load = {"totals": "load"} if evidence.kind == "totals" and footer_lines else {"skip_footer": footer_lines}
-    may_load = evidence.could_be_data or evidence.kind == "footnote"
+    may_load = evidence.could_be_data or evidence.kind == "footnote" or evidence.facts[0] is Fact.WEAK
     return replace(evidence, alternatives={"To skip it": to_skip, "If it is data": to_load if may_load else {}})
 
 

@@ -28,11 +28,11 @@ def significant_digits(cell: str) -> int:
 
 
 def parse_amount(cell: str, mark: str) -> Decimal:
-    """Ignores currency signs and thousands separators. A cell that is no amount counts as 0."""
+    """Ignores currency signs and thousands separators. What is no amount, or too long for one, counts as 0."""
     if mark == ":" and DURATION.fullmatch(cell):
         return Decimal(sum(int(part) * 60**n for n, part in enumerate(reversed(cell.split(":")))))
     digits = re.sub(f"[^0-9{mark}]", "", cell).replace(",", ".")
-    is_amount = mark != ":" and guess_type(cell) == NUMBER and re.fullmatch(r"\d*\.?\d+", digits)
+    is_amount = mark != ":" and guess_type(cell) == NUMBER and re.fullmatch(r"\d{0,18}(\.\d+|\d)", digits)
     return Decimal(digits if is_amount else 0) * (-1 if re.search("[-−(]", cell) else 1)
 
 

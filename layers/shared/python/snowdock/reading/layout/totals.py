@@ -38,7 +38,8 @@ def _labels(row: TextRow, layout: TableLayout) -> list[str]:
     amounts, others = amounts_of(row), [other for other in layout.header.body[:5] if other != row]
     cells = {n: cell for n, cell in enumerate(row.cells) if guess_type(cell) and re.search(r"\w", cell)}
     own = [n for n in cells if len(others) < 2 or any(other.cell(n) != cells[n] for other in others)]
-    return [cells[n] for n in own if n not in amounts or (n in layout.label_columns and cells[n].isdigit())]
+    ids = [n for n in layout.label_columns if layout.cell_types.get(n) == NUMBER]
+    return [cells[n] for n in own if n not in amounts or (n in ids and cells[n].isdigit())]
 
 
 def count_blanks(row: TextRow, layout: TableLayout) -> int:
@@ -46,8 +47,8 @@ def count_blanks(row: TextRow, layout: TableLayout) -> int:
 
 
 def is_label_and_amounts(row: TextRow, layout: TableLayout) -> bool:
-    """A row with a date, a code or a second word of its own is a record, whatever its numbers add up to."""
-    return bool(amounts_of(row)) and [*map(guess_type, _labels(row, layout))] in ([], [WORD], [NUMBER])
+    """A row with an id, a date or a second word of its own is a record, whatever its numbers add up to."""
+    return bool(amounts_of(row)) and [*map(guess_type, _labels(row, layout))] in ([], [WORD])
 
 
 def totals_evidence(row: TextRow, grid: TextGrid, spans: Sequence[tuple[int, int]], *, below_total: bool) -> Evidence:
