@@ -99,3 +99,5 @@ def test_the_manual_has_every_option_and_a_true_example(tmp_path):
     rows = "Room;Arrival;Price\n007;03.05.2030;1.250,50\n112;14.05.2030;79,50\nTotal;;1.330,00\n"
     (tmp_path / "stays.csv").write_text("Stays in May\n\n" + rows)
     assert run(tmp_path / "stays.csv").output in manual
+    (tmp_path / "visits.csv").write_text("town,guests\nBergen,412\nPisa,97\nWuxi,260\nKaikki,769\n")
+    assert run(tmp_path / "visits.csv").output in manual

@@ -154,6 +154,7 @@ def test_a_doubtful_row_refuses_the_file(text, line, cause):
         ("shop,May,,June,\n,sold,kept,sold,kept\nA,1,2,3,4\n", "shop may_sold may_kept june_sold june_kept"),
         ("May,May,June,June\nsold,kept,sold,kept\n1,2,3,4\n5,6,7,8\n", "may_sold may_kept june_sold june_kept"),
         (",Size,\nbox,width,depth\nA,1,2\n", "box size_width size_depth"),
+        ("box,count,mass\n,-,kg\nA,1,2\nB,3,4\n", "box count mass_kg"),
         ("box,width,mass\n,cm,kg\nA,1,2\nB,3,4\n", "box width_cm mass_kg"),
         ("shop,2029,2030\nA,5,6\nB,7,8\n", "shop 2029 2030"),
         (",sold\nIda,none\nWen,5\nEve,6\n", "column_1 sold"),

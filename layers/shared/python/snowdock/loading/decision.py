@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from snowdock.loading.model import FileStatus, Outcome, ReasonCode, Source, Staged, StagedFile
+from snowdock.reading.result import count_bad_rows
 
 DONE_STATUSES = (FileStatus.LOADED, FileStatus.UNCHANGED, FileStatus.DUPLICATE, FileStatus.SUPERSEDED)
 """The file is loaded, or does not need to be."""
@@ -29,7 +30,7 @@ class Decision:
     """The value of `TableState.newest` after this load."""
 
     def add_load(self, source: Source, staged: Staged, *notices: str) -> None:
-        rejected = staged.rejects.rows if staged.rejects else 0
+        rejected = count_bad_rows(staged.rejects.rows, staged.decisions) if staged.rejects else 0
         self.outcomes[source.load_id] = Outcome(
             FileStatus.LOADED, staged.rows, rejected, notices=staged.notices + notices
         )

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from snowdock.ledger.files import Arrival
 from snowdock.ledger.manifests import ManifestEntry
 from snowdock.pipeline.handshake.contents import Contents, latest_by_key
+from snowdock.reading.result import count_bad_rows
 from snowdock.words import counted
 
 
@@ -96,7 +97,9 @@ def manifest_mismatch(entry: ManifestEntry, arrival: Arrival) -> str:
     if entry.checksum and arrival.sha256 and entry.checksum not in (arrival.sha256, arrival.md5):
         return "has another checksum than the manifest gives"
     if entry.rows is not None and arrival.staged:
-        rows = sum(part.rows for part in (*arrival.staged.parts, arrival.staged.rejects) if part)
+        staged = arrival.staged
+        rows = sum(part.rows for part in staged.parts)
+        rows += count_bad_rows(staged.rejects.rows, staged.decisions) if staged.rejects else 0
         if rows != entry.rows:
             return f"has {counted(rows, 'row')} where the manifest says {entry.rows:,}"
     return ""

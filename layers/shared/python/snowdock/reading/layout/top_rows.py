@@ -14,7 +14,7 @@ SAMPLE_ROWS = 20
 YEAR = re.compile(r"(19|20)\d\d")
 
 UNIT = re.compile(
-    r"[(\[].*[)\]]|[%‰$€£¥#]|°.?|[kmcµn]?(g|m|l|s|w|wh|v|pa|hz)[²³23]?(/\w+)?|t|h|min|sec|days?|pcs|units?|lbs?|ft"
+    r"[(\[].*[)\]]|[-%‰$€£¥#]|°.?|[kmcµn]?(g|m|l|s|w|wh|v|pa|hz)[²³23]?(/\w+)?|t|h|min|sec|days?|pcs|units?|lbs?|ft"
     r"|eur|usd|gbp|chf|jpy|thousands|millions",
     re.IGNORECASE,
 )

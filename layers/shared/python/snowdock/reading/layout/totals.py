@@ -28,7 +28,7 @@ def label_of(row: TextRow, layout: TableLayout) -> Fact:
     for label in labels if amounts_of(row) else ():
         named = re.fullmatch(rf"(?:{_TOTAL}|all) (\w{{3,}}?)s?", label, re.IGNORECASE)
         if _PLAIN.fullmatch(label) or (named and named[1].lower() in " ".join(layout.header.cells).lower()):
-            return fact(strong=len(labels) == 1 or has_blanks, weak=True)
+            return fact(strong=has_blanks or sum(not one.isdigit() for one in labels) == 1, weak=True)
     resembles = _RESEMBLING.fullmatch(labels[0]) or TOTAL_WORD.search(" ".join(labels)) if labels else has_blanks
     return fact(weak=resembles and amounts_of(row))
 
