@@ -174,6 +174,11 @@ def test_a_value_that_neither_fits_nor_widens_its_column_is_a_bad_row(known, use
     assert [reject[0] for reject in table(lines(good, bad, good), table_schema, max_bad_rows=1).rejects] == [3]
 
 
+@pytest.mark.parametrize("code", ["555 123 456", "10.100.200.100", "12-"])
+def test_what_would_be_codes_in_a_first_file_do_not_become_whole_numbers_in_a_later_one(code):
+    assert refusal(lines(code), schema_of(n="integer", v="integer")).line == 2
+
+
 def test_a_value_that_widens_is_not_lost_among_bad_rows():
     cells = [*["1"] * 3000, "!", "2.5", "a long word", "zz", *["1"] * 3000]
     result = table(lines(*cells), schema_of(v="integer"), max_bad_rows=3)

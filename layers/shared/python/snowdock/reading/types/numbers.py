@@ -149,7 +149,8 @@ def _holds_plain_digits(hints: ColumnHints) -> bool:
 
 def _plan(numbers: list[Number], mark: str, hints: ColumnHints, conditions: Sequence[str] = ()) -> CastPlan:
     known = hints.type
-    if known is None and not any(number.fraction for number in numbers) and (codes := _plan_for_codes(numbers)):
+    codes = None if any(number.fraction for number in numbers) else _plan_for_codes(numbers)
+    if codes and known is None:
         return codes
     if hints.is_key and not hints.type_is_fixed:
         # Only one way of writing each number fits, so that two keys never become one.
@@ -157,8 +158,8 @@ def _plan(numbers: list[Number], mark: str, hints: ColumnHints, conditions: Sequ
         pattern = rf"{PLAIN}|-?(?:0|[1-9]\d*)[{mark}]\d*[1-9]" if has_fractions else PLAIN
         numbers = [number for number in numbers if re.fullmatch(pattern, number.text)]
         conditions = [*conditions, cell_matches(pattern)]
-    elif _holds_plain_digits(hints) and not any(number.fraction or number.group for number in numbers):
-        numbers = [number for number in numbers if number.sign not in ("()", " -")]  # they may be codes
+    elif codes and _holds_plain_digits(hints):
+        numbers = [number for number in numbers if re.fullmatch(PLAIN, number.text)]
     return plan_cast(numbers, mark, hints, " AND ".join(conditions))
 
 
