@@ -84,7 +84,7 @@ def test_a_file_with_the_other_notation_is_refused_with_the_option_that_loads_it
     else:
         _, refused = harness.send(first), harness.send(second, max_bad_rows=5)
     [(name, choice)] = setting.items()
-    assert (refused.status, f"`{name}: {choice}`" in refused.fix) == (FileStatus.REFUSED, True)
+    assert (refused.status, f"--{name.replace('_', '-')} {choice})" in refused.fix) == (FileStatus.REFUSED, True)
     assert harness.send(second, **setting).status is LOADED
     assert (value,) in harness.rows("v")
     assert harness.send(second.replace("\n1", "\n2")).status is FileStatus.REFUSED
