@@ -118,6 +118,14 @@ def test_a_manifest_releases_its_files_in_either_order(deploy, manifest_first):
     assert world.rows("t") == [1, 2] and deliveries(world) == 1
 
 
+def test_a_skipped_total_is_not_one_of_the_rows_that_a_manifest_counts(deploy):
+    world = deploy(MANIFEST)
+    world.upload(f"{MON}a.csv", "town,id\nPisa,1\nCork,2\nTotal,3\n")
+    world.upload(f"{MON}manifest", json.dumps({"files": [{"name": "a.csv", "rows": 2}]}))
+    world.run()
+    assert world.rows("t") == [1, 2]
+
+
 @pytest.mark.parametrize(
     ("claim", "complaint"),
     [
