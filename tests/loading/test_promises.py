@@ -54,3 +54,8 @@ def test_a_skipped_total_is_kept_in_the_rejects_table_but_not_counted_as_rejecte
     outcome = harness.send("town,paid\nPisa,10.25\nCork,7.50\nTotal,17.75\n")
     assert (outcome.rows, outcome.rejected_rows) == (2, 0)
     assert harness.audit("line, row_text", REJECTS) == [(4, "Total,17.75")]
+
+
+def test_a_sender_may_start_to_count_its_rows(tmp_path):
+    assert load(tmp_path, "n,paid\n1,10.25\nEOF\n") == ["loaded"]
+    assert load(tmp_path, NEXT) == ["loaded"]

@@ -58,6 +58,13 @@ def test_the_advised_options_give_the_table(text, condition, pack):
         ('n\tv\n1\t"so\n2\tit\n3\tends"\n', "If it is one value", [("1", "so\n2\tit\n3\tends")]),
         ('on,Q1\nSent on,Nights?\n"{""k"":1}","{""k"":2}"\n2030-05-01,4\n', "If it is part", [("2030-05-01", "4")]),
         ("size,wait\nS,(none)\nM,10\nL,12\n", "If it is data", [("S", "(none)"), ("M", "10"), ("L", "12")]),
+        (
+            "id,Colour?,\n,Red,Blue\n101,Red,\n102,,Blue\n",
+            "If it is part",
+            [("101", "Red", None), ("102", None, "Blue")],
+        ),
+        ("area,n\nArea name,Estimate\nFjords,17\n" + "Coast,4\n", "If it is part", [("Fjords", "17"), ("Coast", "4")]),
+        ("Ida,,\nWen,3,4\nEve,5,6\n", "If it is data", [("Ida", None, None), ("Wen", "3", "4"), ("Eve", "5", "6")]),
         ("area,1,2,3\nNorth,70,81,64\n", "If it is the header", [("North", "70", "81", "64")]),
     ],
 )

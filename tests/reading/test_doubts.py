@@ -11,28 +11,6 @@ def has_notice(result, words):
     return any(words in notice for notice in result.reading.notices)
 
 
-def test_a_decimal_mark_is_not_carried_to_a_file_with_another_separator():
-    commas, points = table("n;v\n1;7,5\n").table_schema, table("n,v\n1,7.5\n").table_schema
-    assert table("n,v\n2,3.125\n", commas).rows == [("2", "3.125")]
-    assert table("n;v\n2;3,125\n", commas).rows == [("2", "3.125")]
-    assert "--decimal-mark" in refusal("n;v\n2;3,125\n", points).fix
-    both = table(zipped({"a.csv": "n,v\n1,7.5\n", "b.csv": "n;v\n2;3,125\n"}))
-    assert both.rows == [("1", "7.5"), ("2", "3,125")]
-
-
-def test_a_date_order_is_not_carried_to_dates_with_another_separator():
-    dotted = table("n,v\n1,27.06.2030\n").table_schema
-    assert table("n,v\n2,1.2.2030\n", dotted).rows == [("2", "2030-02-01")]
-    assert "--date-order" in refusal("n,v\n2,1/2/2030\n", dotted).fix
-    assert table("n,v\n2,1/2/2030\n3,1/20/2030\n", dotted).rows[0] == ("2", "2030-01-02")
-    assert table("n,v\n1,27.06.2030\n2,1/2/2030\n").types == ["number", "text"]
-
-
-def test_date_order_on_a_column_that_is_already_text_gives_a_notice():
-    text = "n,v\n1,01/02/2030\n"
-    assert has_notice(table(text, table(text).table_schema, date_order="dmy"), "text already")
-
-
 @pytest.mark.parametrize(
     "text",
     [
@@ -173,10 +151,10 @@ def test_files_without_a_header_must_be_equally_wide():
     assert "--names" in refusal("3,7\n4,8\n", table("1,a,5\n2,b,6\n").table_schema).fix
 
 
-def test_members_that_share_few_columns_give_a_notice():
-    assert has_notice(
-        table(zipped({"a.csv": "n,sold,price\n1,2,3\n", "b.csv": "n,name,town\n1,Ida,Bern\n"})), "--members"
-    )
+def test_members_that_share_few_columns_load_together_only_when_chosen():
+    data = zipped({"a.csv": "n,sold,price\n1,2,3\n", "b.csv": "n,name,town\n1,Ida,Bern\n"})
+    assert "--members" in refusal(data).fix
+    assert len(table(data, members="*").rows) == 2
 
 
 @pytest.mark.parametrize("text", ["Access Denied\n", "404 Not Found", "<div>Sorry</div>"])

@@ -15,6 +15,8 @@ SAME_TABLE = {
     "no last line end": STAYS.rstrip(),
     "sep line": "sep=|\r\n" + STAYS.replace(",", "|"),
     "all quoted": "".join('"' + line.replace(",", '","') + '"\n' for line in STAYS.splitlines()),
+    "all quoted, below details": '"Report","Stays"\n'
+    + "".join('"' + line.replace(",", '","') + '"\n' for line in STAYS.splitlines()),
     "padded quotes": STAYS.replace("Ida", '   "Ida"  '),
     "double spaced": STAYS.replace("\n", "\n\n"),
     "blank lines first": "\n \n" + STAYS,
@@ -75,6 +77,8 @@ def test_what_is_skipped_is_recorded():
     [
         ("firm,sites\nEsso,4\nAral,5\nTotal Wash,9\n", ("Total Wash", "9")),
         ("firm,sites\nEsso,4\nAral,5\n,9\n", (None, "9")),
+        ("office,staff\nMint,120\nPost,340\n\nCopyright Office,95\n", ("Copyright Office", "95")),
+        ("drive,free\nC:,120\nD:,340\nE:,95\n", ("E:", "95")),
         ("step,n\n" + "".join(f"work,{n}\n" for n in range(123)) + "END,123\n", ("END", "123")),
         ("guest,age\nIda,41\nWen,52\n\nMax,52\n", ("Max", "52")),
         ("item,sold\nvan,4\ncar,5\ntrailer,2\n", ("trailer", "2")),
@@ -99,7 +103,7 @@ def test_a_last_row_without_evidence_against_it_is_data(text, last):
     ("text", "line", "cause"),
     [
         ("town,people\nA,101\nB,202\nC,304\nYhteensä,607\n", 5, "sums of the other rows"),
-        ("town;due;price\nA;2030-01-01;1,51\nB;2030-01-02;7,25\nC;2030-01-03;0,25\nInsgesamt;;9,01\n", 5, "sums"),
+        ("town;due;price\nA;2030-01-01;1,51\nB;2030-01-02;7,25\nC;2030-01-03;0,25\nAlles;;9,01\n", 5, "sums"),
         ("what,paid\nA,100.25\nB,500.10\nC,-300.00\nD,33.00\nSaldo,333.35\n", 6, "sums"),
         ("area,rep,sold,mean\nN,Ida,100,2.5\nN,Wen,12,2.7\nN,Subtotal,112,2.6\nS,Eve,1,1.5\n", 4, "subtotal"),
         ("town,people\n" + "Bergen,137\n" * MANY + f"World,{137 * MANY}\n", MANY + 2, "sums"),
@@ -174,6 +178,13 @@ def test_a_doubtful_row_refuses_the_file(text, line, cause):
 )
 def test_column_names(text, names):
     assert table(text).names == names.split()
+
+
+@pytest.mark.parametrize(
+    "text", [",score,rank\nIda,away,away\nWen,3,4\nEve,5,6\n", "n,score,rank\n-,-,-\n2,3,4\n3,5,6\n"]
+)
+def test_a_first_record_with_missing_values_is_not_taken_into_the_header(text):
+    assert len(table(text).rows) == 3
 
 
 def test_names_stay_the_same_from_file_to_file():

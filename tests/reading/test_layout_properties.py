@@ -91,6 +91,45 @@ def test_a_real_total_never_loads_and_no_advice_to_skip_it_loads_one(seed):
     assert report.is_loaded_as(result)
 
 
+CELLS = ["", "", "H", "D", "T", "TRL", "Total", "All", "END", "Note: a b", "(1)", "-", "--", "kg", "name", "Ida", "00"]
+CELLS += [
+    "99",
+    "0",
+    "1",
+    "2",
+    "3",
+    "2030",
+    "1.50",
+    "-7,5",
+    "$(4)",
+    "10:30",
+    "2030-05-01",
+    "9" * 40,
+    '"',
+    "\\",
+    "#",
+    "a b c d.",
+]
+
+
+@pytest.mark.parametrize("seed", range(150))
+def test_any_jumble_of_rows_is_read_or_refused_with_a_fix(seed):
+    rng = random.Random(seed)
+    width, separator = rng.randrange(1, 5), rng.choice(",;|")
+    rows = [rng.choices(CELLS, k=rng.choice([width] * 4 + [0, 1, 2])) for _ in range(rng.randrange(1, 8))]
+    choices = {
+        "header_rows": rng.randrange(3),
+        "skip_footer": 1,
+        "short_rows": "pad",
+        "max_bad_rows": 5,
+        "widths": (1, 2),
+    }
+    options = dict(rng.sample(sorted(choices.items()), rng.choice([0, 0, 1, 2])))
+    text = "".join(separator.join(cells) + "\n" for cells in rows)
+    result = read_or_refusal(text, **options)
+    assert result.fix if isinstance(result, Refused) else len(result.rows) <= len(rows)
+
+
 def untidy(rng, report):
     """The text, and the number of its lines of each kind."""
     kinds, lines = Counter(), []

@@ -90,3 +90,33 @@ def test_short_rows_are_padded_and_long_ones_are_still_bad(rows):
     result = table(text, short_rows="pad", max_bad_rows=1)
     assert result.rows == [("1", "a\nb", None), ("2", None, None), ("3", "c", "d")] * rows
     assert [reject[0] for reject in result.rejects] == [4 * rows + 2]
+
+
+@pytest.mark.parametrize("money", ["CHF {}", "R$ {}", "{} kr", "₹{}", "$({})", "$  {}", "{} kg"])
+def test_a_total_is_found_whatever_its_unit(money):
+    text = "town,paid\nPisa,{}\nCork,{}\nTotal,{}\n".format(*map(money.format, ("310.25", "18.50", "328.75")))
+    assert len(table(text).rows) == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("code,area,people\nN01,Fjords,30117\nN02,Coast,48260\nN99,The land,78377\n", 4),
+        ("no,area,people\n0,The land,178377\n1,Fjords,130117\n2,Coast,48260\n", 2),
+        (HEADER + BODY.replace("Wuxi", TOTAL + "Wuxi"), 4),
+        (HEADER + "Cork,31,90\n" + BODY.replace("Pisa", "Everywhere,800,2352\nPisa"), 4),
+        ("year,room,nights\n2029,Attic,512\n2029,Yard,377\n2029,All,889\n2030,Attic,14\n2030,Yard,99\n", 4),
+        (
+            "room,year,n\nAttic,2029,512\nAttic,2030,14\nTotal,2029,889\nTotal,2030,113\nYard,2029,377\nYard,2030,99\n",
+            4,
+        ),
+        (VISITS + TOTAL + "All Saints,4,7\n", 6),
+    ],
+)
+def test_a_total_that_looks_like_a_record_refuses_the_file(text, line):
+    assert refusal(text).line == line
+
+
+def test_a_bad_row_excuses_only_a_total_that_is_too_high():
+    assert len(table(VISITS + 'Cork,31,90,"\n' + "Total,800,2352\n", max_bad_rows=1).rows) == 3
+    assert "add up" in refusal("firm,price\nEsso,1.81\nAral,1,80\nAgip,1.77\nTotal,1.79\n", max_bad_rows=1).cause

@@ -75,3 +75,24 @@ def test_a_fixed_width_trailer_is_read_whole(trailer):
 
 def test_a_fixed_width_record_that_starts_with_t_is_data():
     assert len(table("A001ROPE  00005\nA002OAR   00006\nT003      00002\n", widths=(4, 6, 5)).rows) == 3
+
+
+def test_a_first_file_may_count_its_header_only_if_its_sum_is_right():
+    assert len(table(f"kind,account,amount\n{DETAILS}T,4,335.75\n").rows) == 3
+    assert "count does not match" in refusal(f"kind,account,amount\n{DETAILS}T,4,400.00\n").cause
+
+
+def test_a_sum_that_two_columns_share_promises_neither():
+    first = table("n,gross,net\n1,10.25,10.25\n2,7.50,7.50\nTRL,2,17.75\n")
+    assert len(table("n,gross,net\n3,12.00,10.00\n4,2.40,2.11\nTRL,2,12.11\n", first.table_schema).rows) == 2
+
+
+@pytest.mark.parametrize("head", ["kind,account,amount\n", "H,PIER,20300501\n"])
+def test_a_trailer_with_rows_below_it_refuses_the_file(head):
+    assert refusal(f"{head}{DETAILS}T,3,335.75\n" * 2).line == 5
+
+
+@pytest.mark.parametrize(("header", "detail", "trailer"), [("H", "D", "UTL"), ("01", "02", "09"), ("HDR", "K", "TRL")])
+def test_other_tags_are_recognised(header, detail, trailer):
+    text = f"{header},PIER,20300501\n{DETAILS.replace('D', detail)}{trailer},3,335.75\n"
+    assert [row[1:] for row in table(text).rows] == [row[1:] for row in ROWS]

@@ -7,16 +7,13 @@ from dataclasses import replace
 from typing import Any
 
 from snowdock.errors import Refused, UsageError
+from snowdock.reading.alternatives import Alternatives
 from snowdock.reading.options import ReadOptions, options_text
 
 _MAX_TRIALS = 12
 
 
-Alternatives = Mapping[str, Mapping[str, Any]]
-"""The ways to read a doubtful file: for each condition, such as "If it is data", the options to set."""
-
-
-class Doubt(Refused):
+class DoubtfulLayout(Refused):
     """A refusal that other options may lift."""
 
     def __init__(
@@ -40,8 +37,8 @@ def with_advice(refusal: Refused, options: ReadOptions, read: Callable[[ReadOpti
         return refusal
     tried = [options]
 
-    def working(changes: Mapping[str, Any]) -> Mapping[str, Any] | None:
-        """These changes, with any more that are needed to get past the file's next doubt."""
+    def working(condition: str, changes: Mapping[str, Any]) -> Mapping[str, Any] | None:
+        """These changes, with any more that the file needs under this condition. None if they do not work."""
         try:
             trial = replace(options, **changes)
             if trial in tried or len(tried) > _MAX_TRIALS:
@@ -51,23 +48,27 @@ def with_advice(refusal: Refused, options: ReadOptions, read: Callable[[ReadOpti
         except UsageError:
             return None
         except Refused as next_refusal:
-            # A doubt with a fix of its own may be the sender's fault, and no option should pass over that unasked.
-            later = _doubt_behind(next_refusal)
-            if not later or later.fix or later.line == refusal.line or not later.alternatives:
+            if not (later := _doubt_behind(next_refusal)):
                 return None
-            more = next(iter(later.alternatives.values()))
-            # Options that another alternative names are a different reading, and no second step.
-            return None if more in doubt.alternatives.values() else working({**more, **changes})
+            if condition in later.alternatives:
+                return working(condition, {**changes, **later.alternatives[condition]})
+            if later.line == refusal.line or later.fix:
+                return None
+            if later.last_resort and later.alternatives:  # a malformed row, which another option may mend
+                more = next(iter(later.alternatives.values()))
+                return None if more in doubt.alternatives.values() else working(condition, {**more, **changes})
+            # Any other doubt is a separate question, and the next refusal will ask it.
+            return None if later.last_resort else changes
         return changes
 
-    found = [(condition, working(changes)) for condition, changes in doubt.alternatives.items()]
+    found = [(condition, working(condition, changes)) for condition, changes in doubt.alternatives.items()]
     advice = " ".join(f"{condition}, set {options_text(changes)}." for condition, changes in found if changes)
     fix = f"{refusal.fix} {advice or doubt.last_resort}".strip() or "Ask the sender for a file with just the table."
     return Refused(refusal.cause, fix=fix, line=refusal.line, column=refusal.column)
 
 
-def _doubt_behind(error: BaseException | None) -> Doubt | None:
+def _doubt_behind(error: BaseException | None) -> DoubtfulLayout | None:
     """A refusal is raised anew as it gains context, such as the name of an archive's member."""
-    while isinstance(error, Refused) and not isinstance(error, Doubt):
+    while isinstance(error, Refused) and not isinstance(error, DoubtfulLayout):
         error = error.__cause__
-    return error if isinstance(error, Doubt) else None
+    return error if isinstance(error, DoubtfulLayout) else None

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from snowdock.columns import TableSchema
-from snowdock.reading.advice import Alternatives, Doubt
+from snowdock.reading.advice import DoubtfulLayout
+from snowdock.reading.alternatives import Alternatives
 from snowdock.reading.engine import Connection
 from snowdock.reading.options import ReadOptions, option
 
@@ -56,4 +57,4 @@ class ReadContext:
         cause = f"{row.cause} (the first of more than {allowed} bad rows)" if allowed else row.cause
         aside = f"{option('max_bad_rows')} sets bad rows aside and loads the rest."
         fix = f"{row.fix or 'Correct the file.'} {aside}"
-        raise Doubt(cause, row.alternatives(), line=row.line, column=row.column, last_resort=fix)
+        raise DoubtfulLayout(cause, row.alternatives(), line=row.line, column=row.column, last_resort=fix)

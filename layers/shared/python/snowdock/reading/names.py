@@ -7,6 +7,7 @@ import unicodedata
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 
 from snowdock.columns import LINEAGE, TableSchema
 from snowdock.reading import hint_keys
@@ -31,6 +32,17 @@ def column_name(header: str) -> str:
 def loose_name(name: str) -> str:
     """The name without case, underscores or punctuation, for comparing names loosely."""
     return column_name(name).replace("_", "")
+
+
+def join_headings(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Puts each group's heading before those in the header row under it: `May` over `sold` is `May sold`."""
+    headers, groups = [], [""] * len(rows)
+    for *above, header in zip_longest(*rows, fillvalue=""):
+        for level in reversed(range(len(above))):
+            groups[level] = above[level] or (groups[level] if header else "")
+            header = f"{groups[level]} {header}".strip()
+        headers.append(header)
+    return headers
 
 
 def find_column(name: str, among: Iterable[str]) -> str | None:

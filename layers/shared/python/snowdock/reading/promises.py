@@ -9,9 +9,10 @@ from decimal import Decimal
 from itertools import combinations
 
 from snowdock.reading import hint_keys
-from snowdock.reading.advice import Doubt
+from snowdock.reading.advice import DoubtfulLayout
 from snowdock.reading.context import ReadContext
 from snowdock.reading.grid import Grid
+from snowdock.reading.layout.rows import TextRow
 
 _NUMBER = re.compile(r"(?<![\d:/.-])-?(\d+(?:[.,]\d+)*)(?![\d:/.]|-\d)")
 _DATE = re.compile(r"(19|20)\d\d[01]\d[0-3]\d(\d{6})?")
@@ -36,13 +37,16 @@ def promises_of(context: ReadContext) -> dict[str, str]:
 
 
 def check_control_totals(
-    cells: Sequence[str], rows: int, sums: Mapping[str, Decimal], grid: Grid, *, may_count_other_lines: bool
+    trailer: TextRow, rows: int, sums: Mapping[str, Decimal], grid: Grid, *, is_certain: bool
 ) -> ControlCheck:
-    """Compares a trailer's cells with the file's count of rows, and with its sums by column name."""
-    promised, numbers = promises_of(grid.context), _numbers(cells)
+    """Compares a trailer with the file's count of rows, and with its sums by column name.
+
+    Unless it `is_certain` to be one, only an exact count matches.
+    """
+    promised, numbers = promises_of(grid.context), _numbers(trailer.cells)
     # Some senders count the header and the trailer too. The table remembers that, so a lost row is still caught.
     usual = promised.get(hint_keys.TRAILER_EXTRA_LINES, "")
-    extras = [int(usual)] if usual.isdigit() else [0, 1, 2] if may_count_other_lines else [0]
+    extras = [int(usual)] if usual.isdigit() else [0, 1, 2] if is_certain else [0]
     counts = ((n, text) for n in extras for text in numbers if re.fullmatch(f"0*{rows + n}", text.replace(",", "")))
     extra, count = next(counts, (None, ""))
     if count:
@@ -51,12 +55,16 @@ def check_control_totals(
     # The amounts of bad rows are missing from our sums.
     checkable = [] if grid.bad_rows else [name for name in sums if hint_keys.TRAILER_SUM_PREFIX + name in promised]
     fault = notice = ""
-    if not count and (usual.isdigit() or (numbers and not matches)):
+    # A count that is too high may include other lines, but not if the amounts are too high as well.
+    has_wrong_amount = not matches and any(len(text.lstrip("0")) > 3 for text in numbers)
+    if (not count and (usual.isdigit() or (numbers and not matches))) or (extra and not usual and has_wrong_amount):
         fault = f"the trailer's count does not match the file's {rows} rows"
     elif broken := [name for name in checkable if name not in matches]:
         fault = f'the trailer does not give the sum of the column "{broken[0]}", as earlier trailers did'
     # A short sum may match by chance, and in a file of one row any repeated value is a sum.
-    proven = [name for name, text in matches.items() if len(re.sub(r"\D", "", text).strip("0")) > 2 and rows > 1]
+    # If two columns have the same sum, a later file must show which one the trailer gives.
+    stated = {name: text for name, text in matches.items() if list(sums.values()).count(sums[name]) == 1}
+    proven = [name for name, text in stated.items() if len(re.sub(r"\D", "", text).strip("0")) > 2 and rows > 1]
     if extra and not (usual or proven):
         notice = (
             f"The trailer counts {rows + extra} lines, but the file has {rows} rows, so the count is taken to include "
@@ -65,7 +73,7 @@ def check_control_totals(
     elif not (usual or matches) and any(re.search(r"[.,]\d\d\Z", text) for text in numbers):
         notice = "The trailer has an amount that is not the sum of any column, so it could not be checked."
     promises = {hint_keys.TRAILER_SUM_PREFIX + name: "yes" for name in proven}
-    promises[hint_keys.TRAILER_EXTRA_LINES] = "uncounted" if extra is None else str(extra)
+    promises[hint_keys.TRAILER_EXTRA_LINES] = usual or ("uncounted" if extra is None else str(extra))
     return ControlCheck(count, [text for text in matches.values() if re.search("[1-9]", text)], fault, promises, notice)
 
 
@@ -93,4 +101,4 @@ def refuse_if_promised_a_trailer(context: ReadContext) -> None:
     elif context.options.skip_footer is None and promises_of(context):
         cause = "the file has no trailer, although others of its table do, so it may be cut short"
         stopped = {"If the sender has stopped writing trailers": {"skip_footer": 0}}
-        raise Doubt(cause, stopped, fix="Ask the sender for it again.")
+        raise DoubtfulLayout(cause, stopped, fix="Ask the sender for it again.")

@@ -1,7 +1,4 @@
-"""Guesses what kind of value a cell holds, to tell data rows from headers, titles and footers.
-
-This is looser than choosing a column's type: here `$5` is a number.
-"""
+"""Guesses what a cell holds, to tell data from headers and footers. Here, unlike in `types/`, `$5` is a number."""
 
 from __future__ import annotations
 
@@ -14,23 +11,21 @@ from typing import NamedTuple
 from snowdock.reading.layout.rows import TextRow
 from snowdock.reading.types.cast_plan import is_null_word
 
-ColumnCellTypes = dict[int, str]
-"""The usual cell type of each typed column, by index. Columns of words or of mixed values are left out."""
-
+ColumnCellTypes = dict[int, str]  # the usual cell type of each column by index, unless it has words or mixed values
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
+_UNIT = r"[a-z]{0,2}[$€£¥₹₩₽₺₪]|(?<![a-z])(?:usd|eur|gbp|chf|jpy|cad|aud|sek|nok|dkk|pln|inr|kr|zł|kč|kg|km|cr|dr)"
 _TYPE_PATTERNS = re.compile(
     r"(?P<date>(?:\d{1,4}[-/.]\d\d?[-/.]\d{1,4}(?![\d,.])|\d\d?:\d\d"
     rf"|\d\d?[ -]?{_MONTH}[ ,-]*\d\d|{_MONTH} \d\d?,? \d\d)[\d\s:.,+TZAPMUC-]*)"
-    r"|(?P<number>[-+−(]?[$€£¥]? ?-?[.,]?\d(?:[.,' \xa0\u202f]?\d)*(?:e[-+]?\d+)?(?:[)-]|[ \xa0]?[%€])?)"
+    rf"|(?P<number>[-+−(]?(?:{_UNIT})?\s*[-(]?[.,]?\d(?:[.,' \xa0\u202f]?\d)*(?:e[-+]?\d+)?\s?(?:{_UNIT}|%)?[)-]?)"
     r"|(?P<boolean>true|false)"
     r"|(?P<address>[^@\s]+@[^@\s.]+\.\S+|https?://\S+)"
     r"|(?P<code>(?-i:[A-Z]{1,4})[-_]?\d{3,}|[\da-f]{8}-[\da-f-]{27})",
     re.IGNORECASE,
 )
-WORD, NUMBER, DATE = "word", "number", "date"
-"""A cell type is the name of a group in _TYPE_PATTERNS, or WORD for any other text."""
+WORD, NUMBER, DATE = "word", "number", "date"  # a cell type is WORD, or the name of a group in _TYPE_PATTERNS
 DURATION = re.compile(r"\d{1,9}(:[0-5]\d){1,2}")
-RULED_LINE = re.compile(r"[-=_+: ]*[-=_]{2}[-=_+: ]*")
+RULED_LINE = re.compile(r"(?=.*?[-=_]{2})[-=_+: ]*+")
 PAGE_NUMBER = re.compile(r"page \d+( ?(of|/) ?\d+)?", re.IGNORECASE)
 
 

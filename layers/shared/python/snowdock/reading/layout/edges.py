@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
+from snowdock.reading import alternatives
 from snowdock.reading.layout.cell_types import amounts_of
 from snowdock.reading.layout.footnotes import footnote_evidence, may_be_footnote, wording_of
 from snowdock.reading.layout.policy import Evidence, Fact, Policy, Verdict, verdict
@@ -12,8 +13,9 @@ from snowdock.reading.layout.rows import TextRow
 from snowdock.reading.layout.subtotals import subtotal_evidence
 from snowdock.reading.layout.table import TableLayout, TextGrid
 from snowdock.reading.layout.totals import label_of, totals_evidence
-from snowdock.reading.layout.trailers import trailer_evidence, trailer_label
-from snowdock.reading.names import column_name
+from snowdock.reading.layout.trailers import early_trailers, trailer_evidence, trailer_label
+
+_MAX_TOTALS, _MAX_FOOTER_ROWS = 12, 300
 
 
 def find_data(grid: TextGrid, tail: Sequence[TextRow], start: int, end: int, policy: Policy) -> tuple[int, int]:
@@ -24,41 +26,40 @@ def find_data(grid: TextGrid, tail: Sequence[TextRow], start: int, end: int, pol
     first, footer = layout.header.body[0], _footer(grid, tail, start, policy)
     end = footer[0].row.start if footer else end
     if options.checks_totals and first.end < end:
-        names = options.names or tuple(map(column_name, layout.header.cells if layout.header.rows else ()))
-        skip = {"skip_rows": policy.line_of(first), "header_rows": 0, **({"names": names} if names else {})}
         top = totals_evidence(first, grid, [(first.end, end)], below_total=False)
-        if top.fix and verdict(top) is Verdict.REFUSE:
-            refuse_subtotals(grid, tail, start, end, policy)  # It may be the total of the first group alone.
-        start = first.end if policy.skips(_with_advice(top, skip, layout.footer_lines(end))) else start
+        skip = alternatives.to_skip_first_row(policy.line_of(first), options.names or layout.header.cells)
+        start = first.end if policy.apply(_with_advice(top, skip, layout.footer_lines(end))) else start
         # A grand total does not add up above subtotals, so they are the cause to name.
-        refuse_subtotals(grid, tail, start, end, policy)
+        refuse_inner_totals(grid, tail, start, end, policy)
     for n, evidence in enumerate(footer):
-        # If this row is data, so are those below it that only their place spoke against.
-        rest = next((one.row.start for one in footer[n + 1 :] if one.facts[0] is Fact.STRONG), footer[-1].row.end)
-        policy.skips(_with_advice(evidence, {"skip_footer": layout.footer_lines(end)}, layout.footer_lines(rest)))
+        # If this row is data, so are those below it that are like it, or that only their place spoke against.
+        later = (one.row.start for one in footer[n + 1 :] if one.facts[0] is Fact.STRONG and one.kind != evidence.kind)
+        skip = alternatives.to_skip_footer(layout.footer_lines(end))
+        policy.apply(_with_advice(evidence, skip, layout.footer_lines(next(later, footer[-1].row.end))))
     return start, end
 
 
-def refuse_subtotals(grid: TextGrid, tail: Sequence[TextRow], start: int, end: int, policy: Policy) -> None:
+def refuse_inner_totals(grid: TextGrid, tail: Sequence[TextRow], start: int, end: int, policy: Policy) -> None:
     """The rows between the first ones and `tail` are searched if those show a sign of subtotals, or if it is empty."""
-    sample = {row.start: row for row in (*grid.layout.header.body, *tail) if row.filled and start <= row.start < end}
-    for evidence in subtotal_evidence(grid, list(sample.values()), start, end, search=not tail):
+    rows = [*{r.start: r for r in (*grid.layout.header.body, *tail) if r.filled and start <= r.start < end}.values()]
+    for evidence in (*subtotal_evidence(grid, rows, start, end, search=not tail), *early_trailers(rows, grid.layout)):
         if verdict(evidence) is Verdict.REFUSE:
-            policy.skips(_with_advice(evidence, {}, grid.layout.footer_lines(end)))
+            policy.apply(_with_advice(evidence, {}, grid.layout.footer_lines(end)))
 
 
-def _with_advice(evidence: Evidence, to_skip: Mapping[str, object], footer_lines: int) -> Evidence:
-    to_load = {"totals": "load"} if evidence.kind == "totals" and footer_lines else {"skip_footer": footer_lines}
+def _with_advice(evidence: Evidence, to_skip: alternatives.Alternatives, footer_lines: int) -> Evidence:
     may_load = evidence.could_be_data or evidence.kind == "footnote" or evidence.facts[0] is Fact.WEAK
-    return replace(evidence, alternatives={"To skip it": to_skip, "If it is data": to_load if may_load else {}})
+    to_load = alternatives.to_load(evidence.kind, footer_lines) if may_load else {}
+    return replace(evidence, alternatives=to_skip | to_load)
 
 
 def _footer(grid: TextGrid, tail: Sequence[TextRow], start: int, policy: Policy) -> list[Evidence]:
     """The last rows that the policy would not keep. One that it keeps makes data of all those above it."""
     layout, options, footer = grid.layout, grid.context.options, list[Evidence]()
     # Start at the last row that looks like any other, since even that may be a total with an unknown label.
-    plain = (n for n in reversed(range(len(tail))) if tail[n].filled and not _is_unusual(tail[n], layout))
-    first, rows, after_blank = layout.header.body[0], tail[next(plain, 0) :], False
+    records = (n for n in reversed(range(len(tail))) if tail[n].filled and not may_be_footnote(tail[n], layout))
+    plain = (n for count, n in enumerate(records) if count == _MAX_TOTALS or not _has_label(tail[n], layout))
+    first, rows, after_blank = layout.header.body[0], tail[next(plain, 0) :][-_MAX_FOOTER_ROWS:], False
     notes = [row for row in rows if row.filled and _is_note(row, layout)]
     for row in rows:
         if not row.filled:
@@ -66,7 +67,7 @@ def _footer(grid: TextGrid, tail: Sequence[TextRow], start: int, policy: Policy)
             continue
         end = footer[0].row.start if footer else row.start
         ended_by = {evidence.kind for evidence in footer if verdict(evidence) is Verdict.SKIP}
-        if row in notes or (may_be_footnote(row, layout) and not (trailer_label(row, layout) or label_of(row, layout))):
+        if row in notes or (may_be_footnote(row, layout) and not _has_label(row, layout)):
             among_notes = bool(notes) or any(one.kind == "footnote" for one in footer)
             evidence = footnote_evidence(row, layout, set_apart=after_blank or bool(footer), among_notes=among_notes)
         elif trailer_label(row, layout) and "trailer" not in ended_by and options.skip_footer is None:
@@ -76,15 +77,15 @@ def _footer(grid: TextGrid, tail: Sequence[TextRow], start: int, policy: Policy)
             spans = [(start, end), (first.end, end)] if has_total_on_top else [(start, end)]
             evidence = totals_evidence(row, grid, spans, below_total=bool(ended_by - {"footnote"}))
         applies = options.checks_totals if evidence.kind == "totals" else options.skip_footer is None
-        if applies and (verdict(evidence) is not Verdict.KEEP or policy.skips(evidence)):
+        if applies and (verdict(evidence) is not Verdict.KEEP or policy.apply(evidence)):
             footer.append(evidence)
         else:
             footer, after_blank = [], False
     return footer
 
 
-def _is_unusual(row: TextRow, layout: TableLayout) -> bool:
-    return bool(may_be_footnote(row, layout) or trailer_label(row, layout) or label_of(row, layout))
+def _has_label(row: TextRow, layout: TableLayout) -> bool:
+    return bool(trailer_label(row, layout) or label_of(row, layout))
 
 
 def _is_note(row: TextRow, layout: TableLayout) -> bool:

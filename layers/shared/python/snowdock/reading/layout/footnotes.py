@@ -10,11 +10,11 @@ from snowdock.reading.layout.rows import TextRow
 from snowdock.reading.layout.table import TableLayout
 
 _PHRASE = re.compile(
-    r"(?i)(prepared|printed|generated|created|exported) (by|on|at)\b|(data )?(sources?|(foot)?notes?) ?:|[^:]*:\Z"
-    r"|(confidential|footnotes?|(closing|ending) balance)\Z|copyright\b|last updated\b"
+    r"(?i)(prepared|printed|generated|created|exported) (by\b|on\b|at\b|\d)|(data )?(sources?|(foot)?notes?) ?:"
+    r"|[^:]*:\Z|(confidential|footnotes?|(closing|ending) balance)\Z|copyright\b|last updated\b"
 )
 _SENTENCE = re.compile(r"^[*†‡©]+( \w|\w+ \S)|( \S+){4}\.$|( \S+){9}")
-_PROSE = re.compile(r"^[*†‡#©(\[-]|: |://|^\S+\.$|\S+ \S+ \S+\.$|\S+ \S+ \S+ \S")
+_PROSE = re.compile(r"^[*†‡#©(\[-]|: |：|://|^\S+\.$|\S+ \S+ \S+\.$|\S+ \S+ \S+ \S")
 
 
 def may_be_footnote(row: TextRow, layout: TableLayout) -> bool:
@@ -23,11 +23,10 @@ def may_be_footnote(row: TextRow, layout: TableLayout) -> bool:
     if layout.width == 1:
         return unlike > 0 and " " in row.filled[0]
     if _PHRASE.match(row.filled[0]) or PAGE_NUMBER.fullmatch(row.filled[-1]):
-        return is_ragged or len(row.filled) <= 2
-    is_numbered = re.fullmatch(r"[(\[]\w\w?[)\]]" + r"|\d\d?" * (unlike > 0), row.filled[0]) and len(row.filled) == 2
-    return bool(is_numbered and _wording(row.filled[1])) or (
-        not alike and (is_ragged or len(row.filled) == 1 or unlike > 0)
-    )
+        return is_ragged or len(row.filled) <= (2 if layout.width > 2 or ": " in row.filled[0] or not alike else 1)
+    is_numbered = len(row.filled) == 2 and re.fullmatch(r"\W?\w\w?\W?" if unlike else r"[(\[]\w\w?[)\]]", row.filled[0])
+    is_sparse = is_ragged or len(row.filled) == 1 or unlike > 0
+    return bool(is_numbered and _wording(row.filled[1])) or (is_sparse and not alike)
 
 
 def wording_of(row: TextRow, layout: TableLayout) -> Fact:
@@ -55,4 +54,7 @@ def footnote_evidence(row: TextRow, layout: TableLayout, *, set_apart: bool, amo
         fits = not (set_apart or unlike or _PHRASE.match(row.filled[0]) or RULED_LINE.fullmatch(row.filled[0]))
         is_note_like = len(row.filled) == 1 and among_notes
     place = fact(strong=set_apart and (is_note_like or wording or any(map(_wording, row.filled[:2]))))
-    return Evidence(row, "footnote", [wording, place], "the row may be a footnote", could_be_data=fits)
+    # A row that fills every column may be a record whose words happen to read like a note.
+    is_record = len(row.filled) == len(row.cells) == layout.width > 1 and not unlike and ": " not in row.filled[0]
+    facts = [place] if is_record else [wording, place]
+    return Evidence(row, "footnote", facts, "the row may be a footnote", could_be_data=fits)

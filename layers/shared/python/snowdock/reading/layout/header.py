@@ -7,17 +7,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
-from snowdock.reading.advice import Alternatives
-from snowdock.reading.layout.cell_types import RULED_LINE, WORD, guess_column_types, guess_type, match_types
+from snowdock.reading.alternatives import HEADER_OR_DATA, PROSE, for_header_rows
+from snowdock.reading.layout.cell_types import RULED_LINE, WORD, guess_column_types, guess_type, match_types, words_of
 from snowdock.reading.layout.policy import Evidence, Fact, Policy, fact
 from snowdock.reading.layout.rows import TextRow, commonest_width
 from snowdock.reading.layout.tags import header_record_evidence
 from snowdock.reading.layout.titles import count_titles, title_evidence
 from snowdock.reading.layout.top_rows import UNIT, YEAR, TopRows
-from snowdock.reading.names import loose_name
+from snowdock.reading.names import join_headings, loose_name
 
 _SENTENCE = re.compile(r"\w: \w+ \w|( \S+){2}[.!]$|( \S+){7}")
 
+_MISSING = re.compile(r"[a-z. ]*|[^a-z]*")  # how people write that a value is missing: `absent`, `TBD`, `-`
 _CERTAIN, _DOUBTFUL = [Fact.STRONG, Fact.STRONG], [Fact.STRONG]
 
 
@@ -34,17 +35,19 @@ def find_header(head: Sequence[TextRow], last: TextRow, policy: Policy) -> Heade
     """`head` is the file's first rows, and `last` its last line."""
     top = TopRows(head, policy.context, policy.line_of)
     first, count, finds_titles = 0, top.options.header_rows, top.options.skip_rows is None
-    if has_record := finds_titles and not count and policy.skips(header_record_evidence(top, last)):
+    if has_record := finds_titles and not count and policy.apply(header_record_evidence(top, last)):
         first, count = 1, 0
     elif finds_titles:
         if (first := count_titles(top)) and count not in (0, 1) and top.names_column_groups(first - 1):
-            first, count = first - 1, count or 2
-        first = sum(map(policy.skips, title_evidence(top, first)))
-    if count is None:
-        count = 2 if policy.skips(_second_row_evidence(top, first)) else policy.skips(_first_row_evidence(top, first))
+            first -= 1
+        first = len([evidence for evidence in title_evidence(top, first) if policy.apply(evidence)])
+    if count is None and policy.apply(_second_row_evidence(top, first)):
+        count = 2
+    elif count is None:
+        count = 1 if policy.apply(_first_row_evidence(top, first)) else 0
     rows, body = top.rows[first : first + count], top.rows[first + count :]
     only_trailer = has_record and len(body) == 1 and len(top.options.names or top.known_names)
-    cells = _header_cells(top, rows) if rows else [""] * (only_trailer or commonest_width(body))
+    cells = _header_cells(top, rows) if rows else [""] * (only_trailer or commonest_width(body or top.rows))
     if rows and body and all(RULED_LINE.fullmatch(cell) for cell in body[0].filled):
         rows, body = [*rows, body[0]], body[1:]
     return Header(rows, cells, body, has_record, top.is_double_spaced)
@@ -55,13 +58,11 @@ def _first_row_evidence(top: TopRows, first: int) -> Evidence:
     alike, unlike = top.match_types_below(first)
     if not below:
         alike = sum(guess_type(cell) != WORD and not YEAR.fullmatch(cell) for cell in row.filled)
-    alternatives: Alternatives = {"If it is the header": {"header_rows": 1}, "If it is data": {"header_rows": 0}}
     cause, facts = "it is not clear whether this row is a header or data", list[Fact]()
     if top.has_known_names(row.cells):
         facts = _CERTAIN
     elif len(row.cells) == 1 == commonest_width(top.rows) and _SENTENCE.search(row.cells[0]):
-        cause, facts = "the text starts with a sentence and has no columns", _DOUBTFUL
-        alternatives = {"To load the file as one row": {"format": "text"}, **alternatives}
+        return Evidence(row, "header", _DOUBTFUL, "the text starts with a sentence and has no columns", PROSE)
     elif unlike:
         facts = _CERTAIN if unlike > alike else _DOUBTFUL
     elif top.expects_no_header:
@@ -71,7 +72,7 @@ def _first_row_evidence(top: TopRows, first: int) -> Evidence:
     elif len(headings := top.numbers_as_headings(first)) == alike:
         has_fractions_below = all(re.search(r"[.,]\d", other.cell(n)) for other in below for n in headings)
         facts = [Fact.STRONG, fact(weak=(has_fractions_below and len(below) > 1) or alike > 4)]
-    return Evidence(row, "header", facts, cause, alternatives)
+    return Evidence(row, "header", facts, cause, HEADER_OR_DATA)
 
 
 def _without_types(row: TextRow, below: Sequence[TextRow]) -> list[Fact]:
@@ -92,47 +93,47 @@ def _second_row_evidence(top: TopRows, first: int) -> Evidence:
         return Evidence(upper, "header", ())
     lower = below[0]
     more = len(list(takewhile(lambda row: all(guess_type(cell) == WORD for cell in row.filled), below[1:-1])))
-    cell_types = guess_column_types(top.rows_below(first + 1 + more)) or guess_column_types(top.rows_below(first + 1))
-    alike, unlike = top.match_types_below(first + 1, cell_types)
+    records = top.rows_below(first + 1 + more)
+    if len(records) * len(guess_column_types(records)) < 2 or top.follows_blank(first + 2):
+        more, records = 0, top.rows_below(first + 1)
     facts: Sequence[Fact] = ()
-    if top.has_known_names(_join_rows([upper, lower])) and not alike and not top.has_known_names(upper.cells):
-        facts = _CERTAIN
-    elif not cell_types:
-        facts = [fact(strong=1 < len(upper.filled) <= len(set(lower.filled)) / 2 == len(upper.cells) / 2)]
-    elif unlike and not alike and len(upper.cells) == len(lower.cells) and lower.cells != upper.cells:
-        units = all(UNIT.fullmatch(cell) for cell in lower.filled) and len(upper.cells) > 1
-        words = {lower.cell(n) for n in cell_types} - {""}
-        # In a table of two columns, a title such as `Stays,draft` looks like a header, and the header like this row.
-        is_odd_one_out = len(lower.cells) == 2 and min(words).isalpha() and len(below) > 4
-        is_odd_one_out &= not any(match_types(row, cell_types).unlike for row in top.rows_below(first + 1))
-        subheadings = (is_odd_one_out or 1 < unlike < 2 * len(words)) and not top.has_known_names(upper.cells)
-        upper_is_incomplete = len(set(upper.cells[1 : lower.extent]) - {"", upper.cells[0]}) < lower.extent - 1
-        # `S,(none)` may be a record. Units leave a column of words empty, or repeat its name in brackets.
-        has_no_record_label = all(n in cell_types or not cell or cell[0] in "([" for n, cell in enumerate(lower.cells))
-        are_units = len(words) > 1 or all(UNIT.fullmatch(word.strip("()[]")) for word in words)
-        completes_upper = unlike > 1 and upper_is_incomplete
-        is_proven = (completes_upper or (units and has_no_record_label and are_units)) and not more
-        is_proven &= all(guess_type(cell) in (WORD, None) or YEAR.fullmatch(cell) for cell in upper.filled)
-        facts = [fact(strong=units or subheadings or completes_upper), fact(weak=is_proven)]
-    alternatives = {"If it is part of the header": {"header_rows": 2 + more}, "If it is data": {"header_rows": 1}}
-    return Evidence(lower, "header", facts, "it is not clear where the header ends", alternatives)
+    has_values = top.match_types_below(first + 1, guess_column_types(records))[0] > 0
+    if not has_values and len(upper.cells) == len(lower.cells) and upper.cells != lower.cells:
+        facts = _subheading_facts(upper, lower, records, more)
+        # The table's own names settle a doubt.
+        if top.count_known(join_headings([upper.cells, lower.cells])) > top.count_known(upper.cells):
+            facts = _CERTAIN
+        elif top.has_known_names(upper.cells) and facts[-1] is not Fact.WEAK:
+            facts = ()
+    return Evidence(lower, "header", facts, "it is not clear where the header ends", for_header_rows(2 + more))
+
+
+def _subheading_facts(upper: TextRow, lower: TextRow, records: Sequence[TextRow], more: int) -> list[Fact]:
+    """For a `lower` row that has no value of its columns' types."""
+    cell_types = guess_column_types(records)
+    words = {lower.cells[n] for n in cell_types if guess_type(lower.cell(n))}
+    if not cell_types:
+        return [fact(strong=1 < len(upper.filled) <= len(set(lower.filled)) / 2 == len(upper.cells) / 2)]
+    are_units = all(map(UNIT.fullmatch, lower.filled)) and len(words_of(upper)) > 1 and bool(words - {"-"})
+    # Merged cells leave the upper row with names that are missing or repeated.
+    completes_upper = len(set(upper.cells[1 : lower.extent]) - {"", upper.cells[0]}) < lower.extent - 1
+    is_exception = not any(match_types(row, cell_types).unlike for row in records)
+    are_headings = len(words) > 1 or (is_exception and any(not _MISSING.fullmatch(word) for word in words))
+    lacks_label = not lower.cells[0] and all(row.cell(0) for row in records) and (words or completes_upper)
+    # `S,(none)` and `Ann,absent,ill` may be records. Subheadings leave a named column of words empty, or repeat it.
+    labels = [cell for n, cell in enumerate(lower.cells) if n not in cell_types and upper.cells[n] not in ("", cell)]
+    has_label = any(cell[:1] not in "([" for cell in labels)
+    are_known_units = are_units and (len(words) > 1 or UNIT.fullmatch(min(words).strip("()[]")))
+    are_subheadings = completes_upper and len(words) >= (2 if upper.cells[0] else 1)
+    is_proven = (are_known_units or are_subheadings) and not (has_label or more)
+    is_doubtful = are_units or are_headings or lacks_label or (words and (more or completes_upper))
+    return [fact(strong=is_doubtful), fact(weak=is_proven)]
 
 
 def _header_cells(top: TopRows, rows: list[TextRow]) -> list[str]:
     """Joins the header's rows, unless one row alone has the names that the table knows."""
-    choices = [_join_rows(rows), *(row.cells for row in rows)]
+    choices = [join_headings([row.cells for row in rows]), *(row.cells for row in rows)]
     return next((cells for cells in choices if top.known_names.issuperset(map(loose_name, cells))), choices[0])
-
-
-def _join_rows(rows: list[TextRow]) -> list[str]:
-    """Puts each group heading before the headings under it: `May` over `sold` gives `May sold`."""
-    cells = [rows[-1].cell(n) for n in range(max(len(row.cells) for row in rows))]
-    for row in reversed(rows[:-1]):
-        group = ""
-        for n, cell in enumerate(cells):
-            group = row.cell(n) or (group if cell else "")
-            cells[n] = f"{group} {cell}".strip()
-    return cells
 
 
 def _shape(cell: str) -> str:

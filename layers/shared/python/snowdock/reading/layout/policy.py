@@ -8,7 +8,8 @@ from enum import Enum, IntEnum
 
 from snowdock.columns import LearnedHints
 from snowdock.reading import hint_keys
-from snowdock.reading.advice import Alternatives, Doubt
+from snowdock.reading.advice import DoubtfulLayout
+from snowdock.reading.alternatives import Alternatives
 from snowdock.reading.context import ReadContext
 from snowdock.reading.layout.rows import TextRow
 from snowdock.reading.options import option
@@ -51,14 +52,13 @@ class Policy:
     line_of: Callable[[TextRow], int]
     skipped: list[Evidence] = field(default_factory=list)
 
-    def skips(self, evidence: Evidence) -> bool:
-        """Carries out the verdict. Raises Doubt if the row can be neither kept nor skipped."""
-        found, context, kind = verdict(evidence), self.context, evidence.kind
+    def apply(self, evidence: Evidence) -> bool:
+        """Carries out the verdict. Returns True if the row is skipped, and raises DoubtfulLayout for a refusal."""
+        found, context, row, kind = verdict(evidence), self.context, evidence.row, evidence.kind
         if found is Verdict.REFUSE:
-            raise Doubt(evidence.cause, evidence.alternatives, fix=evidence.fix, line=self.line_of(evidence.row))
+            raise DoubtfulLayout(evidence.cause, evidence.alternatives, fix=evidence.fix, line=self.line_of(row))
         if found is Verdict.KEEP and kind == "totals" and sum(evidence.facts) > Fact.WEAK:
-            line = self.line_of(evidence.row)
-            context.notices.append(f"Line {line} was loaded as data. It resembles a total, but that may be chance.")
+            context.notices.append(f"Line {self.line_of(row)} resembles a total, perhaps by chance. It was loaded.")
         if found is Verdict.SKIP and kind != "header":
             self.skipped.append(evidence)
             context.learned_hints |= evidence.hints

@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable
 from itertools import islice
 
+from snowdock.reading.alternatives import for_second_table
 from snowdock.reading.layout.cell_types import WORD, guess_column_types, guess_type, match_types
 from snowdock.reading.layout.policy import Evidence, Fact
 from snowdock.reading.layout.rows import TextRow
 from snowdock.reading.layout.table import TableLayout
+
+ONE_TABLE = "Ask the sender for one table in each file."
 
 
 def starts_table_after_blank(row: TextRow, following: Iterable[TextRow], layout: TableLayout) -> bool:
@@ -33,9 +36,9 @@ def starts_table_among_data(row: TextRow, layout: TableLayout) -> bool:
 
 def second_table_evidence(row: TextRow, line: int, layout: TableLayout) -> Evidence:
     cause = "a second table, with a header of its own, starts below the first"
-    first, second = {"skip_footer": layout.footer_lines(row.start)}, {"skip_rows": line - 1}
-    alternatives = {"To load only the first": first, "To load only the second": second}
-    return Evidence(row, "table", [Fact.STRONG], cause, alternatives, "Ask the sender for one table in each file.")
+    return Evidence(
+        row, "table", [Fact.STRONG], cause, for_second_table(line, layout.footer_lines(row.start)), ONE_TABLE
+    )
 
 
 def _is_header_of(row: TextRow, *below: TextRow) -> bool:

@@ -15,10 +15,8 @@ from snowdock.reading.layout.sums import BEYOND_CHANCE, matching_digits, parse_a
 from snowdock.reading.layout.table import TableLayout, TextGrid
 from snowdock.reading.layout.totals import TOTAL_WORD, count_blanks, is_label_and_amounts, label_of
 
-USUAL_LABELS = ("otal", "OTAL")
-"""Every file is searched for these. Other labels are searched for if its first or last rows have them."""
-_MAX_SEARCHED = 2000
-"""If this many rows have such a label and none adds up, it is an ordinary word in this table."""
+USUAL_LABELS = ("otal", "OTAL")  # searched for in every file; other labels only if its first or last rows have them
+_MAX_SEARCHED = 2000  # if this many rows have such a label and none adds up, it is an ordinary word in this table
 _SUBTOTAL = re.compile(r"\W*(sub\W?totals?|sous-total|zwischensumme|小計|小计)\b.*", re.IGNORECASE)
 
 
@@ -36,7 +34,7 @@ def subtotal_evidence(grid: TextGrid, sample: list[TextRow], start: int, end: in
 
 def _is_marked(row: TextRow, layout: TableLayout) -> bool:
     """Whether the row has a total's label, or leaves a label out."""
-    if len(row.cells) != layout.width or TOTAL_WORD.search(" ".join(row.cells)):
+    if len(row.cells) != layout.width or TOTAL_WORD.search(" ".join(row.cells)) or "All" in row.cells:
         return len(row.cells) == layout.width and bool(label_of(row, layout))
     return count_blanks(row, layout) > 0 and is_label_and_amounts(row, layout)
 
@@ -49,6 +47,9 @@ def _evidence(rows: Sequence[TextRow], grid: TextGrid, start: int, end: int) -> 
     digits = [max(matching_digits(row, grid, *span) for span in spans[n]) for n, row in enumerate(rows)]
     # If most of them add up, they back each other. One digit of each may still be chance.
     together = 1 + sum(found - 1 for found in digits if found) if 2 * sum(map(bool, digits)) > len(rows) else 0
+    # However the table is sorted, they may be half of its sum. Doubling them can add a digit.
+    if rows and (whole := matching_digits(_doubled_sums(rows), grid, start, end)) > BEYOND_CHANCE:
+        digits = [max(found, whole - 1) for found in digits]
     for row, found, names_group in zip(rows, digits, named, strict=True):
         label, adds_up = label_of(row, grid.layout), found and together
         is_unlike_records = adds_up or count_blanks(row, grid.layout)
@@ -61,6 +62,14 @@ def _evidence(rows: Sequence[TextRow], grid: TextGrid, start: int, end: int) -> 
         yield Evidence(row, "totals", facts, "the row seems to be a subtotal of others", {}, fix, skippable=False)
 
 
+def _doubled_sums(rows: Sequence[TextRow]) -> TextRow:
+    cells = [""] * len(rows[0].cells)
+    for n, cell in amounts_of(rows[0]).items():
+        mark = "," if re.search(r",\d\d?\b", cell) else "."
+        cells[n] = f"{2 * sum(parse_amount(row.cell(n), mark) for row in rows):f}".replace(".", mark)
+    return TextRow(0, 0, cells)
+
+
 def _named_group(row: TextRow, layout: TableLayout, start: int) -> Iterator[tuple[int, int]]:
     """For a row such as `North total`, the rows from the first that has the value `North`."""
     names = {TOTAL_WORD.sub("", cell).strip(" :-") for cell in row.filled} - {"", *row.cells}
@@ -70,7 +79,7 @@ def _named_group(row: TextRow, layout: TableLayout, start: int) -> Iterator[tupl
 
 
 def _equal_to_running_sum(sample: Sequence[TextRow], layout: TableLayout) -> Iterator[list[TextRow]]:
-    """Rows that look like any other, as in a pivot table, but whose last amount sums the rows above or those below."""
+    """Rows that look like any other, as in a pivot table, but whose last amount may sum other rows."""
     if len(sample) > 3 and is_label_and_amounts(sample[0], layout):
         column, cell = max(amounts_of(sample[0]).items())
         values = [(row, parse_amount(row.cell(column), possible_marks(cell)[-1])) for row in sample]
@@ -80,3 +89,4 @@ def _equal_to_running_sum(sample: Sequence[TextRow], layout: TableLayout) -> Ite
                 found += [row] if value == total != 0 else []
                 total = Decimal() if value == total else total + value
             yield found
+        yield [max(values, key=lambda pair: pair[1])[0]]

@@ -12,10 +12,8 @@ from snowdock.reading.layout.cell_types import DURATION, NUMBER, amounts_of, gue
 from snowdock.reading.layout.rows import TextRow
 from snowdock.reading.layout.table import TextGrid
 
-BEYOND_CHANCE = 3
-"""The significant digits that matching sums need between them."""
-ColumnAndMark = tuple[int, str]
-"""A column's index, and a decimal mark with which to read it. The mark of durations is `:`."""
+BEYOND_CHANCE = 3  # the significant digits that matching sums need between them
+ColumnAndMark = tuple[int, str]  # a column's index, and a decimal mark with which to read it, or `:` for durations
 _MEAN = re.compile(r"(?i)(average|avg|mean):?")
 
 
@@ -36,64 +34,48 @@ def parse_amount(cell: str, mark: str) -> Decimal:
     return Decimal(digits if is_amount else 0) * (-1 if re.search("[-−(]", cell) else 1)
 
 
-def _amount_sql(cell: str, mark: str) -> str:
-    if mark == ":":
-        parts = (f"TRY_CAST(split_part({cell}, ':', {-1 - n}) AS DECIMAL(18, 6))" for n in range(3))
-        return " + ".join(f"coalesce({part}, 0)::DECIMAL(28, 6) * {60**n}" for n, part in enumerate(parts))
-    digits = f"replace(regexp_replace({cell}, '[^0-9{mark}]', '', 'g'), ',', '.')"
-    sign = f"CASE WHEN regexp_matches({cell}, '[-−(]') THEN -1 ELSE 1 END"
-    plain = cell if mark == "." else f"CASE WHEN NOT contains({cell}, '.') THEN {cell} END"
-    return f"coalesce(TRY_CAST({plain} AS DECIMAL(28, 6)), TRY_CAST({digits} AS DECIMAL(28, 6)) * {sign})"
-
-
-def count_and_sum(grid: TextGrid, start: int, end: int, keys: Sequence[ColumnAndMark]) -> tuple[int, list[Decimal]]:
-    """Counts the rows, bad ones included, and sums these columns, in one query."""
-    grid.select(start, end)
-    sums_sql = "".join(f", coalesce(sum({_amount_sql(f'c{n}', mark)}), 0)" for n, mark in keys)
-    ((count, *sums),) = grid.query(lambda source: f"SELECT count(*){sums_sql} FROM {source}")
-    return count + len(grid.bad_rows), sums
-
-
-def matching_digits(row: TextRow, grid: TextGrid, start: int, end: int, *, expected: bool = False) -> int:
+def matching_digits(row: TextRow, grid: TextGrid, start: int, end: int, *, needed: int = BEYOND_CHANCE) -> int:
     """The weight of the evidence that the row sums those from `start` to `end`, or 0 if it does not.
 
-    If its label makes a sum `expected`, whole numbers may be rounded too.
+    A weight below `needed` may be reported as 0. If nothing is needed, its label shows that it is a total.
     """
     keys = [(n, mark) for n, cell in islice(amounts_of(row).items(), 64) for mark in possible_marks(cell)]
     rows = (other for other in grid.layout.rows(start, end) if other.filled and len(other.cells) == len(row.cells))
     seen: list[TextRow] = []
-    for batch in (20, 2000):
+    for batch in (20, 500):
         seen += (more := list(islice(rows, batch)))
         values = {(n, mark): [parse_amount(other.cells[n], mark) for other in seen] for n, mark in keys}
         if len(more) < batch:
             count, sums = len(seen), [sum(column, Decimal()) for column in values.values()]
             break
         # Most rows are far too small to be sums. Seeing that in the first rows saves a pass over the file.
-        hopes = {key: significant_digits(row.cells[key[0]]) for key in keys if _is_large_enough(row, key, values[key])}
-        if not expected and _weigh(row, hopes, values) < BEYOND_CHANCE:
+        hopes = {k: significant_digits(row.cells[k[0]]) for k in keys if _may_be_sum(row, k, values[k], needed)}
+        if _weigh(row, hopes, values) < needed:
             return 0
     else:
-        count, sums = count_and_sum(grid, start, end, keys)
-    matches, divisor = {}, max(1, count) if _MEAN.fullmatch(row.filled[0]) else 1
+        count, sums = grid.count_and_sum(start, end, keys)
+    matches, divisor = {}, max(1, count) if any(map(_MEAN.fullmatch, row.cells[:2])) else 1
     for (n, mark), total in zip(keys, sums, strict=True):
         stated, digits = parse_amount(row.cells[n], mark), significant_digits(row.cells[n])
         places = min(6, len(f"{stated:f}".partition(".")[2]))
         # A spreadsheet adds exact values but exports rounded ones, so its total may differ in the last digit.
-        rounding = math.isqrt(count) if places or (expected and digits >= BEYOND_CHANCE) else 0
+        rounding = math.isqrt(count) if places or (not needed and digits >= BEYOND_CHANCE) else 0
         if (error := abs(stated - total / divisor).scaleb(places)) * 2 <= 1:
             matches[n, mark] = digits
-        elif error <= rounding:
+        elif error <= rounding or (not needed and grid.bad_rows and abs(stated) > abs(total)):
             matches[n, mark] = max(0, digits - len(str(2 * rounding)))
     return _weigh(row, matches, values)
 
 
-def _is_large_enough(row: TextRow, key: ColumnAndMark, values: Sequence[Decimal]) -> bool:
+def _may_be_sum(row: TextRow, key: ColumnAndMark, values: Sequence[Decimal], needed: int) -> bool:
     stated, sizes = abs(parse_amount(row.cells[key[0]], key[1])), list(map(abs, values))
-    return (len(values) <= 20 or stated > max(sizes)) if min(values) < 0 < max(values) else 3 * stated >= sum(sizes)
+    if min(values) < 0 < max(values):  # A few such values may add up to anything.
+        return stated > max(sizes) or (len(values) <= 20 and needed <= BEYOND_CHANCE)
+    return 3 * stated >= sum(sizes)
 
 
 def _weigh(row: TextRow, matches: Mapping[ColumnAndMark, int], values: Mapping[ColumnAndMark, list[Decimal]]) -> int:
-    """The digits of the sums that match, less one for each number that is no sum, mean, ratio or constant."""
+    """The digits of the sums that match, less one for each number that is no sum, mean, ratio, constant or year."""
     digits, explained = {}, {n for n, _ in matches}
     for (n, mark), column in values.items():
         stated = parse_amount(row.cells[n], mark)
@@ -102,7 +84,8 @@ def _weigh(row: TextRow, matches: Mapping[ColumnAndMark, int], values: Mapping[C
             digits[n] = 0 if stated in column else matches[n, mark]
         is_mean = stated % 1 or (n > 0 and abs(stated * len(column) - sum(column)) * 2 <= len(column))
         is_within = column and min(column) <= stated <= max(column)
-        if "%" in row.cells[n] or (is_within and (is_mean or len(set(column)) == 1)):
+        is_year = column and min(column) >= 1900 and max(column) < 2100
+        if "%" in row.cells[n] or is_year or (is_within and (is_mean or len(set(column)) == 1)):
             explained.add(n)
     unexplained = len({n for n, _ in values} - explained)
     return max(sum(digits.values()) - unexplained, int(bool(digits) and not unexplained))

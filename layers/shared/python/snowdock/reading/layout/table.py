@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cached_property
 
 from snowdock.reading.grid import Grid
@@ -51,5 +52,5 @@ class TextGrid(Grid):
     layout: TableLayout
 
     @abstractmethod
-    def select(self, start: int, end: int) -> None:
-        """Makes these rows the ones that queries read."""
+    def count_and_sum(self, start: int, end: int, columns: Sequence[tuple[int, str]]) -> tuple[int, list[Decimal]]:
+        """Counts these rows, bad ones included, and sums these columns, each read with the decimal mark given."""

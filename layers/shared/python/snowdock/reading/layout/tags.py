@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
-from snowdock.reading.advice import Alternatives
+from snowdock.reading import alternatives
 from snowdock.reading.layout.cell_types import guess_column_types, match_types
 from snowdock.reading.layout.policy import Evidence, Fact, fact
 from snowdock.reading.layout.rows import TextRow
 from snowdock.reading.layout.top_rows import TopRows
 from snowdock.reading.promises import promises_of
 
-TRAILER_TAG = re.compile(r"(?P<distinct>TRAILER|TRLR?|TLR|FOOTER|FTR|EOF|END[ _]OF[ _][A-Z]+)|TAIL|END|TR|FT|T|Z|9+")
+_TAG = re.compile(r"[A-Z\d]{1,6}")
+_HEADER_TAG = re.compile(r"HEADER|HDR|HEAD|HD|FH|H")
+_TRAILER_TAG = re.compile(r"(?P<distinct>TRAILER|TRLR?|TLR|FOOTER|FTR|EOF|END[ _]OF[ _][A-Z]+)|TAIL|END|TR|FT|T|Z|9+")
 _COUNT_PHRASE = re.compile(
     r"(?i)\W*((total|number of|no\. of)[ _])?((row|record|line)s?([ _]?count)?|count)\W*\d[\d,]*\W*"
     r"|\W*(total\W+)?\d[\d,]* (row|record|line)(s|\(s\))?( \w+)?\W*"
@@ -21,31 +24,37 @@ _COUNT_PHRASE = re.compile(
 def trailer_tag(row: TextRow) -> Fact:
     """`T`, `trailer` and `rows,120` could be ordinary values, but `TRL` and `Record count: 120` hardly."""
     first, text = row.filled[0].strip("*#=-<> "), " ".join(row.filled)
-    if len(text) < 100 and _COUNT_PHRASE.fullmatch(text):
+    if len(text) < 100 and (_COUNT_PHRASE.fullmatch(text) or re.fullmatch(r"(?i)total: \d+", first)):
         return fact(strong=len(row.filled) == 1 or not first.isalpha(), weak=True)
-    tag = TRAILER_TAG.match(first.upper())
+    tag = _TRAILER_TAG.match(first.upper())
     if not tag or not re.fullmatch(r"[\W\d]*" if len(row.cells) == 1 else "", first[tag.end() :]):
         return Fact.NONE
     return fact(strong=tag["distinct"] and (first.isupper() or " " in tag[0]), weak=True)
 
 
+def is_other_tag(row: TextRow, tags: Sequence[str]) -> bool:
+    """Whether rows that all have one tag, such as D, are followed by this row with another."""
+    have_one_tag = len(tags) > 1 and len(set(tags)) == 1
+    return have_one_tag and row.cell(0) != tags[0] and all(map(_TAG.fullmatch, (tags[0], row.cell(0))))
+
+
 def header_record_evidence(top: TopRows, last: TextRow) -> Evidence:
     """For a first row with a header record's tag, above rows that all have one other. `last` ends the file."""
-    row, has_trailer = top.rows[0], bool(last.filled and last.start > top.rows[0].start and trailer_tag(last))
-    below = [other for other in top.rows[1:] if not (has_trailer and other.start >= last.start)]
+    row, middle = top.rows[0], [other for other in top.rows[1:] if other.start < last.start]
     # In fixed-width text, a header record is one cell. Numbers are tags only as in 00, 01, 01, 99.
-    is_tag = re.fullmatch(r"(HEADER|HDR|HEAD|HD|FH|H)" + ".*" * (len(row.cells) == 1), row.cells[0])
-    is_number = re.fullmatch("0*[01]", row.cells[0]) and last.cell(0) == "9" * len(row.cells[0]) and len(below) > 1
-    tags = " ".join({other.cells[0] for other in below} or "D" * has_trailer)
-    are_details = re.fullmatch(r"[A-Z\d]{1,6}" if len(below) > 1 else r"D|DTL|DETAIL", tags) and tags != row.cells[0]
-    alike, unlike = match_types(row, guess_column_types(below)) if is_tag or is_number else (0, 0)
-    names_columns = top.has_known_names(row.cells) or (unlike and not (alike or has_trailer or top.expects_no_header))
-    if names_columns or not (are_details and (is_tag or is_number)):
+    is_tag = _HEADER_TAG.match(row.cells[0]) if len(row.cells) == 1 else _HEADER_TAG.fullmatch(row.cells[0])
+    is_number = re.fullmatch("0*[01]", row.cells[0]) and re.fullmatch("[09]*9", last.cell(0)) and len(middle) > 1
+    if not (is_tag or is_number) or last.start <= row.start or not last.filled or top.has_known_names(row.cells):
         return Evidence(row, "title", ())
-    is_paired = row.cells[0] not in "01" and (has_trailer or promises_of(top.context))
+    has_trailer = bool(trailer_tag(last) and last.filled != ["T"]) or is_other_tag(last, [r.cells[0] for r in middle])
+    below = middle if has_trailer else top.rows[1:]
+    tags, (alike, unlike) = [other.cells[0] for other in below], match_types(row, guess_column_types(below))
+    are_details = is_other_tag(row, tags) or set(tags) <= {"D", "DTL", "DETAIL"}
+    are_details |= has_trailer and row.cells[0] in ("HDR", "HEADER") and top.match_types_below(1)[0] > 0
+    if not are_details or (unlike and not (alike or has_trailer or top.expects_no_header)):
+        return Evidence(row, "title", ())  # It may name the columns, as in `H,home,away`.
+    is_paired = row.cells[0] not in ("0", "1") and (has_trailer or promises_of(top.context))
     fits = not (unlike or is_paired) and len(row.cells) == len((below or [last])[0].cells)
-    skip = {"skip_rows": top.line_of(row), "header_rows": 0, **({"skip_footer": 1} if has_trailer else {})}
-    as_data = {"skip_rows": top.line_of(row) - 1, "header_rows": 0}
     cause = "the row may be a header record" + ("" if has_trailer else ", in a file that has lost its trailer")
-    alternatives: Alternatives = {"If it is one, and the file is whole": skip, "If it is data": as_data}
-    return Evidence(row, "title", [Fact.STRONG], cause, alternatives, could_be_data=fits)
+    options = alternatives.for_header_record(top.line_of(row), has_trailer=has_trailer)
+    return Evidence(row, "title", [Fact.STRONG], cause, options, could_be_data=fits)

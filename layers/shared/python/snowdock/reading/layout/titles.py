@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from snowdock.reading.advice import Alternatives
+from snowdock.reading.alternatives import ONE_COLUMN, for_title
 from snowdock.reading.layout.cell_types import PAGE_NUMBER, WORD, guess_column_types, guess_type, match_types
 from snowdock.reading.layout.policy import Evidence, Fact, fact
 from snowdock.reading.layout.rows import TextRow
@@ -49,17 +49,15 @@ def _heads_table(top: TopRows, index: int, first: int) -> bool:
     """Whether there is enough evidence to skip the rows above this one. `first` is the best header so far."""
     row, above, titles, after_blank = top.rows[index], top.rows[index - 1], top.rows[:index], top.follows_blank(index)
     are_titles = all(_reads_as_title(top, n) for n in range(index))
-    if top.has_known_names(row.cells) or any(
-        one.badly_quoted and len(one.cells) == len(row.cells) > 1 for one in titles
-    ):
+    if top.has_known_names(row.cells) or any(r.badly_quoted and len(r.cells) == len(row.cells) > 1 for r in titles):
         return top.has_known_names(row.cells)
     if len(row.filled) == 1:
         return after_blank and are_titles and top.is_certain_header(index)
     values = [cell for cell in row.filled if guess_type(cell) in ("number", "boolean") and not YEAR.fullmatch(cell)]
     if top.is_certain_header(index) and not values:
         cell_types = guess_column_types(top.rows_below(index))
-        # The row above may be a header with an unnamed column. One word among numbers does not outweigh that.
-        is_fuller = len(row.filled) > len(above.filled) and match_types(row, cell_types).unlike > 1
+        # The row above may be a header with an unnamed column, unless it leaves a column of values unnamed.
+        is_fuller = len(row.filled) > len(above.filled) and not all(map(above.cell, cell_types.keys() - {0}))
         # A detail such as `Made,2030-05-01` has a value, which the upper row of a header has not.
         is_record = match_types(above, cell_types).alike and top.is_certain_header(first)
         is_below_detail = not is_record and any(guess_type(cell) in ("number", "date") for cell in above.filled)
@@ -89,22 +87,22 @@ def title_evidence(top: TopRows, count: int) -> Iterator[Evidence]:
     """For the `count` rows above the likely header, and for that row too if it may be the title of one column."""
     header, below = top.rows[count], top.rows_below(count)
     cause, is_known = "the row may be a title", top.options.header_rows is not None or top.has_known_names(header.cells)
-    skip: Alternatives = {"If it is one": {"skip_rows": top.line_of(header) - 1}}
+    options = for_title(top.line_of(header), has_header=top.options.header_rows != 0)
     for index, row in enumerate(top.rows[:count]):
         if index == count - 1 and len(row.cells) == 1 and not (is_known or below or top.follows_blank(count)):
             # With no rows below it, the header could be a value in a list that this row heads.
             may_be_list = len(header.cells) == 2 or top.has_known_names(top.rows[0].cells)
             notice = f"The file was read as a title and a header. If it is a list, set {option('separator', 'none')}."
-            skip = {**skip, "If each line is one value": {"separator": "none"}}
-            yield Evidence(row, "title", [Fact.STRONG], cause, skip, could_be_data=may_be_list, notice=notice)
+            options |= ONE_COLUMN
+            yield Evidence(row, "title", [Fact.STRONG], cause, options, could_be_data=may_be_list, notice=notice)
             return
         alike, unlike = match_types(row, guess_column_types(below))
-        is_record = alike > 0 and not unlike and len(row.cells) == len(header.cells) and row.extent >= header.extent
+        is_record = top.options.header_rows == 0 or (alike > 0 and row.extent >= header.extent)
+        is_record &= not unlike and len(row.cells) == len(header.cells)
         is_worded = row.filled[0].endswith(":") or _TITLE_WITH_COMMA.fullmatch(",".join(row.filled))
         facts = [Fact.STRONG, fact(weak=top.follows_blank(count) or is_worded)]
-        yield Evidence(row, "title", facts, cause, skip, could_be_data=is_record)
+        yield Evidence(row, "title", facts, cause, options, could_be_data=is_record)
     kinds = [guess_type(row.cells[0]) if row.extent == 1 else "" for row in (header, *below)]
     has_two_headings = kinds[:2] == [WORD, WORD] and kinds[2:] and not {WORD, ""} & set(kinds[2:])
     if has_two_headings and " " in header.cells[0] and not is_known:
-        skip = {"If it is one": {"skip_rows": top.line_of(below[0]) - 1}, "If it is the header": {"header_rows": 1}}
-        yield Evidence(header, "title", [Fact.STRONG], cause, skip)
+        yield Evidence(header, "title", [Fact.STRONG], cause, for_title(top.line_of(below[0]), has_header=True))

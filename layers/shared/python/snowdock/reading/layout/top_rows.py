@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 
 from snowdock.reading.context import ReadContext
 from snowdock.reading.layout.cell_types import PAGE_NUMBER, ColumnCellTypes, guess_column_types, match_types
 from snowdock.reading.layout.rows import TextRow
 from snowdock.reading.names import loose_name
 
-SAMPLE_ROWS = 20
 YEAR = re.compile(r"(19|20)\d\d")
 
 UNIT = re.compile(
-    r"[(\[].*[)\]]|[-%‰$€£¥#]|°.?|[kmcµn]?(g|m|l|s|w|wh|v|pa|hz)[²³23]?(/\w+)?|t|h|min|sec|days?|pcs|units?|lbs?|ft"
-    r"|eur|usd|gbp|chf|jpy|thousands|millions",
-    re.IGNORECASE,
+    r"(?i)[(\[].*[)\]]|[-%‰$€£¥#]|°.?|[kmcµn]?(g|m|l|s|w|wh|v|pa|hz)[²³23]?(/\w+)?|t|h|min|sec|days?|pcs|units?|lbs?|ft"
+    r"|eur|usd|gbp|chf|jpy|thousands|millions"
 )
 
 
@@ -35,7 +34,7 @@ class TopRows:
 
     def rows_below(self, index: int) -> list[TextRow]:
         """A sample of the rows under this one. It stops at a blank row, because another table may follow that."""
-        below = self.rows[index + 1 : index + 1 + SAMPLE_ROWS]
+        below = self.rows[index + 1 : index + 21]
         gaps = [n for n in range(len(below)) if self.follows_blank(index + 1 + n)]
         # In a double-spaced file, blank rows mean nothing.
         return below if gaps[:2] == [0, 1] else below[: next(filter(None, gaps), None)]
@@ -45,8 +44,10 @@ class TopRows:
 
     def has_known_names(self, cells: list[str]) -> bool:
         """Whether most of these cells name columns that the table has, or that the options mention."""
-        names = [loose_name(cell) for cell in cells if cell] if self.known_names else []
-        return sum(name in self.known_names for name in names) * 2 > len(names)
+        return self.count_known(cells) * 2 > sum(map(bool, cells))
+
+    def count_known(self, cells: list[str]) -> int:
+        return sum(loose_name(cell) in self.known_names for cell in cells if cell and self.known_names)
 
     def match_types_below(self, index: int, cell_types: ColumnCellTypes | None = None) -> tuple[int, int]:
         """Compares a row with the rows below it. Beside another heading, a year counts as one too."""
@@ -56,13 +57,12 @@ class TopRows:
         return (0, alike + unlike) if len(years) == alike and alike + unlike > 1 else (alike, unlike)
 
     def numbers_as_headings(self, index: int) -> list[int]:
-        """The columns in which this row, unlike those below it, has distinct years, or a run such as 1, 2, 3."""
+        """The columns in which this row, unlike those below it, has distinct years, or a run such as 36, 38, 40."""
         row, below = self.rows[index], self.rows_below(index)
         years = [n for n, cell in enumerate(row.cells) if YEAR.fullmatch(cell)]
         if years and len({row.cells[n] for n in years}) == len(years):
             return [] if any(YEAR.fullmatch(other.cell(n)) for other in below for n in years) else years
-        run = [n for n, cell in enumerate(row.cells) if cell == str(n)]
-        return run if len(run) > 2 and not any(other.cells[1:] == row.cells[1:] for other in below) else []
+        return [] if any(map(_even_run, below[:1])) else _even_run(row)
 
     def is_certain_header(self, index: int) -> bool:
         """Whether the row has known column names, or has only words above columns of numbers, dates or codes."""
@@ -76,9 +76,14 @@ class TopRows:
         starts = [n for n, cell in enumerate(upper.cells) if cell]
         if self.follows_blank(index + 1) or len(upper.cells) != len(lower.cells) or starts == [0]:
             return False
-        is_detail = any(cell.endswith(":") or PAGE_NUMBER.fullmatch(cell) for cell in upper.filled)
-        if is_detail or match_types(lower, guess_column_types(self.rows_below(index + 1))).alike:
+        if any(cell.endswith(":") or PAGE_NUMBER.fullmatch(cell) for cell in upper.filled):
             return False
         spans = [stop - start for start, stop in zip(starts, [*starts[1:], lower.extent], strict=True)]
         lower_is_incomplete = len(set(lower.filled)) < len(lower.filled) or any(not lower.cells[n] for n in starts)
         return (lower_is_incomplete or min(spans) > 1) and self.is_certain_header(index + 1)
+
+
+def _even_run(row: TextRow) -> list[int]:
+    numbers = {n: int(cell) for n, cell in enumerate(row.cells) if re.fullmatch("[0-9]{1,4}" if n else "0", cell)}
+    steps = {b - a for a, b in pairwise(numbers.values())}
+    return list(numbers) if len(numbers) > 2 and len(steps) == 1 and min(steps) > 0 else []

@@ -13,23 +13,25 @@ from snowdock.reading.layout.sums import BEYOND_CHANCE, matching_digits
 from snowdock.reading.layout.table import TableLayout, TextGrid
 
 _TOTAL = (
-    r"totals?|(?:gesamt|zwischen)?summe|gesamt(?:ergebnis)?|totaal|totale[sn]?|totalt|razem|toplam|celkem"
-    r"|итого|всего|合計|合计|総計|总计|합계|小計|小计"
+    r"totals?|(?:gesamt|zwischen)?summe|(?:ins)?gesamt(?:ergebnis)?|totaal|totale[sn]?|totalt|razem|toplam"
+    r"|celkem|ogółem|összesen|ukupno|итого|всего|合計|合计|総計|总计|합계|小計|小计"
 )
 TOTAL_WORD = re.compile(rf"(?:\b|(?<=sub))(?:{_TOTAL})\b", re.IGNORECASE)
 _QUALIFIER = r"\s*[:(].*| (?:for|of|in|all|amount|general|général|geral)\b.*"
 _PLAIN = re.compile(rf"\W*((grand|overall|report|net|sub)\W?)?({_TOTAL}|sum|summ?a)(\W*|{_QUALIFIER})", re.IGNORECASE)
-_RESEMBLING = re.compile(r"all( \w+s)?|(average|avg|mean|median|min(imum)?|max(imum)?|count):?", re.IGNORECASE)
+_STATISTIC = r"^(average|avg|mean|median|min(imum)?|max(imum)?|count):?$"
+_RESEMBLING = re.compile(rf"all( \w+s)?|{_STATISTIC}", re.IGNORECASE)
 
 
 def label_of(row: TextRow, layout: TableLayout) -> Fact:
     """STRONG for just `Total`, or `Total nights` under the heading `nights`. WEAK for `Total Recall`, or no label."""
     labels, has_blanks = _labels(row, layout), count_blanks(row, layout) > 0
+    others = [one for one in labels if not (one.isdigit() or TOTAL_WORD.search(one) or re.match(r"(?i)(all|sum)", one))]
     for label in labels if amounts_of(row) else ():
         named = re.fullmatch(rf"(?:{_TOTAL}|all) (\w{{3,}}?)s?", label, re.IGNORECASE)
         if _PLAIN.fullmatch(label) or (named and named[1].lower() in " ".join(layout.header.cells).lower()):
-            return fact(strong=has_blanks or sum(not one.isdigit() for one in labels) == 1, weak=True)
-    resembles = _RESEMBLING.fullmatch(labels[0]) or TOTAL_WORD.search(" ".join(labels)) if labels else has_blanks
+            return fact(strong=has_blanks or not others, weak=True)
+    resembles = any(_RESEMBLING.fullmatch(one) or TOTAL_WORD.search(one) for one in labels) if labels else has_blanks
     return fact(weak=resembles and amounts_of(row))
 
 
@@ -47,7 +49,7 @@ def count_blanks(row: TextRow, layout: TableLayout) -> int:
 
 
 def is_label_and_amounts(row: TextRow, layout: TableLayout) -> bool:
-    """A row with an id, a date or a second word of its own is a record, whatever its numbers add up to."""
+    """Whether the row has amounts and at most one word of its own: no id, date or code."""
     return bool(amounts_of(row)) and [*map(guess_type, _labels(row, layout))] in ([], [WORD])
 
 
@@ -56,20 +58,21 @@ def totals_evidence(row: TextRow, grid: TextGrid, spans: Sequence[tuple[int, int
     layout, digits = grid.layout, 0
     label, fits = label_of(row, layout), layout.could_hold(row)
     if below_total and label:
-        return Evidence(row, "totals", [label, Fact.STRONG], could_be_data=fits)
+        is_summary = label is Fact.STRONG or re.search(_STATISTIC, row.filled[0], re.IGNORECASE)
+        return Evidence(row, "totals", [fact(weak=is_summary), Fact.STRONG], "the row follows a total", {}, "", fits)
     # `Total Recall` is a name, so its wording is no second fact beside the sums.
     is_unlabelled = bool(label) and not _labels(row, layout)
     expected = label is Fact.STRONG or is_unlabelled or (bool(label) and not fits)
-    if len(row.cells) == layout.width and (label or is_label_and_amounts(row, layout)):
-        digits = max(matching_digits(row, grid, start, end, expected=expected) for start, end in spans)
+    # A row with an id or a date of its own is most likely a record, so it needs a longer match.
+    needed = BEYOND_CHANCE if label or is_label_and_amounts(row, layout) else BEYOND_CHANCE + 2
+    if len(row.cells) == layout.width:
+        digits = max(matching_digits(row, grid, *span, needed=0 if expected else needed) for span in spans)
     if label is Fact.STRONG and not digits:
-        grid.select(*spans[0])
-        grid.clean()
-        digits = min(1, len(grid.bad_rows))  # Their amounts are missing from our sums.
-    facts = [label, fact(strong=digits >= BEYOND_CHANCE, weak=digits)]
-    if digits and is_unlabelled:
-        is_usual = hint_keys.skipped_row("totals") in grid.context.table_schema.learned_hints
-        facts.append(fact(strong=is_usual, weak=count_blanks(row, layout) > 1))
+        grid.count_and_sum(*spans[0], [])  # This finds any malformed row, whose amounts are missing from our sums.
+        digits = matching_digits(row, grid, *spans[0], needed=0) if grid.bad_rows else 0
+    is_usual = is_unlabelled and hint_keys.skipped_row("totals") in grid.context.table_schema.learned_hints
+    leaves_more_out = digits and is_unlabelled and count_blanks(row, layout) > 1
+    facts = [label, fact(strong=digits >= needed, weak=digits), fact(strong=is_usual, weak=leaves_more_out)]
     cause = "the row's numbers are the sums of the other rows" if digits else "the totals row does not add up"
-    fix = "" if digits else "If it is a total, rows may be missing: ask the sender."
+    fix = "" if digits else "If it is one, rows may be missing, or it sums only a group: ask the sender."
     return Evidence(row, "totals", facts, cause, {}, fix, fits or not label, skippable=expected and digits > 0)

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from snowdock.reading.layout.cell_types import NUMBER, amounts_of, words_of
 from snowdock.reading.layout.policy import Evidence, Fact, fact
 from snowdock.reading.layout.rows import TextRow
-from snowdock.reading.layout.sums import BEYOND_CHANCE, count_and_sum, significant_digits
+from snowdock.reading.layout.second_tables import ONE_TABLE
+from snowdock.reading.layout.sums import BEYOND_CHANCE, significant_digits
 from snowdock.reading.layout.table import TableLayout, TextGrid
-from snowdock.reading.layout.tags import trailer_tag
+from snowdock.reading.layout.tags import is_other_tag, trailer_tag
 from snowdock.reading.layout.totals import label_of
 from snowdock.reading.names import column_name
 from snowdock.reading.promises import check_control_totals, promises_of
@@ -18,11 +19,21 @@ from snowdock.reading.promises import check_control_totals, promises_of
 
 def trailer_label(row: TextRow, layout: TableLayout) -> Fact:
     """A row labelled Total is a trailer too, if its numbers are not under those that they would sum."""
-    tag, words = trailer_tag(row), words_of(row)
+    tag, tags = trailer_tag(row), [other.cells[0] for other in layout.header.body[:30] if other.start < row.start]
     if tag is Fact.WEAK and len(row.cells) == layout.width and not layout.header.has_header_record:
-        is_usual = any(other.cells[0] == row.cells[0] for other in layout.header.body[:30] if other != row)
-        return fact(weak=re.fullmatch(r"[A-Z]+|\w+s", " ".join(words)) and amounts_of(row) and not is_usual)
+        is_new = row.cells[0] not in tags or _is_out_of_line(row, layout)
+        tag = fact(weak=is_new and amounts_of(row) and re.fullmatch(r"[A-Z]+|\w+s", " ".join(words_of(row))))
+    if not tag and is_other_tag(row, tags) and len(words_of(row)) < 2:
+        return fact(weak=layout.header.has_header_record or _is_out_of_line(row, layout))
     return tag or fact(strong=label_of(row, layout) is Fact.STRONG and _is_out_of_line(row, layout))
+
+
+def early_trailers(sample: Sequence[TextRow], layout: TableLayout) -> Iterator[Evidence]:
+    """A trailer that counts the rows above it but has more below it, as when two files are joined."""
+    for count, row in enumerate(sample):
+        has_count = str(count) in row.cells[1:] or str(count - 1) in row.cells[1:]
+        if has_count and trailer_label(row, layout) and _is_out_of_line(row, layout):
+            yield Evidence(row, "trailer", [Fact.STRONG], "rows follow what seems to be a trailer", fix=ONE_TABLE)
 
 
 def _is_out_of_line(row: TextRow, layout: TableLayout) -> bool:
@@ -41,10 +52,10 @@ def trailer_evidence(row: TextRow, grid: TextGrid, start: int, end: int, *, is_l
     fits = not (is_misfit or is_tagged or (is_last and promises_of(grid.context)))
     columns = [n for n, kind in layout.cell_types.items() if kind == NUMBER and n < layout.column_count]
     marks = ["," if any(re.search(r",\d\d?\b", other.cell(n)) for other in above) else "." for n in columns]
-    rows, sums = count_and_sum(grid, start, end, list(zip(columns, marks, strict=True)))
+    rows, sums = grid.count_and_sum(start, end, list(zip(columns, marks, strict=True)))
     names = dict(enumerate(map(column_name, grid.context.options.names or layout.header.cells)))
     by_name = {names.get(n) or f"column_{n + 1}": total for n, total in zip(columns, sums, strict=True)}
-    check = check_control_totals(row.cells, rows, by_name, grid, may_count_other_lines=not fits)
+    check = check_control_totals(row, rows, by_name, grid, is_certain=is_misfit or layout.header.has_header_record)
     count = "" if fits and _numbers_the_rows(row, above, rows) else check.count
     # Among other names in capitals, such as VAN and CAR, TRAILER is one more.
     stands_out = row.filled[0].isupper() and not all(tag.isalpha() and tag.isupper() for tag in tags)

@@ -30,11 +30,9 @@ def match_columns(grids: Sequence[Grid], required: Sequence[str], context: ReadC
             where = grid.member or grid.decisions.get("sheet")
             fix = f"Choose what to load with {option('members' if grid.member else 'sheet')}."
             raise Refused(f"{where!r} shares no column with the others", fix=fix)
-        if 0 < len(columns.keys() & set(names)) * 2 < len(names) and grid.member:
-            context.notices.append(
-                f"{grid.member[-80:]!r} shares under half of its columns with the other members, and was loaded with "
-                f"them. To load only some members, set {option('members')}."
-            )
+        if 0 < len(columns.keys() & set(names)) * 2 < len(names) and grid.member and not context.options.members:
+            fix = f"Choose what to load with {option('members')}. To load them together, set {option('members', '*')}."
+            raise Refused(f"{grid.member[-80:]!r} shares under half of its columns with the other members", fix=fix)
         for index, (name, item) in enumerate(zip(names, grid.fields, strict=True)):
             column = columns.setdefault(name, OutputColumn(name, item.header))
             column.indexes[grid] = index

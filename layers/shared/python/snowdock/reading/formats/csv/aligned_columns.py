@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from itertools import pairwise
 
-from snowdock.reading.advice import Alternatives, Doubt
+from snowdock.reading.advice import DoubtfulLayout
+from snowdock.reading.alternatives import Alternatives
 from snowdock.reading.layout.cell_types import WORD, guess_type
 from snowdock.reading.options import option
 
@@ -25,7 +26,7 @@ def refuse_fixed_width(head: str) -> None:
         "If each line is one value": {"separator": "none"},
     }
     cause = "the text has no separator, and its columns seem to have fixed widths"
-    raise Doubt(cause, alternatives, fix="" if len(widths) > 1 else give_widths, last_resort=give_widths)
+    raise DoubtfulLayout(cause, alternatives, fix="" if len(widths) > 1 else give_widths, last_resort=give_widths)
 
 
 def _are_records(lines: list[str]) -> bool:

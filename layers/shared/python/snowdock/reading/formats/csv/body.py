@@ -26,8 +26,10 @@ class CsvBody(TableLayout):
         return self.dialect.parse_rows(self.data, start, end)
 
     def rows_containing(self, texts: Iterable[str], start: int, end: int) -> Iterator[TextRow]:
-        empty_first_cell = self.line_end[-1:] + self.dialect.separator.encode()
-        wanted = [text.encode(errors="surrogateescape") or empty_first_cell for text in texts]
+        wanted = {text.encode(errors="surrogateescape") for text in texts}
+        if b"" in wanted:
+            empty_cells = (f"{cell}{self.dialect.separator}".encode() for cell in ("", self.dialect.quote * 2))
+            wanted = wanted - {b""} | {self.line_end[-1:] + cell for cell in empty_cells}
         return (
             self.dialect.parse_row(self.data, line, end) for line in lines_containing(self.data, start, end, wanted)
         )

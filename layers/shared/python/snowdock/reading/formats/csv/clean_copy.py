@@ -192,7 +192,7 @@ class _Copier:
             return False
         reordered = bool(self.headings) and sorted(cells_as_heading) == sorted(self.headings[0])
         if reordered or (after_blank and starts_table_after_blank(row, self._rows_after(row), self.body)):
-            Policy(self.context, lambda _: self.line).skips(second_table_evidence(row, self.line, self.body))
+            Policy(self.context, lambda _: self.line).apply(second_table_evidence(row, self.line, self.body))
         if fault := find_fault(row, self.body):
             cause, fix, index = fault
             column = self.body.header.cells[index][:100] if index is not None and index < self.column_count else None

@@ -73,8 +73,8 @@ def parse_head_and_tail(
     policy = Policy(context, lambda row: line_at(data, row.start))
     header = find_header(head, _last_line(data, start, whole_end, dialect), policy)
     _check_header(header, data, encoding)
-    body_start = header.rows[-1].end if header.rows else header.body[0].start
-    first = (header.rows or header.body)[0]
+    body_start = header.rows[-1].end if header.rows else header.body[0].start if header.body else head[-1].end
+    first = (header.rows or header.body or head)[0]
     line_end = re.search(rb"(\r\n?|\n)\Z", data[max(first.start, first.end - 2) : first.end])
     width = _row_width(header)
     check_width(width)

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
 from itertools import islice
 
-from snowdock.reading.advice import Alternatives
+from snowdock.reading.alternatives import Alternatives
 from snowdock.reading.formats.csv.body import CsvBody
 from snowdock.reading.formats.lines import as_text, line_at
 from snowdock.reading.layout.cell_types import WORD, guess_type, match_types
@@ -19,7 +18,7 @@ _IF_ESCAPED = "If a backslash escapes the next character"
 
 
 def for_malformed_row(row: TextRow, body: CsvBody) -> Alternatives:
-    found: dict[str, dict[str, object]] = {}
+    found: Alternatives = {}
     dialect, sample = body.dialect, body.header.body
     text = as_text(body.data[row.start : row.end])
     if "\\" in text:
@@ -62,6 +61,6 @@ def _may_be_padded(row: TextRow, body: CsvBody) -> bool:
     return bool(body.dialect.quote) and not match_types(row, body.cell_types).unlike
 
 
-def for_head(head: bytes) -> dict[str, Mapping[str, object]]:
+def for_head(head: bytes) -> Alternatives:
     """For any doubt about the first rows. Escaped separators make a header of data look unlike the rows below."""
     return {_IF_ESCAPED: {"escape": "\\"}} if re.search(rb"\\[|,;\t\r\n]", head) else {}

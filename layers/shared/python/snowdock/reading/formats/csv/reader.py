@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from snowdock.errors import Refused
 from snowdock.reading import hint_keys
-from snowdock.reading.advice import Doubt
+from snowdock.reading.advice import DoubtfulLayout
 from snowdock.reading.context import ReadContext
 from snowdock.reading.encoding.decode import Utf8Text
 from snowdock.reading.formats.csv.accounting import count_skipped, describe_skipped
@@ -20,7 +20,7 @@ from snowdock.reading.formats.csv.web_logs import refuse_changed_fields
 from snowdock.reading.formats.lines import line_at, map_file
 from snowdock.reading.grid import Grid, GridField
 from snowdock.reading.layout.cell_types import WORD, guess_type
-from snowdock.reading.layout.edges import find_data, refuse_subtotals
+from snowdock.reading.layout.edges import find_data, refuse_inner_totals
 from snowdock.reading.layout.rows import TextRow
 from snowdock.reading.layout.second_tables import second_table_evidence, starts_table_among_data
 from snowdock.reading.layout.subtotals import USUAL_LABELS
@@ -31,8 +31,8 @@ from snowdock.reading.promises import refuse_if_promised_a_trailer
 def read_grids(text: Utf8Text, context: ReadContext) -> list[Grid]:
     try:
         return [CsvGrid(text, context)]
-    except Doubt as doubt:
-        doubt.alternatives = for_head(map_file(text.path)[:32_000]) | dict(doubt.alternatives)
+    except DoubtfulLayout as doubt:
+        doubt.alternatives = for_head(map_file(text.path)[:32_000]) | doubt.alternatives
         raise
 
 
@@ -57,10 +57,10 @@ class CsvGrid(ScannedGrid):
             or any({guess_type(row.cell(n)) for n in body.cell_types} - {None} == {WORD} for row in sample)
         ):
             self.clean()
-        if context.options.header_rows is None and not context.options.max_bad_rows:
+        if context.options.skip_footer != 0 and not context.options.max_bad_rows:
             for row in sample[2:-2]:
                 if starts_table_among_data(row, body):
-                    self._policy.skips(second_table_evidence(row, self._policy.line_of(row), body))
+                    self._policy.apply(second_table_evidence(row, self._policy.line_of(row), body))
         self.row_bytes = max(1, sum(row.end - row.start for row in sample) // max(1, len(sample)))
         columns = zip(*(row.cells for row in sample), strict=True) if sample else [()] * self._column_count
         self.fields = [
@@ -75,11 +75,11 @@ class CsvGrid(ScannedGrid):
             refuse_changed_fields(body, options)
         if options.quote is None and body.dialect.quote and self.may_contain(body.dialect.quote):
             for evidence in stray_quote_evidence(body):
-                self._policy.skips(evidence)
+                self._policy.apply(evidence)
         if options.checks_totals and self._found.has_unread_middle and any(map(self.may_contain, USUAL_LABELS)):
             # Another grid does the summing, because this one must keep its bad rows.
             grid = ScannedGrid(self._text, body, self.context)
-            refuse_subtotals(grid, (), body.start, body.end, self._policy)
+            refuse_inner_totals(grid, (), body.start, body.end, self._policy)
 
     def _check_promises(self) -> None:
         if not any(evidence.kind == "trailer" for evidence in self._policy.skipped):
@@ -92,6 +92,8 @@ class CsvGrid(ScannedGrid):
             fix = f"Give {option('names')} one name for each column."
             raise Refused(f"the file has {self._column_count} columns, but {len(names)} names are configured", fix=fix)
         if not names and not self._body.header.rows:
+            if self._body.start >= self._body.end:
+                return []  # A header record and a trailer, with no row between them, show no columns.
             key, count = hint_keys.HEADERLESS_WIDTH, str(self._column_count)
             usual = self.context.learned_hints.setdefault(key, self.context.table_schema.learned_hints.get(key, count))
             if usual != count:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from snowdock.reading.formats.lines import FileBytes
+from snowdock.reading.layout.cell_types import guess_column_types, match_types
 from snowdock.reading.layout.rows import TextRow
 
 
@@ -16,6 +17,9 @@ def with_row_names(head: list[TextRow], data: FileBytes) -> list[TextRow]:
     header = head[0]
     names_are_quoted = data[header.start : header.end].count(b'"') >= 2 * len(header.cells)
     row_names = {row.cells[0] for row in rows if data[row.start : row.start + 1] == b'"'}
-    if names_are_quoted and len(row_names) == len(rows):
+    # A quoted title above a quoted header looks the same, so the second row must be a record.
+    alike, unlike = match_types(rows[0], guess_column_types(rows[1:] or rows))
+    is_record = not unlike and (alike > 0 or len(header.cells) > 2)
+    if names_are_quoted and is_record and len(row_names) == len(rows):
         return [replace(header, cells=["", *header.cells]), *head[1:]]
     return head

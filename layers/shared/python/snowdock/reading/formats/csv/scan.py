@@ -12,6 +12,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import replace
+from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
 from threading import Event
@@ -55,7 +56,14 @@ class ScannedGrid(TextGrid):
         self._skipped_outside: Counter[str] = Counter()
         self._absent: set[bytes] = set()
 
+    def count_and_sum(self, start: int, end: int, columns: Sequence[tuple[int, str]]) -> tuple[int, list[Decimal]]:
+        self.select(start, end)
+        sums_sql = "".join(f", coalesce(sum({_amount_sql(f'c{n}', mark)}), 0)" for n, mark in columns)
+        ((count, *sums),) = self.query(lambda source: f"SELECT count(*){sums_sql} FROM {source}")
+        return count + len(self.bad_rows), sums
+
     def select(self, start: int, end: int) -> None:
+        """Makes the rows between these byte offsets the ones that queries read."""
         if (start, end) != (self._body.start, self._body.end):
             self._body = replace(self._body, start=start, end=end)
             self._forget_copy()
@@ -257,3 +265,14 @@ class ScannedGrid(TextGrid):
 def _contains(block: bytes, text: bytes) -> bool:
     """Searching for one byte is ten times as fast, so first see whether the block has each of them."""
     return all(byte in block for byte in text) and block.rfind(text) >= 0
+
+
+def _amount_sql(cell: str, mark: str) -> str:
+    """Reads a cell as `layout.sums.parse_amount` does."""
+    if mark == ":":
+        parts = (f"TRY_CAST(split_part({cell}, ':', {-1 - n}) AS DECIMAL(18, 6))" for n in range(3))
+        return " + ".join(f"coalesce({part}, 0)::DECIMAL(28, 6) * {60**n}" for n, part in enumerate(parts))
+    digits = f"replace(regexp_replace({cell}, '[^0-9{mark}]', '', 'g'), ',', '.')"
+    sign = f"CASE WHEN regexp_matches({cell}, '[-−(]') THEN -1 ELSE 1 END"
+    plain = cell if mark == "." else f"CASE WHEN NOT contains({cell}, '.') THEN {cell} END"
+    return f"coalesce(TRY_CAST({plain} AS DECIMAL(28, 6)), TRY_CAST({digits} AS DECIMAL(28, 6)) * {sign})"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from snowdock.errors import Refused
-from snowdock.reading.advice import Doubt
+from snowdock.reading.advice import DoubtfulLayout
 from snowdock.reading.formats.csv.body import CsvBody
 from snowdock.reading.formats.lines import LINE, as_text, line_at, lines_containing
 from snowdock.reading.names import column_name
@@ -23,7 +23,7 @@ def refuse_unconfigured_log(head: str, options: ReadOptions) -> None:
             settings["separator"] = "space"
         last_resort = f"Set {option('comment', '#')}, and name the columns with {option('names')}."
         cause = "the columns are named in a `#Fields` line, and not in a header"
-        raise Doubt(cause, {"To skip the lines that start with #": settings}, last_resort=last_resort)
+        raise DoubtfulLayout(cause, {"To skip the lines that start with #": settings}, last_resort=last_resort)
 
 
 def refuse_changed_fields(body: CsvBody, options: ReadOptions) -> None:
