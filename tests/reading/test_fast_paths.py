@@ -149,6 +149,13 @@ def test_cast_failures_are_reported_with_their_line_numbers(end, note, last):
     assert len(result.rows) == 4 * MANY - 5
 
 
+def test_an_ordinary_large_file_is_scanned_once(monkeypatch):
+    query, queries = scan.ScannedGrid.query, []
+    monkeypatch.setattr(scan.ScannedGrid, "query", lambda *given: queries.append(1) or query(*given))
+    rows = "".join(f"{n + 10**6},depot {n % 9},{(n * 37 % 2000 - 900) / 4:.2f}\n" for n in range(2 * MANY))
+    assert (len(table("id,depot,change\n" + rows).rows), len(queries)) == (2 * MANY, 1)
+
+
 def test_text_that_outgrows_the_limit_as_utf_8_is_refused(monkeypatch):
     monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", 1000)
     assert "as UTF-8" in refusal(("v\n" + "€€€\n" * 200).encode("cp1252"), encoding="cp1252").cause

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from decimal import Decimal
 from itertools import islice
 
@@ -48,8 +48,9 @@ def matching_digits(row: TextRow, grid: TextGrid, start: int, end: int, *, neede
         if len(more) < batch:
             count, sums = len(seen), [sum(column, Decimal()) for column in values.values()]
             break
-        # Most rows are far too small to be sums. Seeing that in the first rows saves a pass over the file.
-        hopes = {k: significant_digits(row.cells[k[0]]) for k in keys if _may_be_sum(row, k, values[k], needed)}
+        # Most rows are far too small to be sums. Seeing that in the first and last rows saves a pass over the file.
+        last = [*grid.layout.rows(max(start, end - 30 * (seen[0].end - seen[0].start)), end)][1:]
+        hopes = {k: significant_digits(row.cells[k[0]]) for k in keys if _may_be_sum(row, k, values[k], last, needed)}
         if _weigh(row, hopes, values) < needed:
             return 0
     else:
@@ -67,10 +68,11 @@ def matching_digits(row: TextRow, grid: TextGrid, start: int, end: int, *, neede
     return _weigh(row, matches, values)
 
 
-def _may_be_sum(row: TextRow, key: ColumnAndMark, values: Sequence[Decimal], needed: int) -> bool:
+def _may_be_sum(row: TextRow, key: ColumnAndMark, first: list[Decimal], last: list[TextRow], needed: int) -> bool:
+    values = first + [parse_amount(other.cell(key[0]), key[1]) for other in last]
     stated, sizes = abs(parse_amount(row.cells[key[0]], key[1])), list(map(abs, values))
     if min(values) < 0 < max(values):  # A few such values may add up to anything.
-        return stated > max(sizes) or (len(values) <= 20 and needed <= BEYOND_CHANCE)
+        return stated > max(sizes) or (len(first) <= 20 and needed <= BEYOND_CHANCE)
     return 3 * stated >= sum(sizes)
 
 
