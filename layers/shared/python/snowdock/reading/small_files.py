@@ -25,7 +25,7 @@ from snowdock.reading.formats.lines import as_text, count_lines, line_at
 from snowdock.reading.layout.cell_types import match_types
 from snowdock.reading.layout.edges import find_data
 from snowdock.reading.layout.policy import Policy
-from snowdock.reading.layout.totals import TOTAL_WORD, is_label_and_amounts
+from snowdock.reading.layout.totals import TOTAL_WORDS, is_label_and_amounts
 from snowdock.reading.options import ReadOptions
 from snowdock.reading.output.parquet_copy import PARQUET_OPTIONS
 from snowdock.reading.read import read
@@ -95,7 +95,8 @@ def _joinable_rows(path: Path, header: bytes, ending: bytes, like: CsvBody, cont
     if not (first.filled and last.filled) or match_types(first, like.cell_types).unlike:
         return b""
     # Most rules need only the first and last rows. Those for subtotals may need the others too.
-    needs_every_row = is_label_and_amounts(first, like) or TOTAL_WORD.search(as_text(rows))
+    lowered = as_text(rows).lower()
+    needs_every_row = is_label_and_amounts(first, like) or any(word in lowered for word in TOTAL_WORDS.split("|"))
     sample = [row for row in like.dialect.parse_rows(data, start, end) if row.filled] if needs_every_row else [first]
     body = replace(like, data=data, start=start, end=end, header=replace(like.header, body=sample))
     alone = ReadContext(context.options, context.table_schema, context.scratch, context.db)

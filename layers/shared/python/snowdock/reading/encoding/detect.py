@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 import re
 from collections.abc import Iterator
-from itertools import filterfalse
+from itertools import chain, filterfalse
 from pathlib import Path
 
 from snowdock.errors import Refused
@@ -180,7 +180,7 @@ def _non_ascii_fields(path: Path) -> list[bytes]:
 
 def _high_fields(block: bytes) -> Iterator[bytes]:
     lines = filterfalse(bytes.isascii, block.splitlines())
-    return filterfalse(bytes.isascii, _FIELD.findall(b"\n".join(lines)))
+    return filterfalse(bytes.isascii, chain.from_iterable(map(_FIELD.findall, lines)))
 
 
 def _whole_file_decodes(path: Path, encoding: str) -> bool:

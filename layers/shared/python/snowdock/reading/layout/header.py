@@ -91,20 +91,18 @@ def _second_row_evidence(top: TopRows, first: int) -> Evidence:
     upper, below = top.rows[first], top.rows[first + 1 : first + 6]
     if len(below) < 2 or top.follows_blank(first + 1) or all(map(RULED_LINE.fullmatch, below[0].filled)):
         return Evidence(upper, "header", ())
-    lower = below[0]
-    more = len(list(takewhile(lambda row: all(guess_type(cell) == WORD for cell in row.filled), below[1:-1])))
+    lower, more = below[0], len([*takewhile(lambda row: words_of(row) == row.filled, below[1:-1])])
     records = top.rows_below(first + 1 + more)
     if len(records) * len(guess_column_types(records)) < 2 or top.follows_blank(first + 2):
         more, records = 0, top.rows_below(first + 1)
-    facts: Sequence[Fact] = ()
-    has_values = top.match_types_below(first + 1, guess_column_types(records))[0] > 0
+    facts, has_values = list[Fact](), top.match_types_below(first + 1, guess_column_types(records))[0] > 0
     if not has_values and len(upper.cells) == len(lower.cells) and upper.cells != lower.cells:
         facts = _subheading_facts(upper, lower, records, more)
         # The table's own names settle a doubt.
         if top.count_known(join_headings([upper.cells, lower.cells])) > top.count_known(upper.cells):
             facts = _CERTAIN
         elif top.has_known_names(upper.cells) and facts[-1] is not Fact.WEAK:
-            facts = ()
+            facts = []
     return Evidence(lower, "header", facts, "it is not clear where the header ends", for_header_rows(2 + more))
 
 

@@ -34,9 +34,9 @@ def subtotal_evidence(grid: TextGrid, sample: list[TextRow], start: int, end: in
 
 def _is_marked(row: TextRow, layout: TableLayout) -> bool:
     """Whether the row has a total's label, or leaves a label out."""
-    if len(row.cells) != layout.width or TOTAL_WORD.search(" ".join(row.cells)) or "All" in row.cells:
+    if len(row.cells) != layout.width or "All" in row.cells or TOTAL_WORD.search(" ".join(row.cells)):
         return len(row.cells) == layout.width and bool(label_of(row, layout))
-    return count_blanks(row, layout) > 0 and is_label_and_amounts(row, layout)
+    return len(row.filled) < layout.width and count_blanks(row, layout) > 0 and is_label_and_amounts(row, layout)
 
 
 def _evidence(rows: Sequence[TextRow], grid: TextGrid, start: int, end: int) -> Iterator[Evidence]:
@@ -51,8 +51,7 @@ def _evidence(rows: Sequence[TextRow], grid: TextGrid, start: int, end: int) -> 
     if rows and (whole := matching_digits(_doubled_sums(rows), grid, start, end)) > BEYOND_CHANCE:
         digits = [max(found, whole - 1) for found in digits]
     for row, found, names_group in zip(rows, digits, named, strict=True):
-        label, adds_up = label_of(row, grid.layout), found and together
-        is_unlike_records = adds_up or count_blanks(row, grid.layout)
+        label, is_unlike_records = label_of(row, grid.layout), (found and together) or count_blanks(row, grid.layout)
         # The more rows are tried, the likelier a match by chance. A row with no label was one of very many.
         needed = BEYOND_CHANCE + (int(math.log10(len(rows))) if label else 2)
         is_plain = any(map(_SUBTOTAL.fullmatch, row.filled)) or (label is Fact.STRONG and is_unlike_records)
@@ -89,4 +88,5 @@ def _equal_to_running_sum(sample: Sequence[TextRow], layout: TableLayout) -> Ite
                 found += [row] if value == total != 0 else []
                 total = Decimal() if value == total else total + value
             yield found
-        yield [max(values, key=lambda pair: pair[1])[0]]
+        half = sum(value for _, value in values) / 2
+        yield [row for row, value in values if value == half != 0]

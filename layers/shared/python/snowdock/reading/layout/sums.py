@@ -27,10 +27,13 @@ def significant_digits(cell: str) -> int:
 
 def parse_amount(cell: str, mark: str) -> Decimal:
     """Ignores currency signs and thousands separators. What is no amount, or too long for one, counts as 0."""
-    if mark == ":" and DURATION.fullmatch(cell):
-        return Decimal(sum(int(part) * 60**n for n, part in enumerate(reversed(cell.split(":")))))
+    if mark == ":":
+        parts = reversed(cell.split(":")) if DURATION.fullmatch(cell) else ()
+        return Decimal(sum(int(part) * 60**n for n, part in enumerate(parts)))
+    if len(cell) < 19 and cell.replace(mark, "", 1).isdecimal():
+        return Decimal(cell.replace(",", "."))
     digits = re.sub(f"[^0-9{mark}]", "", cell).replace(",", ".")
-    is_amount = mark != ":" and guess_type(cell) == NUMBER and re.fullmatch(r"\d{0,18}(\.\d+|\d)", digits)
+    is_amount = guess_type(cell) == NUMBER and re.fullmatch(r"\d{0,18}(\.\d+|\d)", digits)
     return Decimal(digits if is_amount else 0) * (-1 if re.search("[-−(]", cell) else 1)
 
 
@@ -42,14 +45,14 @@ def matching_digits(row: TextRow, grid: TextGrid, start: int, end: int, *, neede
     keys = [(n, mark) for n, cell in islice(amounts_of(row).items(), 64) for mark in possible_marks(cell)]
     rows = (other for other in grid.layout.rows(start, end) if other.filled and len(other.cells) == len(row.cells))
     seen: list[TextRow] = []
-    for batch in (20, 500):
+    for batch in (4, 16, 500):
         seen += (more := list(islice(rows, batch)))
         values = {(n, mark): [parse_amount(other.cells[n], mark) for other in seen] for n, mark in keys}
         if len(more) < batch:
             count, sums = len(seen), [sum(column, Decimal()) for column in values.values()]
             break
         # Most rows are far too small to be sums. Seeing that in the first and last rows saves a pass over the file.
-        last = [*grid.layout.rows(max(start, end - 30 * (seen[0].end - seen[0].start)), end)][1:]
+        last = [*grid.layout.rows(max(start, end - min(batch, 30) * (seen[0].end - seen[0].start)), end)][1:]
         hopes = {k: significant_digits(row.cells[k[0]]) for k in keys if _may_be_sum(row, k, values[k], last, needed)}
         if _weigh(row, hopes, values) < needed:
             return 0

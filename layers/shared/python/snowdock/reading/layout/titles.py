@@ -12,14 +12,13 @@ from snowdock.reading.layout.rows import TextRow
 from snowdock.reading.layout.top_rows import UNIT, YEAR, TopRows
 from snowdock.reading.options import option
 
-_MAX_TITLES = 60
 _TITLE_WITH_COMMA = re.compile(r".+ [A-Za-z]{3,9} \d\d?,(19|20)\d\d|[^,]+,(Inc|Ltd|LLC)\.?")
 
 
 def count_titles(top: TopRows) -> int:
     """The header is the last row that heads the rows below it, before the rows above become a table themselves."""
     first = 0
-    for index in range(min(len(top.rows), _MAX_TITLES)):
+    for index in range(len(top.rows[:60])):
         if _is_table(top.rows[first:index]) or (index and top.has_known_names(top.rows[first].cells)):
             break
         if index and _spans_table(top, index) and _heads_table(top, index, first):

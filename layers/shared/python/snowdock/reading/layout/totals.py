@@ -12,13 +12,13 @@ from snowdock.reading.layout.rows import TextRow
 from snowdock.reading.layout.sums import BEYOND_CHANCE, matching_digits
 from snowdock.reading.layout.table import TableLayout, TextGrid
 
-_TOTAL = (
-    r"totals?|(?:gesamt|zwischen)?summe|(?:ins)?gesamt(?:ergebnis)?|totaal|totale[sn]?|totalt|razem|toplam"
-    r"|celkem|ogółem|összesen|ukupno|итого|всего|合計|合计|総計|总计|합계|小計|小计"
+TOTAL_WORDS = (
+    "total|totals|totaal|totale|totales|totalen|totalt|summe|gesamtsumme|zwischensumme|gesamt|insgesamt|gesamtergebnis"
+    "|razem|ogółem|toplam|celkem|összesen|ukupno|итого|всего|合計|合计|総計|总计|합계|小計|小计"
 )
-TOTAL_WORD = re.compile(rf"(?:\b|(?<=sub))(?:{_TOTAL})\b", re.IGNORECASE)
+TOTAL_WORD = re.compile(rf"(?:\b|(?<=sub))(?:{TOTAL_WORDS})\b", re.IGNORECASE)
 _QUALIFIER = r"\s*[:(].*| (?:for|of|in|all|amount|general|général|geral)\b.*"
-_PLAIN = re.compile(rf"\W*((grand|overall|report|net|sub)\W?)?({_TOTAL}|sum|summ?a)(\W*|{_QUALIFIER})", re.IGNORECASE)
+_PLAIN = re.compile(rf"(?i)\W*((grand|overall|report|net|sub)\W?)?({TOTAL_WORDS}|sum|summ?a)(\W*|{_QUALIFIER})")
 _STATISTIC = r"^(average|avg|mean|median|min(imum)?|max(imum)?|count):?$"
 _RESEMBLING = re.compile(rf"all( \w+s)?|{_STATISTIC}", re.IGNORECASE)
 
@@ -27,8 +27,8 @@ def label_of(row: TextRow, layout: TableLayout) -> Fact:
     """STRONG for just `Total`, or `Total nights` under the heading `nights`. WEAK for `Total Recall`, or no label."""
     labels, has_blanks = _labels(row, layout), count_blanks(row, layout) > 0
     others = [one for one in labels if not (one.isdigit() or TOTAL_WORD.search(one) or re.match(r"(?i)(all|sum)", one))]
-    for label in labels if amounts_of(row) else ():
-        named = re.fullmatch(rf"(?:{_TOTAL}|all) (\w{{3,}}?)s?", label, re.IGNORECASE)
+    for label in labels if len(others) < len(labels) and amounts_of(row) else ():
+        named = re.fullmatch(rf"(?:{TOTAL_WORDS}|all) (\w{{3,}}?)s?", label, re.IGNORECASE)
         if _PLAIN.fullmatch(label) or (named and named[1].lower() in " ".join(layout.header.cells).lower()):
             return fact(strong=has_blanks or not others, weak=True)
     resembles = any(_RESEMBLING.fullmatch(one) or TOTAL_WORD.search(one) for one in labels) if labels else has_blanks
