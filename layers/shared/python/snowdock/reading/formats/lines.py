@@ -40,6 +40,14 @@ def blocks(data: FileBytes, start: int, end: int) -> Iterator[bytes]:
         start = stop
 
 
+def read_blocks(path: Path, start: int, end: int) -> Iterator[bytes]:
+    """Unlike `blocks`, it may split a CRLF. It maps and releases no pages, which would hold up the other threads."""
+    with path.open("rb", buffering=0) as file:
+        file.seek(start)
+        while block := file.read(min(limits.MB, end - file.tell())):
+            yield block
+
+
 def past_crlf(data: FileBytes, offset: int) -> int:
     """The offset, moved on by one if it falls between a CR and its LF."""
     return offset + 1 if data[offset - 1 : offset + 1] == b"\r\n" else offset

@@ -27,7 +27,7 @@ from snowdock.reading.encoding.decode import Utf8Text
 from snowdock.reading.engine import exact_path, literal, single_threaded
 from snowdock.reading.formats.csv.body import CsvBody
 from snowdock.reading.formats.csv.clean_copy import CleanCopy, locate_in_copy, make_clean_copy
-from snowdock.reading.formats.lines import SMALL_FILE_BYTES, blocks, lines_at, map_file
+from snowdock.reading.formats.lines import SMALL_FILE_BYTES, blocks, lines_at, map_file, read_blocks
 from snowdock.reading.grid import RowLocation
 from snowdock.reading.layout.cell_types import DATE, NUMBER
 from snowdock.reading.layout.rows import TextRow
@@ -238,7 +238,7 @@ class ScannedGrid(TextGrid):
         signs = (quote + b" " + quote, b"  " + quote)
         labels = {label.encode() for label in USUAL_LABELS}
         absent = {quote} if self._record_labels else {quote, *labels}
-        for block in blocks(self._body.data, self._body.start, self._body.end):
+        for block in read_blocks(self._source, self._body.start, self._body.end):
             absent = {text for text in absent if not _contains(block, text) and text not in before + block[:64]}
             if stop.is_set() or b"\0" in block or (empty_line and empty_line in before + block):
                 return True
