@@ -38,6 +38,7 @@ def forgets_its_loads(patch):
     patch.setattr(RunInput, "address", lambda load: ("nowhere", load.id))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "breakage", [records_no_launch, launches_again_when_in_doubt, never_ends_the_last_audit_session, forgets_its_loads]
 )

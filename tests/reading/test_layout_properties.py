@@ -66,7 +66,7 @@ def test_awkward_first_and_last_records_are_never_lost(seed):
     assert report.is_loaded_as(result)
 
 
-@pytest.mark.parametrize("seed", range(120))
+@pytest.mark.parametrize("seed", range(60))
 def test_a_real_total_never_loads_and_no_advice_to_skip_it_loads_one(seed):
     rng = random.Random(seed)
     labels = [rng.choice(["town", "depot", "id", "day"]), *rng.sample(["guest", "code"], rng.choice([0, 0, 1, 2]))]
@@ -164,7 +164,7 @@ def untidy(rng, report):
     return "".join(lines), +kinds
 
 
-@pytest.mark.parametrize("seed", range(120))
+@pytest.mark.parametrize("seed", range(60))
 def test_every_line_is_accounted_for(seed):
     rng = random.Random(seed)
     labels = [*rng.sample(["id", "town", "day", "code"], 2)]

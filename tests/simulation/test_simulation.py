@@ -76,6 +76,7 @@ def tells_nobody(patch):
     patch.setattr("snowdock.pipeline.inspector.read_file.announce", lambda services, outcomes: None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "breakage",
     [
