@@ -101,7 +101,7 @@ def test_an_option_that_would_not_work_is_not_named():
 
 def test_skipping_the_grand_total_is_not_advised_above_subtotals():
     refused = refusal("row,sold\nNorth,1120\nIda,1003\nWen,117\nSouth,755\nEve,700\nAl,55\nGrand Total,1875\n")
-    assert (refused.line, "subtotal" in refused.cause, "skip_footer" in refused.fix) == (2, True, False)
+    assert (refused.line, "subtotal" in refused.cause, "skip" in refused.fix) == (2, True, False)
 
 
 def test_a_large_file_gets_advice_without_being_converted_again(monkeypatch):

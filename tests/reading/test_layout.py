@@ -102,7 +102,7 @@ def test_a_last_row_without_evidence_against_it_is_data(text, last):
 @pytest.mark.parametrize(
     ("text", "line", "cause"),
     [
-        ("town,people\nA,101\nB,202\nC,304\nYhteensä,607\n", 5, "sums of the other rows"),
+        ("town,people\nA,101\nB,202\nC,304\nYhteensä,607\n", 5, "sums or means"),
         ("town;due;price\nA;2030-01-01;1,51\nB;2030-01-02;7,25\nC;2030-01-03;0,25\nAlles;;9,01\n", 5, "sums"),
         ("what,paid\nA,100.25\nB,500.10\nC,-300.00\nD,33.00\nSaldo,333.35\n", 6, "sums"),
         ("area,rep,sold,mean\nN,Ida,100,2.5\nN,Wen,12,2.7\nN,Subtotal,112,2.6\nS,Eve,1,1.5\n", 4, "subtotal"),

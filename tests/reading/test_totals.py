@@ -1,7 +1,7 @@
 """Totals never load, wherever they stand, and a skipped row that could be data leaves a trace."""
 
 import pytest
-from tests.reading.support import MANY, refusal, table
+from tests.reading.support import MANY, advised, refusal, table
 
 HEADER, BODY = "town,guests,nights\n", "Bergen,412,1180\nPisa,97,305\nWuxi,260,777\n"
 VISITS = HEADER + BODY
@@ -34,10 +34,39 @@ def test_a_row_that_cannot_be_data_is_only_recorded():
     assert (result.skipped, result.rejects, result.reading.notices) == ([(1, "title"), (6, "trailer")], [], ())
 
 
-def test_a_table_that_has_had_totals_knows_a_small_one_with_no_label():
+def test_a_last_row_with_no_label_is_in_doubt_only_if_the_sender_writes_totals_so():
     small = HEADER + "Cork,2,3\nLund,1,4\n,3,7\n"
-    assert len(table(small).rows) == 3
-    assert len(table(small, table(VISITS + TOTAL).table_schema).rows) == 2
+    assert len(table(small, table(VISITS + TOTAL).table_schema).rows) == 3
+    assert refusal(small, table(VISITS + ",769,2262\n").table_schema).line == 4
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "guest,calls,talk\nIda,131,01:10:00\nWen,242,02:20:10\nTotal,373,03:30:10\n",
+        "day,town,sold\n2030-05-03,Pisa,331\n2030-05-03,Total,331\n",
+        "account,paid\nCash,10.50\nSales,-10.50\nTotal,0.00\n",
+    ],
+)
+def test_a_total_may_have_a_duration_a_date_or_a_zero(text):
+    assert len(table(text).rows) == text.count("\n") - 2
+
+
+def test_a_long_identifier_is_no_sum():
+    assert len(table("id,card\n1,89470000112233445566\n,89470000112233445577\n").rows) == 2
+
+
+@pytest.mark.parametrize("groups", [2, 6000])
+@pytest.mark.parametrize("label", ["{} Total", "Subtotal", ""])
+def test_subtotals_are_skipped_when_the_user_says_so(groups, label):
+    text, sold = "area,guest,sold\n", [(f"A{n}", 1000 + n, 217) for n in range(groups)]
+    for area, ida, wen in sold:
+        text += f"{area},Ida,{ida}\n{area},Wen,{wen}\n{label.format(area)},,{ida + wen}\n"
+    text += f"Grand Total,,{sum(ida + wen for _, ida, wen in sold)}\n"
+    result = table(text, **advised(refusal(text), "To skip it"))
+    assert [int(row[2]) for row in result.rows] == [n for _, *pair in sold for n in pair]
+    assert [reject[0] for reject in result.rejects] == [*range(4, 3 * groups + 2, 3), 3 * groups + 2]
+    assert result.reading.decisions["skipped_rows"] == {"totals": groups + 1}
 
 
 def test_skipping_a_footer_does_not_let_a_total_in():

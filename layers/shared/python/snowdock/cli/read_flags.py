@@ -49,7 +49,7 @@ _FLAGS = (
     click.option("--skip-rows", type=int, metavar="N", help="Lines above the header."),
     click.option("--header-rows", type=int, metavar="N", help="Rows in the header; 0 for none."),
     click.option("--skip-footer", type=int, metavar="N", help="Lines after the last row."),
-    _choice("totals", "Check for totals and subtotals, or load them as data."),
+    _choice("totals", "Refuse subtotals and doubtful totals, skip them, or load every total as data."),
     _choice("short_rows", "Refuse a row that stops short, or pad it with nulls."),
     click.option("--names", metavar="NAME,...", callback=_comma_separated, help="The columns' names, in order."),
     _choice("types", "Infer types, or load everything as text."),

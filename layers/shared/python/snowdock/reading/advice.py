@@ -63,7 +63,9 @@ def with_advice(refusal: Refused, options: ReadOptions, read: Callable[[ReadOpti
 
     found = [(condition, working(condition, changes)) for condition, changes in doubt.alternatives.items()]
     advice = " ".join(f"{condition}, set {options_text(changes)}." for condition, changes in found if changes)
-    fix = f"{refusal.fix} {advice or doubt.last_resort}".strip() or "Ask the sender for a file with just the table."
+    fix = f"{refusal.fix} {advice or doubt.last_resort}".strip()
+    if not (refusal.fix or doubt.last_resort) and sum(bool(changes) for _, changes in found) < min(2, len(found) or 1):
+        fix = f"{fix} {'Otherwise, ask' if fix else 'Ask'} the sender for a file with just the table.".strip()
     return Refused(refusal.cause, fix=fix, line=refusal.line, column=refusal.column)
 
 

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
-
-from snowdock.reading.names import column_name
 
 Options = dict[str, Any]
 Alternatives = dict[str, Options]
@@ -13,6 +10,7 @@ Alternatives = dict[str, Options]
 
 ONE_COLUMN: Alternatives = {"If each line is one value": {"separator": "none"}}
 HEADER_OR_DATA: Alternatives = {"If it is the header": {"header_rows": 1}, "If it is data": {"header_rows": 0}}
+SKIP_TOTALS: Alternatives = {"To skip it, and any others like it": {"totals": "skip"}}
 PROSE: Alternatives = {"To load the file as one row": {"format": "text"}} | HEADER_OR_DATA
 
 
@@ -40,16 +38,14 @@ def for_second_table(line: int, lines_from_there: int) -> Alternatives:
     }
 
 
-def to_skip_first_row(line: int, headings: Sequence[str]) -> Alternatives:
-    """No option skips a row below the header, so the header goes too, and its names are given instead."""
-    names = {"names": tuple(map(column_name, headings))} if any(headings) else {}
-    return {"To skip it": {"skip_rows": line, "header_rows": 0, **names}}
-
-
 def to_skip_footer(lines: int) -> Alternatives:
     return {"To skip it": {"skip_footer": lines}}
 
 
 def to_load(kind: str, footer_lines: int) -> Alternatives:
     """`footer_lines` is the number of lines at the end that must still be skipped."""
-    return {"If it is data": {"totals": "load"} if kind == "totals" and footer_lines else {"skip_footer": footer_lines}}
+    return {
+        "If it is data": {"totals": "load"}
+        if kind in ("totals", "subtotal") and footer_lines
+        else {"skip_footer": footer_lines}
+    }

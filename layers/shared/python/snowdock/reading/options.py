@@ -23,7 +23,7 @@ DateOrder = Literal["dmy", "mdy"]
 DecimalMark = Literal[".", ","]
 Types = Literal["infer", "text"]
 Schema = Literal["evolve", "frozen"]
-Totals = Literal["check", "load"]
+Totals = Literal["check", "skip", "load"]
 ShortRows = Literal["refuse", "pad"]
 
 CHOICES = {
@@ -70,7 +70,7 @@ class ReadOptions:
     skip_footer: int | None = None
     """How many lines follow the last row. Detected by default; 0 makes every last line data."""
     totals: Totals = "check"
-    """`load` takes totals and subtotals as data. By default they are skipped, or refuse the file."""
+    """A subtotal or a doubtful total refuses the file by default. `skip` skips it, and `load` loads all totals."""
     short_rows: ShortRows = "refuse"
     """`pad` gives null for the last columns of a row that stops short. By default it is a bad row."""
     names: tuple[str, ...] = ()
@@ -144,7 +144,7 @@ class ReadOptions:
 
     @property
     def checks_totals(self) -> bool:
-        return self.totals == "check" and self.skip_footer != 0
+        return self.totals != "load" and self.skip_footer != 0
 
     @property
     def quote_mark(self) -> str:

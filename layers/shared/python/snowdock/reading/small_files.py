@@ -102,7 +102,7 @@ def _joinable_rows(path: Path, header: bytes, ending: bytes, like: CsvBody, cont
     alone = ReadContext(context.options, context.table_schema, context.scratch, context.db)
     policy = Policy(alone, lambda row: line_at(data, row.start))
     try:
-        found = find_data(ScannedGrid(Utf8Text(path, 0, "utf-8", ""), body, alone), [last], start, end, policy)
+        find_data(ScannedGrid(Utf8Text(path, 0, "utf-8", ""), body, alone), [last], start, end, policy)
     except Refused:
         return b""
-    return rows + body.line_end if found == (start, end) and not alone.notices else b""
+    return rows + body.line_end if not (policy.skipped or alone.notices) else b""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from snowdock.reading import alternatives
+from snowdock.reading.alternatives import SKIP_TOTALS, Alternatives, to_load, to_skip_footer
 from snowdock.reading.layout.cell_types import amounts_of
 from snowdock.reading.layout.footnotes import footnote_evidence, may_be_footnote, wording_of
 from snowdock.reading.layout.policy import Evidence, Fact, Policy, Verdict, verdict
@@ -27,30 +27,27 @@ def find_data(grid: TextGrid, tail: Sequence[TextRow], start: int, end: int, pol
     end = footer[0].row.start if footer else end
     if options.checks_totals and first.end < end:
         top = totals_evidence(first, grid, [(first.end, end)], below_total=False)
-        skip = alternatives.to_skip_first_row(policy.line_of(first), options.names or layout.header.cells)
-        start = first.end if policy.apply(_with_advice(top, skip, layout.footer_lines(end))) else start
+        start = first.end if policy.apply(_with_advice(top, SKIP_TOTALS, layout.footer_lines(end))) else start
         # A grand total does not add up above subtotals, so they are the cause to name.
-        refuse_inner_totals(grid, tail, start, end, policy)
+        judge_inner_rows(grid, tail, range(start, end), policy, search=Verdict.REFUSE in map(verdict, footer))
     for n, evidence in enumerate(footer):
         # If this row is data, so are those below it that are like it, or that only their place spoke against.
         later = (one.row.start for one in footer[n + 1 :] if one.facts[0] is Fact.STRONG and one.kind != evidence.kind)
-        skip = alternatives.to_skip_footer(layout.footer_lines(end))
-        policy.apply(_with_advice(evidence, skip, layout.footer_lines(next(later, footer[-1].row.end))))
+        skip, rest = to_skip_footer(layout.footer_lines(end)), next(later, footer[-1].row.end)
+        policy.apply(_with_advice(evidence, skip, layout.footer_lines(rest)))
     return start, end
 
 
-def refuse_inner_totals(grid: TextGrid, tail: Sequence[TextRow], start: int, end: int, policy: Policy) -> None:
-    """The rows between the first ones and `tail` are searched if those show a sign of subtotals, or if it is empty."""
-    rows = [*{r.start: r for r in (*grid.layout.header.body, *tail) if r.filled and start <= r.start < end}.values()]
-    for evidence in (*subtotal_evidence(grid, rows, start, end, search=not tail), *early_trailers(rows, grid.layout)):
+def judge_inner_rows(grid: TextGrid, tail: Sequence[TextRow], span: range, policy: Policy, *, search: bool) -> None:
+    rows = [*{r.start: r for r in (*grid.layout.header.body, *tail) if r.filled and r.start in span}.values()]
+    for evidence in (*subtotal_evidence(grid, rows, span, search=search), *early_trailers(rows, grid.layout)):
         if verdict(evidence) is Verdict.REFUSE:
-            policy.apply(_with_advice(evidence, {}, grid.layout.footer_lines(end)))
+            policy.apply(_with_advice(evidence, SKIP_TOTALS, grid.layout.footer_lines(span.stop)))
 
 
-def _with_advice(evidence: Evidence, to_skip: alternatives.Alternatives, footer_lines: int) -> Evidence:
+def _with_advice(evidence: Evidence, to_skip: Alternatives, footer_lines: int) -> Evidence:
     may_load = evidence.could_be_data or evidence.kind == "footnote" or evidence.facts[0] is Fact.WEAK
-    to_load = alternatives.to_load(evidence.kind, footer_lines) if may_load else {}
-    return replace(evidence, alternatives=to_skip | to_load)
+    return replace(evidence, alternatives=to_skip | (to_load(evidence.kind, footer_lines) if may_load else {}))
 
 
 def _footer(grid: TextGrid, tail: Sequence[TextRow], start: int, policy: Policy) -> list[Evidence]:

@@ -55,6 +55,8 @@ class Policy:
     def apply(self, evidence: Evidence) -> bool:
         """Carries out the verdict. Returns True if the row is skipped, and raises DoubtfulLayout for a refusal."""
         found, context, row, kind = verdict(evidence), self.context, evidence.row, evidence.kind
+        if found is Verdict.REFUSE and kind == "totals" and context.options.totals == "skip":
+            found = Verdict.SKIP
         if found is Verdict.REFUSE:
             raise DoubtfulLayout(evidence.cause, evidence.alternatives, fix=evidence.fix, line=self.line_of(row))
         if found is Verdict.KEEP and kind == "totals" and sum(evidence.facts) > Fact.WEAK:

@@ -30,5 +30,4 @@ class TextRow:
 
 
 def commonest_width(rows: Sequence[TextRow]) -> int:
-    """The most common number of cells. In a tie, the one that comes first."""
     return Counter(len(row.cells) for row in rows).most_common(1)[0][0]

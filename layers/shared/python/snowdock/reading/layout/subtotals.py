@@ -20,14 +20,14 @@ _MAX_SEARCHED = 2000  # if this many rows have such a label and none adds up, it
 _SUBTOTAL = re.compile(r"\W*(sub\W?totals?|sous-total|zwischensumme|小計|小计)\b.*", re.IGNORECASE)
 
 
-def subtotal_evidence(grid: TextGrid, sample: list[TextRow], start: int, end: int, search: bool) -> Iterator[Evidence]:
+def subtotal_evidence(grid: TextGrid, sample: list[TextRow], span: range, *, search: bool) -> Iterator[Evidence]:
     """`sample` is the first and last rows. The others are searched if it has a sign of subtotals, or with `search`."""
-    layout = grid.layout
+    layout, start, end, skips = grid.layout, span.start, span.stop, grid.context.options.totals == "skip"
     marked = {row.start: row for row in sample if _is_marked(row, layout)}
     texts = {word[0] for row in marked.values() if (word := TOTAL_WORD.search(" ".join(row.cells)))}
-    texts |= {"" for row in marked.values() if not row.cells[0] and 0 in layout.label_columns}
-    found = layout.rows_containing({*USUAL_LABELS, *texts}, start, end) if search or texts else ()
-    marked |= {row.start: row for row in islice(found, _MAX_SEARCHED) if _is_marked(row, layout)}
+    texts |= {"" for row in marked.values() if not row.cells[0] and (skips or 0 in layout.label_columns)}
+    found = layout.rows_containing({*USUAL_LABELS, *texts}, start, end) if search or skips or texts else ()
+    marked |= {row.start: row for row in islice(found, None if skips else _MAX_SEARCHED) if _is_marked(row, layout)}
     for rows in (list(marked.values()), *_equal_to_running_sum(sample, layout)):
         yield from _evidence(sorted(rows, key=lambda row: row.start), grid, start, end)
 
@@ -57,8 +57,9 @@ def _evidence(rows: Sequence[TextRow], grid: TextGrid, start: int, end: int) -> 
         is_plain = any(map(_SUBTOTAL.fullmatch, row.filled)) or (label is Fact.STRONG and is_unlike_records)
         sums = fact(strong=found and max(found, together) >= needed, weak=is_unlike_records)
         facts = [fact(strong=is_plain, weak=label), sums, fact(weak=names_group)]
-        fix = "If it is one, ask the sender to leave subtotals out."
-        yield Evidence(row, "totals", facts, "the row seems to be a subtotal of others", {}, fix, skippable=False)
+        # Rows like it can all be skipped only if a search can find them all.
+        kind = "totals" if label and (not row.cells[0] or TOTAL_WORD.search(" ".join(row.cells))) else "subtotal"
+        yield Evidence(row, kind, facts, "the row seems to be a subtotal of others", skippable=False)
 
 
 def _doubled_sums(rows: Sequence[TextRow]) -> TextRow:

@@ -38,11 +38,9 @@ def parse_amount(cell: str, mark: str) -> Decimal:
 
 
 def matching_digits(row: TextRow, grid: TextGrid, start: int, end: int, *, needed: int = BEYOND_CHANCE) -> int:
-    """The weight of the evidence that the row sums those from `start` to `end`, or 0 if it does not.
-
-    A weight below `needed` may be reported as 0. If nothing is needed, its label shows that it is a total.
-    """
+    """The weight of the evidence that the row sums those from `start` to `end`. One below `needed` may come as 0."""
     keys = [(n, mark) for n, cell in islice(amounts_of(row).items(), 64) for mark in possible_marks(cell)]
+    keys = [(n, mark) for n, mark in keys if parse_amount(row.cells[n], mark) or not significant_digits(row.cells[n])]
     rows = (other for other in grid.layout.rows(start, end) if other.filled and len(other.cells) == len(row.cells))
     seen: list[TextRow] = []
     for batch in (4, 16, 500):
@@ -62,7 +60,7 @@ def matching_digits(row: TextRow, grid: TextGrid, start: int, end: int, *, neede
     for (n, mark), total in zip(keys, sums, strict=True):
         stated, digits = parse_amount(row.cells[n], mark), significant_digits(row.cells[n])
         places = min(6, len(f"{stated:f}".partition(".")[2]))
-        # A spreadsheet adds exact values but exports rounded ones, so its total may differ in the last digit.
+        # A spreadsheet adds exact values but exports rounded ones. A label, which needs no digits, vouches for more.
         rounding = math.isqrt(count) if places or (not needed and digits >= BEYOND_CHANCE) else 0
         if (error := abs(stated - total / divisor).scaleb(places)) * 2 <= 1:
             matches[n, mark] = digits
@@ -85,7 +83,7 @@ def _weigh(row: TextRow, matches: Mapping[ColumnAndMark, int], values: Mapping[C
     for (n, mark), column in values.items():
         stated = parse_amount(row.cells[n], mark)
         # A sum that repeats one of its addends matches whenever the others are empty or cancel out.
-        if (n, mark) in matches and (stated or not column):
+        if (n, mark) in matches:
             digits[n] = 0 if stated in column else matches[n, mark]
         is_mean = stated % 1 or (n > 0 and abs(stated * len(column) - sum(column)) * 2 <= len(column))
         is_within = column and min(column) <= stated <= max(column)

@@ -18,10 +18,10 @@ _TITLE_WITH_COMMA = re.compile(r".+ [A-Za-z]{3,9} \d\d?,(19|20)\d\d|[^,]+,(Inc|L
 def count_titles(top: TopRows) -> int:
     """The header is the last row that heads the rows below it, before the rows above become a table themselves."""
     first = 0
-    for index in range(len(top.rows[:60])):
-        if _is_table(top.rows[first:index]) or (index and top.has_known_names(top.rows[first].cells)):
+    for index in range(1, len(top.rows[:60])):
+        if _is_table(top.rows[first:index]) or top.has_known_names(top.rows[first].cells):
             break
-        if index and _spans_table(top, index) and _heads_table(top, index, first):
+        if _spans_table(top, index) and _heads_table(top, index, first):
             first = index
     return first
 

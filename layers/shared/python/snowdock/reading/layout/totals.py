@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 
 from snowdock.reading import hint_keys
-from snowdock.reading.layout.cell_types import NUMBER, WORD, amounts_of, guess_type
+from snowdock.reading.layout.cell_types import DURATION, NUMBER, WORD, amounts_of, guess_type
 from snowdock.reading.layout.policy import Evidence, Fact, fact
 from snowdock.reading.layout.rows import TextRow
 from snowdock.reading.layout.sums import BEYOND_CHANCE, matching_digits
@@ -19,6 +19,7 @@ TOTAL_WORDS = (
 TOTAL_WORD = re.compile(rf"(?:\b|(?<=sub))(?:{TOTAL_WORDS})\b", re.IGNORECASE)
 _QUALIFIER = r"\s*[:(].*| (?:for|of|in|all|amount|general|général|geral)\b.*"
 _PLAIN = re.compile(rf"(?i)\W*((grand|overall|report|net|sub)\W?)?({TOTAL_WORDS}|sum|summ?a)(\W*|{_QUALIFIER})")
+_NO_LABEL = re.compile(rf"\W*|{DURATION.pattern}")
 _STATISTIC = r"^(average|avg|mean|median|min(imum)?|max(imum)?|count):?$"
 _RESEMBLING = re.compile(rf"all( \w+s)?|{_STATISTIC}", re.IGNORECASE)
 
@@ -38,8 +39,8 @@ def label_of(row: TextRow, layout: TableLayout) -> Fact:
 def _labels(row: TextRow, layout: TableLayout) -> list[str]:
     """The cells that say which row this is: an id, a date or words, unless the other rows have the same."""
     amounts, others = amounts_of(row), [other for other in layout.header.body[:5] if other != row]
-    cells = {n: cell for n, cell in enumerate(row.cells) if guess_type(cell) and re.search(r"\w", cell)}
-    own = [n for n in cells if len(others) < 2 or any(other.cell(n) != cells[n] for other in others)]
+    cells = {n: cell for n, cell in enumerate(row.cells) if guess_type(cell) and not _NO_LABEL.fullmatch(cell)}
+    own = [n for n in cells if not others or any(other.cell(n) != cells[n] for other in others)]
     ids = [n for n in layout.label_columns if layout.cell_types.get(n) == NUMBER]
     return [cells[n] for n in own if n not in amounts or (n in ids and cells[n].isdigit())]
 
@@ -70,9 +71,11 @@ def totals_evidence(row: TextRow, grid: TextGrid, spans: Sequence[tuple[int, int
     if label is Fact.STRONG and not digits:
         grid.count_and_sum(*spans[0], [])  # This finds any malformed row, whose amounts are missing from our sums.
         digits = matching_digits(row, grid, *spans[0], needed=0) if grid.bad_rows else 0
-    is_usual = is_unlabelled and hint_keys.skipped_row("totals") in grid.context.table_schema.learned_hints
+    is_usual = is_unlabelled and hint_keys.UNLABELLED_TOTALS in grid.context.table_schema.learned_hints
     leaves_more_out = digits and is_unlabelled and count_blanks(row, layout) > 1
     facts = [label, fact(strong=digits >= needed, weak=digits), fact(strong=is_usual, weak=leaves_more_out)]
-    cause = "the row's numbers are the sums of the other rows" if digits else "the totals row does not add up"
+    cause = "the row's numbers are the sums or means of the other rows" if digits else "the totals row does not add up"
     fix = "" if digits else "If it is one, rows may be missing, or it sums only a group: ask the sender."
-    return Evidence(row, "totals", facts, cause, {}, fix, fits or not label, skippable=expected and digits > 0)
+    skippable = expected and digits >= (BEYOND_CHANCE if is_unlabelled else 1)
+    hints = {hint_keys.UNLABELLED_TOTALS: "yes"} if is_unlabelled else {}
+    return Evidence(row, "totals", facts, cause, {}, fix, fits or not label, skippable, hints)

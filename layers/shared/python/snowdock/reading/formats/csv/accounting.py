@@ -31,7 +31,7 @@ def describe_skipped(body: CsvBody, skipped: Sequence[Evidence]) -> tuple[list[d
     listed: list[dict[str, object]] = []
     rejects, seen = [], Counter[str]()
     position, line = 0, 1
-    for evidence in sorted(skipped, key=lambda evidence: evidence.row.start):
+    for _, evidence in sorted({evidence.row.start: evidence for evidence in skipped}.items()):
         row, kind = evidence.row, evidence.kind
         line += line_at(body.data, row.start, position) - 1
         position, text = row.start, as_text(body.data[row.start : row.end]).rstrip("\r\n")

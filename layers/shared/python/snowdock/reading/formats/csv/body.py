@@ -21,6 +21,8 @@ class CsvBody(TableLayout):
     line_end: bytes
     encoding: str
     """The sender's encoding, for messages. `data` is UTF-8."""
+    subtotals: tuple[int, ...] = ()
+    """The offsets, in order, of the rows between `start` and `end` that are skipped as subtotals."""
 
     def rows(self, start: int, end: int) -> Iterator[TextRow]:
         return self.dialect.parse_rows(self.data, start, end)

@@ -35,6 +35,7 @@ from snowdock.reading.grid import RowLocation
 from snowdock.reading.layout.policy import Policy
 from snowdock.reading.layout.rows import TextRow
 from snowdock.reading.layout.second_tables import second_table_evidence, starts_table_after_blank
+from snowdock.reading.options import option
 
 _BLOCK_BYTES = 256_000
 
@@ -91,7 +92,8 @@ def locate_in_copy(body: CsvBody, copy: CleanCopy, data: FileBytes, positions: S
 class _Copier:
     def __init__(self, body: CsvBody, context: ReadContext, copy: CleanCopy, file: BinaryIO, skim: bool) -> None:
         self.body, self.context, self.copy, self.file = body, context, copy, file
-        self.skim_from = body.start if skim else body.end
+        self.skim_from = body.start if skim and not body.subtotals else body.end
+        self.subtotals = list(reversed(body.subtotals))
         self.column_count = body.column_count
         self.headings = [_normalised(row) for row in body.header.rows] if self.column_count > 1 else []
         row = self._not_blank_or_header() + body.dialect.regular_row_pattern(body.width, self.column_count)
@@ -160,7 +162,7 @@ class _Copier:
     def _copy_regular(self, start: int) -> int:
         """Copies regular rows, up to one block of them, and returns the offset at which it stopped."""
         data, line_end = self.body.data, self.body.line_end
-        limit = min(self.body.end, start + _BLOCK_BYTES)
+        limit = min(self.body.end, start + _BLOCK_BYTES, *self.subtotals[-1:])
         run = self._match_regular(start, past_crlf(data, limit) if limit < self.body.end else limit)
         if not run.isascii():
             try:
@@ -184,6 +186,13 @@ class _Copier:
 
     def _copy_or_skip(self, row: TextRow, raw: bytes, after_blank: bool) -> bool:
         """Copies one row, skips it, or records it as a bad row. Returns True if it was copied."""
+        if self.subtotals and self.subtotals[-1] < row.end:
+            if self.subtotals.pop() != row.start:
+                raise Refused(
+                    "a quoted value holds a line like a subtotal", fix=f"Remove {option('totals')}.", line=self.line
+                )
+            self.copy.skipped["totals"] += lines_between(raw, 0, len(raw))
+            return False
         if not row.filled:
             self.copy.skipped["blank" if row.cells else "comment"] += lines_between(raw, 0, len(raw))
             return False

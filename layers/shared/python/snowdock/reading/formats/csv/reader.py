@@ -20,7 +20,7 @@ from snowdock.reading.formats.csv.web_logs import refuse_changed_fields
 from snowdock.reading.formats.lines import line_at, map_file
 from snowdock.reading.grid import Grid, GridField
 from snowdock.reading.layout.cell_types import WORD, guess_type
-from snowdock.reading.layout.edges import find_data, refuse_inner_totals
+from snowdock.reading.layout.edges import find_data, judge_inner_rows
 from snowdock.reading.layout.rows import TextRow
 from snowdock.reading.layout.second_tables import second_table_evidence, starts_table_among_data
 from snowdock.reading.layout.subtotals import USUAL_LABELS
@@ -42,12 +42,13 @@ class CsvGrid(ScannedGrid):
         body, self._policy, self._text = found.body, found.policy, text
         super().__init__(text, body, context)
         self.comma_may_be_decimal = body.dialect.separator == ";"
-        self.select(*find_data(self, found.tail, body.start, body.end, self._policy))
+        start, end = find_data(self, found.tail, body.start, body.end, self._policy)
+        skipped = {evidence.row.start for evidence in self._policy.skipped}
+        self.select(start, end, tuple(sorted(offset for offset in skipped if start <= offset < end)))
         self._check_promises()
         self._record_layout(found)
-        start, end = self._body.start, self._body.end
         seen = {row.start: row for row in (*body.header.body, *found.tail) if row.filled and start <= row.start < end}
-        sample = list(filter(self._is_regular, seen.values()))
+        sample = [row for row in seen.values() if self._is_regular(row) and row.start not in skipped]
         # A blank row or a row of words may start a second table. DuckDB would notice neither, but cleaning does.
         gaps = sum(above.end < below.start for above, below in pairwise(sample))
         expected_gaps = 1 if found.has_unread_middle else 0
@@ -76,10 +77,11 @@ class CsvGrid(ScannedGrid):
         if options.quote is None and body.dialect.quote and self.may_contain(body.dialect.quote):
             for evidence in stray_quote_evidence(body):
                 self._policy.apply(evidence)
-        if options.checks_totals and self._found.has_unread_middle and any(map(self.may_contain, USUAL_LABELS)):
+        is_searched = options.totals == "skip" or not self._found.has_unread_middle
+        if options.checks_totals and not is_searched and any(map(self.may_contain, USUAL_LABELS)):
             # Another grid does the summing, because this one must keep its bad rows.
             grid = ScannedGrid(self._text, body, self.context)
-            refuse_inner_totals(grid, (), body.start, body.end, self._policy)
+            judge_inner_rows(grid, self._found.tail, range(body.start, body.end), self._policy, search=True)
 
     def _check_promises(self) -> None:
         if not any(evidence.kind == "trailer" for evidence in self._policy.skipped):

@@ -62,10 +62,10 @@ class ScannedGrid(TextGrid):
         ((count, *sums),) = self.query(lambda source: f"SELECT count(*){sums_sql} FROM {source}")
         return count + len(self.bad_rows), sums
 
-    def select(self, start: int, end: int) -> None:
-        """Makes the rows between these byte offsets the ones that queries read."""
-        if (start, end) != (self._body.start, self._body.end):
-            self._body = replace(self._body, start=start, end=end)
+    def select(self, start: int, end: int, subtotals: tuple[int, ...] = ()) -> None:
+        """Makes the rows between these byte offsets the ones that queries read, except for the subtotals."""
+        if (start, end, subtotals) != (self._body.start, self._body.end, self._body.subtotals):
+            self._body = replace(self._body, start=start, end=end, subtotals=subtotals)
             self._forget_copy()
 
     def may_contain(self, text: str) -> bool:
@@ -102,9 +102,8 @@ class ScannedGrid(TextGrid):
         """The file itself if it has only a one-line header and data. Otherwise a copy of its data rows."""
         body = self._body
         data, dialect, first = body.data, body.dialect, body.header.rows[:1]
-        if self._path is None and (
-            len(data) <= SMALL_FILE_BYTES or dialect.escape or dialect.comment or dialect.padded_to
-        ):
+        needs_python = dialect.escape or dialect.comment or dialect.padded_to or body.subtotals
+        if self._path is None and (len(data) <= SMALL_FILE_BYTES or needs_python):
             self.clean()
         if self._path is None:
             one_line = re.compile(dialect.regular_row_pattern(body.width, body.width) + re.escape(body.line_end))
