@@ -2,6 +2,7 @@
 
 import duckdb
 import pytest
+from tests.world.world import World
 
 import snowdock
 from snowdock.api import NotLoaded
@@ -59,3 +60,15 @@ def test_a_skipped_total_is_kept_in_the_rejects_table_but_not_counted_as_rejecte
 def test_a_sender_may_start_to_count_its_rows(tmp_path):
     assert load(tmp_path, "n,paid\n1,10.25\nEOF\n") == ["loaded"]
     assert load(tmp_path, NEXT) == ["loaded"]
+
+
+@pytest.mark.parametrize("pause", [0, 10])
+def test_a_feed_refuses_a_cut_file_and_slack_hears(tmp_path, pause):
+    world = World(tmp_path, "feeds: {paid: {path: 'in/*.csv'}}")
+    for name, text in (("1.csv", WHOLE), ("2.csv", CUT), ("3.csv", NEXT)):
+        world.upload(f"in/{name}", text)
+        if pause:
+            world.run(minutes=pause)
+    world.run(minutes=10)
+    assert world.rows("paid", "n") == [1, 2, 4]
+    assert ["no trailer" in event.message for event in world.told] == [True]

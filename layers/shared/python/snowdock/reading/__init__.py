@@ -8,5 +8,8 @@ Start at `read.py`, which runs these stages in order:
 4. `types/` chooses each column's type.
 5. `output/` writes the rows and the rejects as Parquet.
 
+`promises.py` checks a trailer against the table's earlier ones. If the file is refused, `advice.py` reads it again
+under each of its `alternatives.py`, to name the options that work.
+
 `options.py` is what a caller passes in, and `result.py` what comes back. Neither imports DuckDB.
 """

@@ -11,6 +11,7 @@ from snowdock.reading.alternatives import Alternatives
 from snowdock.reading.options import ReadOptions, options_text
 
 _MAX_TRIALS = 12
+_ASK_FOR_THE_TABLE = "Ask the sender for a file with just the table."
 
 
 class DoubtfulLayout(Refused):
@@ -24,11 +25,11 @@ class DoubtfulLayout(Refused):
         fix: str = "",
         line: int | None = None,
         column: str | None = None,
-        last_resort: str = "",
+        row_fix: str = "",
     ) -> None:
-        """`fix` is always shown, and `last_resort` only if no alternative works."""
+        """`fix` comes before the advice. `row_fix`, which only a bad row has, comes after it."""
         super().__init__(cause, fix=fix, line=line, column=column)
-        self.alternatives, self.last_resort = alternatives, last_resort
+        self.alternatives, self.row_fix = alternatives, row_fix
 
 
 def with_advice(refusal: Refused, options: ReadOptions, read: Callable[[ReadOptions], object]) -> Refused:
@@ -54,18 +55,20 @@ def with_advice(refusal: Refused, options: ReadOptions, read: Callable[[ReadOpti
                 return working(condition, {**changes, **later.alternatives[condition]})
             if later.line == refusal.line or later.fix:
                 return None
-            if later.last_resort and later.alternatives:  # a malformed row, which another option may mend
+            if later.row_fix and later.alternatives:  # a malformed row, which another option may mend
                 more = next(iter(later.alternatives.values()))
                 return None if more in doubt.alternatives.values() else working(condition, {**more, **changes})
             # Any other doubt is a separate question, and the next refusal will ask it.
-            return None if later.last_resort else changes
+            return None if later.row_fix else changes
         return changes
 
     found = [(condition, working(condition, changes)) for condition, changes in doubt.alternatives.items()]
-    advice = " ".join(f"{condition}, set {options_text(changes)}." for condition, changes in found if changes)
-    fix = f"{refusal.fix} {advice or doubt.last_resort}".strip()
-    if not (refusal.fix or doubt.last_resort) and sum(bool(changes) for _, changes in found) < min(2, len(found) or 1):
-        fix = f"{fix} {'Otherwise, ask' if fix else 'Ask'} the sender for a file with just the table.".strip()
+    advice = [f"{condition}, set {options_text(changes)}." for condition, changes in found if changes]
+    # With fewer than two options, one of the readings has none.
+    otherwise = doubt.row_fix or ("" if refusal.fix or len(advice) >= min(2, len(found) or 1) else _ASK_FOR_THE_TABLE)
+    if advice and otherwise:
+        otherwise = f"Otherwise, {otherwise[0].lower()}{otherwise[1:]}"
+    fix = " ".join(filter(None, [refusal.fix, *advice, otherwise]))
     return Refused(refusal.cause, fix=fix, line=refusal.line, column=refusal.column)
 
 

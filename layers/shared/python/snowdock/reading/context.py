@@ -57,4 +57,4 @@ class ReadContext:
         cause = f"{row.cause} (the first of more than {allowed} bad rows)" if allowed else row.cause
         aside = f"{option('max_bad_rows')} sets bad rows aside and loads the rest."
         fix = f"{row.fix or 'Correct the file.'} {aside}"
-        raise DoubtfulLayout(cause, row.alternatives(), line=row.line, column=row.column, last_resort=fix)
+        raise DoubtfulLayout(cause, row.alternatives(), line=row.line, column=row.column, row_fix=fix)

@@ -20,13 +20,13 @@ def refuse_fixed_width(head: str) -> None:
     is_padded = sum("  " in line.strip() for line in lines) > 0.6 * len(lines)
     if len(lines) < 2 or not (is_padded or any(map(_RULED_COLUMNS.fullmatch, lines[:5])) or _are_records(lines[:-1])):
         return
-    widths, give_widths = _widths(lines), f"Give their widths with {option('widths')}."
+    widths = _widths(lines)
     alternatives: Alternatives = {
         "To read those columns": {"widths": widths} if len(widths) > 1 else {},
         "If each line is one value": {"separator": "none"},
     }
     cause = "the text has no separator, and its columns seem to have fixed widths"
-    raise DoubtfulLayout(cause, alternatives, fix="" if len(widths) > 1 else give_widths, last_resort=give_widths)
+    raise DoubtfulLayout(cause, alternatives, fix="" if len(widths) > 1 else f"Give them with {option('widths')}.")
 
 
 def _are_records(lines: list[str]) -> bool:

@@ -12,14 +12,13 @@ from snowdock.reading.layout.cell_types import WORD, guess_type, match_types
 from snowdock.reading.layout.rows import TextRow, commonest_width
 
 _COMMENT = re.compile(r"#|//|--|[;%!*]")
-
 _MAX_FOOTER_ROWS = 50
 _IF_ESCAPED = "If a backslash escapes the next character"
 
 
 def for_malformed_row(row: TextRow, body: CsvBody) -> Alternatives:
     found: Alternatives = {}
-    dialect, sample = body.dialect, body.header.body
+    sample = body.header.body
     text = as_text(body.data[row.start : row.end])
     if "\\" in text:
         found[_IF_ESCAPED] = {"escape": "\\"}
@@ -29,17 +28,10 @@ def for_malformed_row(row: TextRow, body: CsvBody) -> Alternatives:
         found["If values stand in single quotes"] = {"quote": "'"}
     if comment := _COMMENT.match(text):
         found["If such lines are comments"] = {"comment": comment[0]}
-    below = [
-        other for other in islice(dialect.parse_rows(body.data, row.start, body.end), _MAX_FOOTER_ROWS) if other.filled
-    ]
+    below = [other for other in islice(body.rows(row.start, body.end), _MAX_FOOTER_ROWS) if other.filled]
     if below[-1].end >= body.end and row not in sample[:1] and not any(_may_be_record(one, body) for one in below):
         found["If the data ends above it"] = {"skip_footer": body.footer_lines(row.start)}
-    # One short row at the end is a file that was cut short, and padding it would hide that.
-    elif (
-        len(row.cells) < body.column_count
-        and _may_be_padded(row, body)
-        and (row.end < body.end or text.endswith(("\r", "\n")))
-    ):
+    elif text.endswith(("\r", "\n")) and _may_be_padded(row, body):  # With no line end, it was cut short.
         found["If rows leave out their last columns"] = {"short_rows": "pad"}
     if row in sample[:10] and len(row.cells) == commonest_width(sample):
         lines_above = line_at(body.data, row.start) - 1
@@ -58,7 +50,8 @@ def _may_be_record(row: TextRow, body: CsvBody) -> bool:
 
 
 def _may_be_padded(row: TextRow, body: CsvBody) -> bool:
-    return bool(body.dialect.quote) and not match_types(row, body.cell_types).unlike
+    is_short = len(row.cells) < body.column_count
+    return is_short and bool(body.dialect.quote) and not match_types(row, body.cell_types).unlike
 
 
 def for_head(head: bytes) -> Alternatives:

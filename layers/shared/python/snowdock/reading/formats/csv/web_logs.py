@@ -21,9 +21,8 @@ def refuse_unconfigured_log(head: str, options: ReadOptions) -> None:
         settings = {"comment": "#", "names": _names(found[1]), "header_rows": 0}
         if "\t" not in found[2]:
             settings["separator"] = "space"
-        last_resort = f"Set {option('comment', '#')}, and name the columns with {option('names')}."
-        cause = "the columns are named in a `#Fields` line, and not in a header"
-        raise DoubtfulLayout(cause, {"To skip the lines that start with #": settings}, last_resort=last_resort)
+        cause = "the columns are named in a `#Fields` comment, and not in a header"
+        raise DoubtfulLayout(cause, {"To skip the lines that start with #": settings})
 
 
 def refuse_changed_fields(body: CsvBody, options: ReadOptions) -> None:
