@@ -137,13 +137,19 @@ def test_a_few_rows_in_a_languages_usual_encoding_arrive_exactly(language, tmp_p
         ("koi8-r", ["СКЛАД ЗАКРЫТ", "НОВЫЙ ЗАКАЗ"]),
         ("iso2022_kr", ["대전", "재고 없음"]),
         ("iso2022_jp_ext", ["ｻﾄｳ ﾊﾅｺ"]),
-        ("hz", ["成都市", "杭州", "库存不足"]),
         ("utf-8", ["\x1b[1mbold\x1b(B\x1b[m", "~{a}", "~{ab~} ~x"]),
     ],
 )
 def test_near_twins_and_seven_bit_encodings_need_no_notice(encoding, words):
     result = table(listing(words, encoding))
     assert ([row[1] for row in result.rows], result.reading.notices) == (words, ())
+
+
+def test_ascii_is_read_as_hz_only_on_request():
+    words = ["Dear ~{name~}", "Your ~{item~} is late", "Bye ~{user~}"]
+    result = table(listing(words, "ascii"))
+    assert ([row[1] for row in result.rows], "could be hz" in result.reading.notices[0]) == (words, True)
+    assert table(listing(["成都市"], "hz"), encoding="hz").rows == [("1", "成都市")]
 
 
 @pytest.mark.parametrize("word", ["£12.50", "25°C", "12 €", "5 m²", "½ cup", "§ 12", "Acme®", "3×4", "it’s", "Zoë"])

@@ -66,7 +66,7 @@ def detect_encoding(path: Path, head: bytes, context: ReadContext) -> tuple[str,
 
 
 def may_be_seven_bit(data: bytes) -> bool:
-    """Whether it has a sequence with which ISO 2022 or HZ leaves ASCII. Such text is valid UTF-8 only by accident."""
+    """Whether it has a sequence with which ISO 2022 or HZ leaves ASCII. Such text is also valid UTF-8."""
     return bool((b"\x1b" in data and _ISO_2022_SHIFT.search(data)) or (b"~" in data and _HZ_SHIFT.search(data)))
 
 
@@ -86,11 +86,9 @@ def _seven_bit(path: Path, fields: list[bytes], context: ReadContext) -> str | N
             return name
         fix = f"Ask the sender for UTF-8, or set {option('encoding')}."
         raise Refused("the text has ISO 2022 escapes, but is not valid ISO-2022-JP or ISO-2022-KR", fix=fix)
-    if not _whole_file_decodes(path, "hz"):
-        return None
-    if len(fields) < 3:  # HZ shifts with printable characters, which plain text could have too
-        context.notices.append(_doubt("hz", "utf-8"))
-    return "hz"
+    if _whole_file_decodes(path, "hz"):  # HZ shifts with printable characters, which plain text can have too
+        context.notices.append(_doubt("utf-8", "hz"))
+    return None
 
 
 def _code_page(path: Path, fields: list[bytes], context: ReadContext) -> tuple[str, str]:
