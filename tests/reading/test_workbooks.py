@@ -5,7 +5,7 @@ from datetime import date, datetime
 
 import pytest
 import xlwt
-from tests.reading.support import refusal, schema_of, table, workbook, zipped
+from tests.reading.support import refusal, table, workbook, zipped
 from tests.reading.workbooks import Zip, compound_file, ods, ods_cell, parts_of, xlsb
 
 SHEET = [["guest", "due"], ["Ida", date(2030, 1, 2)], ["Wen", date(2030, 3, 4)]]
@@ -155,7 +155,14 @@ def shown_as(number_format, *values):
     [
         ("00000", [417, 90210, 123456], ["00417", "90210", "123456"]),
         ("000\\-00\\-0000", [12345678], ["012-34-5678"]),
-        ('"INV-"0000', [7], ["INV-0007"]),
+        ('"INV-"0000', [7], ["7"]),
+        ('0"."00', [1250], ["1250"]),
+        ("0\\.000", [1250], ["1250"]),
+        ("000\\-", [125], ["125"]),
+        ("00", [5], ["5"]),
+        ('000" kg"', [5], ["5"]),
+        ("000", [12, -7], ["12", "-7"]),
+        ("000", [12, 1.5], ["12.0", "1.5"]),
         ("[<=99999]00000;00000\\-0000", [417, 4171234], ["00417", "00417-1234"]),
         ("00000", [1.5, -4.5], ["1.5", "-4.5"]),
         ("#,##0", [1417], ["1417"]),
@@ -167,11 +174,16 @@ def test_a_format_that_adds_leading_zeros_makes_a_code(number_format, values, sh
     assert [row[1] for row in table(shown_as(number_format, *values)).rows] == shown
 
 
-def test_zeros_are_added_unless_the_table_already_held_the_codes_as_numbers():
-    later = shown_as("00000", 417)
-    assert table(later, table(shown_as("00000", 90210)).table_schema).rows == [("Ida", "00417")]
-    result = table(later, schema_of(guest="text", code="integer"))
-    assert (result.rows, "leading zeros" in result.reading.notices[0]) == ([("Ida", "417")], True)
+@pytest.mark.parametrize("header", [["zip", "code"], ["#", "code"], ["Code #", "Code"]])
+def test_no_zeros_are_added_in_a_column_that_the_table_holds_as_numbers(header):
+    def pad(book):
+        book.active["A2"].number_format = book.active["B2"].number_format = "00000"
+
+    table_schema = table(workbook(Data=[header, [417, "x"]])).table_schema
+    for _ in range(2):
+        result = table(workbook(pad, Data=[header, [417, 5]]), table_schema)
+        assert (result.rows, "leading zeros" in result.reading.notices[0]) == ([("417", "00005")], True)
+        table_schema = result.table_schema
 
 
 def displayed_xlsx():
@@ -219,6 +231,24 @@ def test_a_merged_amount_is_not_counted_twice():
     result = table(workbook(merging("A2:A3", "C2:C3"), Data=rows))
     assert result.rows == [("71", "pen", "5"), ("71", "ink", None), ("72", "pad", "3")]
     assert "merged" in result.reading.notices[0]
+
+
+@pytest.mark.parametrize("amount", [100, "1,200.50", "(1 200,50 €)", "USD 12", "R$ 5", "12 kg", "1.5e3", "1:30"])
+@pytest.mark.parametrize("column", "AB")
+def test_what_may_be_an_amount_is_not_repeated(amount, column):
+    def change(book):
+        book.active[f"{column}2"] = amount
+        book.active[f"{column}2"].number_format = "00000"
+        book.active.merge_cells(f"{column}2:{column}3")
+
+    result = table(workbook(change, Data=[["fee", "tax", "item"], [1, 2, "pen"], [3, 4, "ink"]]), types="text")
+    assert (result.rows[1]["AB".index(column)], "merged" in result.reading.notices[0]) == (None, True)
+
+
+@pytest.mark.parametrize("label", ["Q1", "Room 12", "INV-0007", "2030-01-02", "12 High Street"])
+def test_a_merged_label_with_digits_is_repeated(label):
+    result = table(workbook(merging("B2:B3"), Data=[["item", "group"], ["pen", label], ["ink", None]]))
+    assert result.rows == [("pen", label), ("ink", label)]
 
 
 def test_merged_titles_headings_and_notes_add_no_values():

@@ -8,8 +8,6 @@ from collections.abc import Mapping
 
 ENCODING = "encoding"
 """The most recent encoding that was not Unicode, such as `cp1250`."""
-LEADING_ZEROS = "zeros"
-"""The value is `yes`: the table's workbooks have been read with the leading zeros that their formats show."""
 TRAILER_EXTRA_LINES = "trailer"
 """How many lines a trailer counts besides the data rows: `0`, `1` or `2`, or `uncounted`. Empty if forgotten."""
 TRAILER_SUM_PREFIX = "trailer-sum:"

@@ -26,18 +26,17 @@ from python_calamine import (
 
 from snowdock.columns import Kind
 from snowdock.errors import Refused
-from snowdock.reading import hint_keys
 from snowdock.reading.context import ReadContext
 from snowdock.reading.encoding.decode import Utf8Text
 from snowdock.reading.formats.csv.dialect import CsvDialect
 from snowdock.reading.formats.csv.reader import CsvGrid
 from snowdock.reading.formats.office import biff, ods, xlsx
 from snowdock.reading.formats.office.compound_file import CompoundFile
-from snowdock.reading.formats.office.display import SheetDisplay, as_displayed, check_size
+from snowdock.reading.formats.office.display import SheetDisplay, as_displayed, check_size, pad_only_codes
 from snowdock.reading.formats.office.package import OfficePackage
 from snowdock.reading.formats.unsupported import ASK_FOR_A_TABLE, needs_password, refuse_other_documents
 from snowdock.reading.grid import Grid, ValueKind, empty_file
-from snowdock.reading.names import find_column
+from snowdock.reading.names import find_column, name_columns
 from snowdock.reading.options import option
 from snowdock.reading.types.cast_plan import is_null_word
 from snowdock.reading.unpack import is_corruption
@@ -121,30 +120,29 @@ def _read_sheet(sheet: CalamineSheet, display: SheetDisplay, context: ReadContex
         trial = replace(context, options=replace(context.options, skip_footer=0), notices=[], learned_hints={})
         head = SheetGrid(sheet.name, islice(sheet.iter_rows(preserve_errors=True), _HEAD_ROWS), trial)
         first_column = sheet.start[1] if sheet.start else 0
-        headers = {column: field.header for column, field in enumerate(head.fields, first_column)}
+        names, _ = name_columns([field.header for field in head.fields], context.table_schema)
         header_lines = head.decisions["header_lines"]
         assert isinstance(header_lines, list)
-        display.merged = [span for span in display.merged if span[1] >= max(header_lines, default=0)]
-        _keep_number_columns(display, headers, context)
-        rows = as_displayed(rows, first_column, display, context.notices)
+        first_row = max(header_lines, default=0)
+        if display.padded:
+            pad_only_codes(sheet.iter_rows(preserve_errors=True), first_row, first_column, display)
+            _keep_number_columns(display, first_column, names, context)
+        rows = as_displayed(rows, first_row, first_column, "".join(names[:1]), display, context.notices)
     return SheetGrid(sheet.name, rows, context)
 
 
-def _keep_number_columns(display: SheetDisplay, headers: dict[int, str], context: ReadContext) -> None:
-    """Adds no zeros for a column that already holds such codes as numbers, where `00417` would not match `417`."""
-    if not display.padded:
-        return
-    table = context.table_schema
-    numbers = [column.name for column in table.columns if column.type.kind is Kind.NUMBER]
-    kept = {column: name for column in display.padded if (name := find_column(headers.get(column, ""), numbers))}
-    if not kept or hint_keys.LEADING_ZEROS in table.learned_hints:
-        context.learned_hints[hint_keys.LEADING_ZEROS] = "yes"
-        return
-    for column, name in kept.items():
-        del display.padded[column]
-        context.notices.append(
-            f'The workbook shows "{name}" with leading zeros, but the table holds it as a number, so it loads as one.'
-        )
+def _keep_number_columns(display: SheetDisplay, first_column: int, names: list[str], context: ReadContext) -> None:
+    """Adds no zeros for a column that holds such codes as numbers, where `00417` would not match `417`."""
+    types = {column.name: column.type for column in context.table_schema.columns}
+    declared = {find_column(name, names): column.type for name, column in context.options.declared.items()}
+    for column, name in enumerate(names, first_column):
+        kinds = {one.kind for one in (types.get(name), declared.get(name)) if one}
+        if column in display.padded and kinds & {Kind.NUMBER, Kind.FLOAT}:
+            del display.padded[column]
+            context.notices.append(
+                f'The workbook shows "{name}" with leading zeros, but the table holds it as a number, '
+                "so it loads as one."
+            )
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import timedelta
+from itertools import islice
 from typing import Any
 
 from snowdock.errors import Refused
@@ -14,7 +15,14 @@ from snowdock.reading import limits
 
 _CONDITION = re.compile(r"\[(<=?|>=?)(\d+)\]")
 _DECORATION = re.compile(r"\[[^\]]*\]|[_*].")
-_PIECE = re.compile(r'"([^"]*)"|\\(.)|(.)')
+_QUOTING = re.compile(r'"-"|\\-')
+_CODE_FORMAT = re.compile(r"0(?:-?0){2,}")
+# One number, with any sign, brackets, currency or unit.
+_AMOUNT = re.compile(
+    r"\W*(?:(?:[A-Z]{3}(?!-)|[A-Z]{1,2}[$¥]|(?i:kr|rs|rp|rm|fr|r(?= )))\W*)?"
+    r"\d[\d\s.,'’:]*(?:[eE][-+]?\d+)?\W*(?:[^\d\s]+\W*)?"
+)
+_IDENTIFIER_NAME = re.compile(r"(?:.*_)?(?:id|no|nr|number|code|key|ref|order|invoice|year)")
 
 
 @dataclass
@@ -34,29 +42,20 @@ def check_size(cells: int) -> None:
 
 
 def pads_with_zeros(number_format: str) -> bool:
-    """Whether it shows whole numbers as codes, as `00000` and `000-00-0000` do."""
-    return _as_shown(0, number_format) is not None
+    """Whether it shows whole numbers as codes, as `00000` and `000-00-0000` do, and never as other amounts."""
+    return all(_CODE_FORMAT.fullmatch(_bare(section)) for section in number_format.removesuffix(";@").split(";"))
 
 
-def _as_shown(number: int, number_format: str) -> str | None:
-    """None if the format is not one for codes."""
-    sections = number_format.split(";")
-    section = next((section for section in sections if _meets_condition(number, section)), sections[-1])
-    pieces = _PIECE.findall(_DECORATION.sub("", section))
-    bare = "".join(piece[2] for piece in pieces)
-    if not re.fullmatch(r"[-# ()+]*0[-0 ()]*0[ )]*", bare):
-        return None
-    digits, shown = list(str(number)), []
-    places = bare.count("0") + bare.count("#")
-    for quoted, escaped, plain in reversed(pieces):
-        if plain in ("0", "#"):
-            places -= 1
-            taken = digits[-1:] if places else digits[:]
-            del digits[len(digits) - len(taken) :]
-            shown.append("".join(taken) or plain.strip("#"))
-        else:
-            shown.append(quoted or escaped or plain)
-    return "".join(reversed(shown)).strip()
+def _bare(section: str) -> str:
+    return _QUOTING.sub("-", _DECORATION.sub("", section))
+
+
+def _as_shown(number: int, number_format: str) -> str:
+    sections = number_format.removesuffix(";@").split(";")
+    section = _bare(next((section for section in sections if _meets_condition(number, section)), sections[-1]))
+    places = section.count("0")
+    digits = str(number).zfill(places)
+    return digits[:-places] + section.replace("0", "{}").format(*digits[-places:])
 
 
 def _meets_condition(number: int, section: str) -> bool:
@@ -66,25 +65,47 @@ def _meets_condition(number: int, section: str) -> bool:
     return "=" in condition[1] if number == limit else (number < limit) == ("<" in condition[1])
 
 
+def pad_only_codes(rows: Iterable[list[Any]], first_row: int, first_column: int, display: SheetDisplay) -> None:
+    """Drops the padding of each column that has a negative number or a fraction, and so holds amounts."""
+    for row in islice(rows, first_row, None):
+        for column in list(display.padded):
+            value = row[index] if 0 <= (index := column - first_column) < len(row) else None
+            if isinstance(value, int | float) and not (0 <= value < 1e15 and value == int(value)):
+                del display.padded[column]
+
+
+def _may_be_amount(value: Any) -> bool:
+    if isinstance(value, str):
+        return len(value) < 60 and bool(_AMOUNT.fullmatch(value))
+    return type(value) in (int, float, timedelta)
+
+
 def as_displayed(
-    rows: Iterable[list[Any]], first_column: int, display: SheetDisplay, notices: list[str]
+    rows: Iterable[list[Any]],
+    first_row: int,
+    first_column: int,
+    first_name: str,
+    display: SheetDisplay,
+    notices: list[str],
 ) -> Iterator[list[Any]]:
-    """`rows` start at the sheet's first row, and at this column.
+    """`rows` start at the sheet's first row, and at `first_column`, named `first_name`. The data starts at `first_row`.
 
     A merged cell labels each row that it spans. But a number may be an amount for all of them together, which must not
-    count twice, so it is repeated only in the first column.
+    count twice, so it is repeated only in a first column that is named as an identifier.
     """
+    identifier = 0 if _IDENTIFIER_NAME.fullmatch(first_name) else None
     starts = defaultdict(list)
     for column, first, last in display.merged:
-        starts[first].append((column - first_column, last))
+        if first >= first_row:
+            starts[first].append((column - first_column, last))
     spanning: dict[int, tuple[Any, int]] = {}
     has_told = False
     for number, row in enumerate(rows):
-        for column, formats in display.padded.items():
-            if number in formats and 0 <= (index := column - first_column) < len(row):
-                value = row[index]
-                if type(value) in (int, float) and 0 <= value < 1e15 and value == int(value):
-                    row[index] = _as_shown(int(value), formats[number]) or value
+        amounts = {index for index, _ in starts.get(number, ()) if 0 <= index < len(row) and _may_be_amount(row[index])}
+        for column, formats in display.padded.items() if number >= first_row else ():
+            index = column - first_column
+            if number in formats and 0 <= index < len(row) and type(row[index]) in (int, float):
+                row[index] = _as_shown(int(row[index]), formats[number])
         # A row with nothing of its own is only part of a tall cell, so it stays blank.
         if spanning and any(cell != "" for cell in row):
             spanning = {index: span for index, span in spanning.items() if span[1] >= number}
@@ -92,7 +113,7 @@ def as_displayed(
                 row[index] = value
         for index, last in starts.get(number, ()):
             if 0 <= index < len(row):
-                if not index or type(row[index]) not in (int, float, timedelta):
+                if index == identifier or index not in amounts:
                     spanning[index] = row[index], last
                 elif not has_told:
                     has_told = True
