@@ -69,6 +69,7 @@ _SYMBOLS = {
     **dict.fromkeys("—‘“”„…«»•§©®™½²³µ×±№¿ºª،、。，（）・\u3000", 5.5),
     "\ufffd": 30.0,  # an invalid byte
     **dict.fromkeys("¼¾·¡¥¢´؛؟\u200c「」～", 7.0),
+    **dict.fromkeys("㈱㈲〒①②③④⑤⑥⑦⑧⑨", 9.0),
 }
 _RARE_SYMBOL, _FOREIGN_LETTER, _RARE_IDEOGRAPH, _NOT_TEXT = 13.0, 12.0, 18.0, 22.0
 

@@ -57,12 +57,23 @@ def choose_code_page(sample: bytes, previous: str | None) -> CodePageChoice:
     weight = math.sqrt(min(_high_bytes(disputed), 200))
     for candidate in candidates if words else ():
         candidate.pair_cost = -weight * math.log2(0.02 + _chardet_score(disputed, candidate.encoding))
-    best = min(candidates, key=lambda one: one.cost + _CHARDET_WEIGHT * one.pair_cost + one.handicap)
-    expected = [one for one in candidates if one.encoding in (previous, "cp1252")]
-    best = next((one for one in expected if _lead(best, one) < _SLIGHT_LEAD_BITS), best)
+    likeliest = min(candidates, key=lambda one: one.cost + _CHARDET_WEIGHT * one.pair_cost + one.handicap)
+    best = next((one for one in candidates if _is_preferred(one, likeliest, previous)), likeliest)
     rival = next((other.encoding for other in candidates if other is not best and not _rules_out(best, other)), None)
+    if not rival and _lead(likeliest, best) >= _SLIGHT_LEAD_BITS:
+        rival = likeliest.encoding
     is_gibberish = cost_of_spelling(best.text) >= _GIBBERISH_BITS_PER_BYTE * _high_bytes(sample)
     return CodePageChoice(best.encoding, not (rival or is_gibberish), rival)
+
+
+def _is_preferred(one: _Candidate, likeliest: _Candidate, previous: str | None) -> bool:
+    """Whether it is so much more to be expected that the likeliest must show real evidence against it."""
+    if one.encoding not in (previous, "cp1252"):
+        return one.encoding == "cp932" and likeliest.handicap > one.handicap and not _rules_out(likeliest, one)
+    if likeliest.encoding.startswith(("cp125", "iso8859")):
+        # These are common too, and many differ in so few letters that their lead is never wide.
+        return _lead(likeliest, one) < _SLIGHT_LEAD_BITS
+    return not _rules_out(likeliest, one)
 
 
 def _finalists(sample: bytes, previous: str | None) -> list[_Candidate]:

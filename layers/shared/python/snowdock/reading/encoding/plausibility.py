@@ -63,7 +63,7 @@ def _kind(char: str) -> str:
         return "0" if char.isdigit() else " "
     if is_east_asian(char):
         return " " if category[0] != "L" else "u" if "ｦ" <= char <= "ﾟ" else "e"
-    if char in "’´–—\xa0\u200c":
+    if char in "’´–—·\xa0\u200c":
         return "'"
     if category[0] == "M":
         return "m"
