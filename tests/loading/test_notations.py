@@ -186,3 +186,30 @@ def test_files_that_load_together_get_one_notation(tmp_path, proof, ambiguous, v
     snowdock.load(paths, db=tmp_path / "db.duckdb", table="t", together=True)
     with duckdb.connect(tmp_path / "db.duckdb") as db:
         assert db.execute("SELECT v FROM t ORDER BY v").fetchall() == [(value,) for value in values]
+
+
+@pytest.mark.parametrize("files", [1, 2])
+@pytest.mark.parametrize(
+    ("option", "wrong", "right", "doubtful", "value"),
+    [("date_order", "mdy", "dmy", "03/05/2030", date(2030, 5, 3)), ("decimal_mark", ",", ".", "1,250", 1250)],
+)
+def test_correcting_a_wrong_option_corrects_later_files(tmp_path, option, wrong, right, doubtful, value, files):
+    *first, later = paths = [tmp_path / f"{number}.csv" for number in range(files + 1)]
+    for number, path in enumerate(paths):
+        path.write_text(f"id|v\n{number}|{doubtful}\n")
+    for options in ({}, {option: wrong}, {option: right, "force": True}):
+        for path in first:
+            snowdock.load(path, db=tmp_path / "db.duckdb", table="t", **options)
+    snowdock.load(later, db=tmp_path / "db.duckdb", table="t")
+    with duckdb.connect(tmp_path / "db.duckdb") as db:
+        assert db.execute("SELECT v FROM t").fetchall() == [(value,)] * len(paths)
+
+
+@pytest.mark.parametrize(
+    ("shown", "doubtful", "setting"),
+    [("28/02/2030", "03/01/2030", {"date_order": "mdy"}), ("0.5", "1.250", {"decimal_mark": ","})],
+)
+def test_doubtful_values_are_refused_once_an_option_has_overruled_the_notation(harness, shown, doubtful, setting):
+    harness.fill(part(shown))
+    harness.send(part(doubtful), **setting)
+    assert harness.send(part(doubtful).replace("\n1", "\n2")).status is FileStatus.REFUSED

@@ -12,6 +12,7 @@ from tests.world.world import World
 import snowdock
 from snowdock.columns import Kind
 from snowdock.errors import Refused
+from snowdock.loading.audit import AUDIT
 from snowdock.loading.model import FileStatus
 from snowdock.loading.staging import unstage
 
@@ -60,6 +61,7 @@ def test_text_that_lacked_evidence_is_converted_when_it_comes(harness, stored, l
         ["1,250", "007", "0.5"],
         ["1,3", "1,30", "2,10"],
         ["NA", "FR", "5"],
+        ["1,3", "3,12", "12,3"],
     ],
 )
 def test_a_file_that_settles_nothing_leaves_the_text_as_it_was_sent(harness, cells):
@@ -218,7 +220,7 @@ def test_a_declaration_that_stored_text_does_not_fit_changes_nothing_and_says_wh
 def test_a_conversion_that_a_stream_forbids_waits_with_sql_that_works(stand_in):
     stand_in.fill(part("01/03/2030"))
     stand_in.run("CREATE STREAM changes ON TABLE {t}")
-    file = stand_in.stage(part("28/02/2030", start=2))
+    file = stand_in.stage(part("28/02/2030", start=2), date_order="dmy")
     [waiting] = stand_in.load(file)
     for step in waiting.fix.partition("had: ")[2].split(";")[:-1]:
         stand_in.run(step.strip())
@@ -237,7 +239,7 @@ def test_a_merge_key_is_converted_only_if_its_values_stay_apart(harness, stored,
 
 
 @pytest.mark.parametrize("batched", [False, True])
-@pytest.mark.parametrize("keys", [("1.1", "1.10"), ("1", "1.0"), ("1000", "1,000"), ("1,000", "1000.0"), ("7", "007")])
+@pytest.mark.parametrize("keys", [("1.1", "1.10"), ("1.0", "1"), ("1000", "1,000"), ("1,000", "1000.0"), ("7", "007")])
 def test_merge_keys_that_differ_as_sent_stay_apart(harness, keys, batched):
     harness.use(mode="merge", key="v")
     texts = [part(key, start=n) for n, key in enumerate(keys)]
@@ -281,3 +283,59 @@ def test_a_feed_that_starts_early_in_a_month_gets_dates(tmp_path):
         world.upload(f"in/{day}.csv", part(f"{day}/03/2030", start=day))
         world.run(minutes=5)
     assert world.rows("sales", "v") == [date(2030, 3, day) for day in (1, 11, 12, 13)]
+
+
+@pytest.mark.parametrize("reader_remembers", [False, True])
+def test_text_is_not_converted_once_the_audit_has_forgotten_it(harness, reader_remembers):
+    harness.send(part("1.10", "1.1", "NA"), columns={"v": "text"})
+    harness.run(f"DELETE FROM {harness.warehouse.sql.table(AUDIT)}")
+    harness.learned_hints = {"text:v": "NA"} if reader_remembers else {}
+    harness.settle(harness.stage(part("2.5", start=4)))
+    harness.settle(harness.stage(part("3.5", start=5)))
+    assert values(harness) == ["1.10", "1.1", "NA", "2.5", "3.5"]
+
+
+@pytest.mark.parametrize(
+    ("stored", "later", "separators"),
+    [
+        (["1,250", "2,500"], ["0,5"], ",;"),
+        (["1.250", "980"], ["2.5"], ";,"),
+        (["1,3", "1,30", "2"], ["4,5"], ",;"),
+        (["1,3", "2", "2,4"], ["12,3"], ",,"),
+        (["1,250", "12,000"], ["3,100", "4,200", "2,05"], ",,"),
+        (["1,250"], ["3,125", "4,275", "1,0500"], ",,"),
+    ],
+)
+def test_weak_evidence_does_not_convert_stored_numbers(harness, stored, later, separators):
+    for cells, separator, start in zip((stored, later), separators, (1, 5), strict=True):
+        harness.fill(part(*cells, start=start).replace(',"', f'{separator}"').replace(",v", f"{separator}v"))
+    assert values(harness) == stored + later
+
+
+def test_a_conversion_that_nobody_asked_for_gives_way_to_a_stream(stand_in):
+    stand_in.fill(part("NA"))
+    stand_in.run("CREATE STREAM arrivals ON TABLE {t}")
+    [outcome] = stand_in.settle(stand_in.stage(part("5", start=2)))
+    assert "stays text" in outcome.notices[0]
+    assert stand_in.send(part("6", start=3)).notices == ()
+    assert values(stand_in) == ["NA", "5", "6"]
+
+
+@pytest.mark.parametrize(
+    "later",
+    [lambda: parquet("SELECT 2::DOUBLE AS id, 'new' AS v"), lambda: '{"id": 2.0, "v": "new"}\n'],
+)
+def test_a_key_that_is_stored_as_a_float_merges_with_the_whole_number(harness, later):
+    harness.use(mode="merge", key="id")
+    harness.fill(parquet("SELECT 2::BIGINT AS id, 'old' AS v"), later())
+    assert harness.rows("id, v") == [(2, "new")]
+
+
+def test_a_key_that_may_be_a_stored_number_written_another_way_is_refused(harness):
+    harness.use(mode="merge", key="v")
+    harness.fill(part("2"))
+    with pytest.raises(Refused, match="merge key") as refusal:
+        harness.stage(part("2.0", start=2))
+    assert "--column" in refusal.value.fix
+    harness.send(part("2.0", start=2), columns={"v": "integer"})
+    assert harness.rows("id, v") == [(2, 2)]

@@ -25,7 +25,7 @@ from snowdock.loading.schema_apply import apply_schema, change_notices
 from snowdock.loading.schema_plan import plan_schema
 from snowdock.loading.table import StoredColumn
 from snowdock.loading.table_state import TableState, read_head
-from snowdock.loading.text_columns import check_text_columns, converted_digits
+from snowdock.loading.text_columns import check_text_columns, converted_digits, text_of_unknown_origin
 from snowdock.loading.text_conversion import convert_text_columns, is_set_by_user
 from snowdock.loading.warehouse import BadData, Overtaken, PartMissing, Warehouse
 from snowdock.loading.writing import RowWriter
@@ -75,6 +75,7 @@ class _Load:
         self.lock = warehouse.table_lock(table)
         self.table = warehouse.describe(table)
         self.head = read_head(warehouse, self.table)
+        self.unknown_text = text_of_unknown_origin(warehouse, self.table, self.head.state)
         self.load_number = self.head.load_number + 1
         self.recorded = read_outcomes(warehouse, (source.load_id for source in self.sources))
         self.final = {load_id: outcome for load_id, outcome in self.recorded.items() if outcome.status.is_final}
@@ -189,7 +190,7 @@ class _Load:
         removed = None if self.rules.mode == "replace" else overwritten_files(decision, self.rules)
         notations, text = (
             check_notations(learned, loads, removed),
-            check_text_columns(self.table, self.head.state, loads),
+            check_text_columns(self.table, self.head.state, loads, self.unknown_text),
         )
         unchecked, promised = check_promises(learned, loads)
         return NotationCheck(

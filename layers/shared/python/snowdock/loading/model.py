@@ -6,6 +6,7 @@ changing a value therefore needs a migration in `ledger/migrations.py`.
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
@@ -90,6 +91,14 @@ class Staged:
 
 
 StagedFile = tuple[Source, Staged]
+
+
+def by_delivery(files: Iterable[StagedFile]) -> list[list[StagedFile]]:
+    """Groups the files that were sent together, keeping their order."""
+    deliveries: dict[str, list[StagedFile]] = {}
+    for source, staged in files:
+        deliveries.setdefault(source.delivery or source.sent_with or source.load_id, []).append((source, staged))
+    return list(deliveries.values())
 
 
 class FileStatus(StrEnum):

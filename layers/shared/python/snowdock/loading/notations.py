@@ -7,13 +7,12 @@ that, so reading again ends.
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from snowdock.columns import LearnedHints
 from snowdock.loading.audit import name_key
-from snowdock.loading.model import FileStatus, Outcome, ReasonCode, Source, StagedFile
+from snowdock.loading.model import FileStatus, Outcome, ReasonCode, Source, StagedFile, by_delivery
 from snowdock.reading import hint_keys
 from snowdock.reading.options import option
 from snowdock.reading.types.notation import (
@@ -55,14 +54,11 @@ def check_notations(
     """`files` are oldest first. `removed` names the files whose rows they replace, or is None for all of the rows."""
     check = NotationCheck(_without_rows_of(removed, learned, files))
     reports = {source.load_id: reported_notations(staged.learned_hints) for source, staged in files}
-    deliveries: dict[str, list[Source]] = defaultdict(list)
-    for source, _ in files:
-        deliveries[source.delivery or source.sent_with or source.load_id].append(source)
     # A delivery is one export, so what a part shows counts for the parts before it too. A file of a later delivery may
     # settle what could not be read, but never overrules what could: that would have loaded, had it come alone.
-    turns = [(sources, bases) for sources in deliveries.values() for bases in (("option", "shown"), ("taken",))]
-    for sources, bases in (*turns, ([source for source, _ in files], ("open", "needed"))):
-        for source in sources:
+    turns = [(parts, bases) for parts in by_delivery(files) for bases in (("option", "shown"), ("taken",))]
+    for parts, bases in (*turns, (files, ("open", "needed"))):
+        for source, _ in parts:
             notations = {column: n for column, n in reports[source.load_id].items() if n.basis in bases}
             if problems := [outcome for item in notations.items() if (outcome := _check(check, *item))]:
                 check.rejected.setdefault(source.load_id, max(problems, key=lambda outcome: outcome.status.is_final))
@@ -80,7 +76,9 @@ def _without_rows_of(
 ) -> dict[str, str]:
     """Notes which notations no row depends on any more. An assumption goes with its rows."""
     hints, gone = dict(learned), set(map(_file_key, removed or ()))
-    for column in reported_notations({key.removeprefix(ASSUMED): value for key, value in learned.items()}):
+    noted = reported_notations({key.removeprefix(ASSUMED): value for key, value in learned.items()})
+    prefix = hint_keys.rests_on("")
+    for column in (*noted, *(key.removeprefix(prefix) for key in learned if key.startswith(prefix))):
         key = hint_keys.rests_on(column)
         hints[key] = "" if removed is None else " ".join(n for n in hints.get(key, MANY).split() if n not in gone)
         if not hints[key]:
@@ -120,11 +118,11 @@ def _check(check: NotationCheck, column: str, notation: Notation) -> Outcome | N
 
 
 def _learn(hints: dict[str, str], source: Source, column: str, notation: Notation, *, is_export: bool) -> None:
-    if not notation.value:
-        return
     (value_key, separators_key), rests_key = hint_keys_for(notation.option, column), hint_keys.rests_on(column)
     before, resting = hints.get(value_key, ""), set(hints.get(rests_key, "").split())
-    if not notation.is_settled:
+    if not notation.value:
+        pass  # its rows are text for now, and will rest on the notation that converts them
+    elif not notation.is_settled:
         hints |= {} if before else {ASSUMED + value_key: notation.value}
     elif before in ("", notation.value) or not resting:
         hints.pop(ASSUMED + value_key, None)
@@ -133,6 +131,10 @@ def _learn(hints: dict[str, str], source: Source, column: str, notation: Notatio
         if is_export and before not in ("", notation.value):
             # Either export may be the odd one, so doubtful values are refused until another shows the notation again.
             hints[separators_key] = ""
+    else:
+        # An option has overruled the column's notation, so the same holds. This file's rows do not rest on it.
+        hints[separators_key] = ""
+        return
     resting.add(_file_key(source.file))
     hints[rests_key] = MANY if MANY in resting or len(resting) > MAX_FILES_LISTED else " ".join(sorted(resting))
 

@@ -6,11 +6,10 @@ that was read before a promise was known is read again.
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 from snowdock.columns import LearnedHints
-from snowdock.loading.model import FileStatus, Outcome, ReasonCode, StagedFile
+from snowdock.loading.model import FileStatus, Outcome, ReasonCode, StagedFile, by_delivery
 from snowdock.reading.hint_keys import promises
 
 READ_AGAIN = Outcome(
@@ -22,13 +21,9 @@ READ_AGAIN = Outcome(
 
 def check_promises(learned: LearnedHints, files: Sequence[StagedFile]) -> tuple[dict[str, Outcome], dict[str, str]]:
     """The outcomes of the files to read again, by load id, and the hints they need. `files` are oldest first."""
-    deliveries: dict[str, list[StagedFile]] = defaultdict(list)
-    for source, staged in files:
-        if not source.withdraws:
-            deliveries[source.delivery or source.sent_with or source.load_id].append((source, staged))
     promised, unchecked = promises(learned), {}
     needed: dict[str, str] = {}
-    for delivery in deliveries.values():
+    for delivery in by_delivery(file for file in files if not file[0].withdraws):
         # A delivery is one export, so what any of its parts promises holds for those before it too.
         for _, staged in delivery:
             promised = promises(staged.learned_hints) | promised

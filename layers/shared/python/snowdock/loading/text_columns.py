@@ -14,6 +14,7 @@ from snowdock.loading.model import Outcome, StagedFile
 from snowdock.loading.schema_plan import READ_AGAIN
 from snowdock.loading.table import Table
 from snowdock.loading.table_state import TableState
+from snowdock.loading.warehouse import Warehouse
 from snowdock.reading import hint_keys
 from snowdock.reading.types.text_state import (
     FINAL,
@@ -34,12 +35,29 @@ class TextCheck:
     for_next_read: dict[str, str]
 
 
-def check_text_columns(table: Table, state: TableState, files: Sequence[StagedFile]) -> TextCheck:
+def text_of_unknown_origin(warehouse: Warehouse, table: Table, state: TableState) -> set[str]:
+    """The text columns of a table that has rows but no audit, as after a rename. The user may have chosen that text."""
+    text = {column.name for column in table.data_columns if column.type.kind is Kind.TEXT}
+    if state.columns or table.user_made or not text:
+        return set()
+    return text if warehouse.execute(f"SELECT 1 FROM {warehouse.sql.table(table.name)} LIMIT 1") else set()
+
+
+def check_text_columns(table: Table, state: TableState, files: Sequence[StagedFile], unknown: set[str]) -> TextCheck:
+    """`unknown` is the table's `text_of_unknown_origin`."""
     if table.user_made:
         return TextCheck({}, {}, {})
     files = [(source, staged) for source, staged in files if staged.parts]
     reports = {source.load_id: text_reports(staged.learned_hints) for source, staged in files}
     kinds = {column.name: column.type.kind for column in table.data_columns}
+    # A reader's hints may outlive the audit, and be those of another table that had this name.
+    misled = [
+        load_id
+        for load_id, found in reports.items()
+        if any(found[name].given or found[name].is_open for name in unknown & found.keys())
+    ]
+    if misled:
+        return TextCheck({}, dict.fromkeys(misled, READ_AGAIN), {hint_keys.text_state(name): "" for name in unknown})
     known, hints = dict(state.learned_hints), dict[str, str]()
     for source, staged in files:
         for column in staged.columns:
@@ -52,7 +70,9 @@ def check_text_columns(table: Table, state: TableState, files: Sequence[StagedFi
                 known[key] = hints[key] = "other" if known.get(key) == "other" else digits
     # A load that made a column text and then never committed has left it empty, and said nothing of it.
     unused = (name for name in kinds if not state.columns or state.columns.get(name) == Kind.UNTYPED)
-    empty = {hint_keys.text_state(name): NULL_WORD for name in unused if kinds[name] is Kind.TEXT}
+    empty = {
+        hint_keys.text_state(name): NULL_WORD for name in unused if kinds[name] is Kind.TEXT and name not in unknown
+    }
     known = empty | known
     rejected = {
         source.load_id: READ_AGAIN

@@ -22,7 +22,7 @@ from snowdock.reading import hint_keys
 from snowdock.reading.names import find_column
 from snowdock.reading.options import ReadOptions, option
 from snowdock.reading.types.notation import either_setting, option_for, reported_notations
-from snowdock.reading.types.text_state import FINAL, UNFIT, TextReport, text_reports
+from snowdock.reading.types.text_state import BLOCKED, FINAL, UNFIT, TextReport, text_reports
 from snowdock.words import counted
 
 MAX_SHAPES = 600
@@ -40,6 +40,8 @@ class Conversions:
 class _Request(NamedTuple):
     column: Column
     report: TextReport
+    is_asked_for: bool
+    """A declaration or an option calls for it."""
     load_ids: list[str]
 
 
@@ -77,9 +79,10 @@ def convert_text_columns(
                 f"To keep it as text, declare it so with {option('columns')}. Otherwise, {_lower(blocked.fix)}"
             )
             for column in blocked.columns:
-                result.rejected |= dict.fromkeys(
-                    requests[column.name].load_ids, waiting_outcome(table, column, blocked)
-                )
+                request, outcome = requests[column.name], waiting_outcome(table, column, blocked)
+                if not request.is_asked_for:
+                    outcome, result.for_next_read[hint_keys.text_state(column.name)] = READ_AGAIN, BLOCKED
+                result.rejected |= dict.fromkeys(request.load_ids, outcome)
             return result
     return Conversions(table.with_columns(columns))
 
@@ -123,7 +126,9 @@ def _requests(table: Table, files: Sequence[StagedFile]) -> dict[str, _Request]:
         reports = text_reports(staged.learned_hints) if staged.parts and text else {}
         for column in staged.columns:
             if column.name in text and (report := reports.get(column.name)) and not report.state:
-                requests.setdefault(column.name, _Request(column, report, [])).load_ids.append(source.load_id)
+                notation = reported_notations(staged.learned_hints).get(column.name)
+                request = _Request(column, report, column.declared or bool(notation and notation.basis == "option"), [])
+                requests.setdefault(column.name, request).load_ids.append(source.load_id)
     return requests
 
 

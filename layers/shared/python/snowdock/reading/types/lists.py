@@ -12,6 +12,8 @@ _WHOLE = re.compile(r"\d+", re.ASCII)
 _RISING = "|".join(f"{first},[{first + 1}-9]" for first in range(1, 9))
 """How answers to a question with several choices look."""
 _MAX_ITEM_DIGITS = 5
+_SINGLE_ITEM = "1111"
+"""The stand-in for whole numbers that came among values that may be lists."""
 
 
 def decimal_evidence(values: Sequence[str], hints: ColumnHints) -> str | None:
@@ -35,8 +37,10 @@ def decimal_evidence(values: Sequence[str], hints: ColumnHints) -> str | None:
         are_choices = len(pairs) > 2 and all(re.fullmatch(_RISING, value) for value in pairs)
         return None if are_choices and not all(value.endswith("5") for value in pairs) else ""
     own = {value for value in values if value not in hints.stand_ins}
-    own_places = {len(pairs[value][1]) if value in pairs else 0 for value in own}
-    if len(own_places) != 1 or not (length := own_places.pop()):
+    own_places, stored_places = (
+        {len(value.partition(",")[2]) for value in values if (value in own) is is_own} for is_own in (True, False)
+    )
+    if len(own_places) != 1 or len(stored_places) > 1 or not (length := own_places.pop()):
         return None
     # Choices have fixed places by chance.
     rising = all(int(pairs[value][0]) < int(pairs[value][1]) for value in own)
@@ -49,6 +53,11 @@ def stand_in(value: str) -> tuple[str, str]:
     last, pattern = ("0", "0") if fraction.endswith("0") else ("1", "[1-9]")
     start = rf"[1-9]\d{{{len(fraction) - 2}}}" if len(fraction) > 1 else ""
     return f"1111,{last.rjust(len(fraction), '1')}", rf"(?:0|[1-9]\d*),{start}{pattern}"
+
+
+def single_items(values: Sequence[str], hints: ColumnHints) -> list[str]:
+    """For values that may be lists, a stand-in if whole numbers among them show that they have no fixed places."""
+    return [_SINGLE_ITEM] if {"," in value for value in values if value not in hints.stand_ins} == {True, False} else []
 
 
 def still_in_doubt(values: Sequence[str], hints: ColumnHints) -> str | None:

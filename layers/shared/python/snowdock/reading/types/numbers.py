@@ -23,8 +23,10 @@ from snowdock.reading.types.cast_plan import (
 from snowdock.reading.types.notation import either_setting
 from snowdock.reading.types.number_casts import plan_cast
 from snowdock.reading.types.number_syntax import AMBIGUOUS, PLAIN, Number, is_number, parse_number
+from snowdock.reading.types.text_state import separator_notes
 
 _AMBIGUOUS_POINT = "1.250"
+_WHOLE_AS_FLOAT = rf"(?:{PLAIN})[.,]0{{1,2}}"
 _ANY_NUMBER = r"[-−+(]?[.,]?\d(?:[.,'’ \x{a0}\x{202f}\x{2009}]?\d)*(?:[eE][-+]?\d+)?[-)]?"
 
 
@@ -52,6 +54,10 @@ def plan_numbers(values: Sequence[str], hints: ColumnHints) -> CastPlan | None:
     shown = {m: [value for value in parsed[m] if value not in parsed[other]] for m, other in (".,", ",.")}
     evidence: str | None = ""
     if shown[","] and not shown["."] and not hints.decimal_mark.vouches_for(",", hints.separators):
+        if _may_be_mistyped([v for v in values if v not in hints.stand_ins and "," in v], hints):
+            numbers = list(parsed[","].values())
+            pattern = "|".join([AMBIGUOUS, *sorted({_shape_pattern(parsed[","][value]) for value in shown[","]})])
+            return _plan_open(doubtful, [n for n in numbers if not (n.fraction or n.group)], pattern, hints)
         evidence = lists.decimal_evidence([v for v in values if examples[shapes[v]] in parsed[","]], hints)
         if evidence is None and hints.decimal_mark.value != ".":
             doubtful, shown[","] = doubtful + shown[","], []
@@ -68,7 +74,8 @@ def plan_numbers(values: Sequence[str], hints: ColumnHints) -> CastPlan | None:
         if "," in "".join(doubtful) or not may_take_point(hints) or _may_be_thousands(list(parsed["."]), hints):
             others = [number for value, number in parsed["."].items() if value not in doubtful]
             narrower = lists.still_in_doubt(values, hints) if evidence is None else None
-            return _plan_open(doubtful, others, narrower, hints)
+            single = lists.single_items(values, hints) if evidence is None else []
+            return _plan_open(doubtful, others, narrower, hints, single)
         mark, basis = ".", "taken"
     if known is None and len(parsed[mark]) < len(examples):
         return None
@@ -96,7 +103,25 @@ def _may_be_thousands(values: list[str], hints: ColumnHints) -> bool:
     return bool(mixed) and "," not in hints.separators and not (hints.decimal_mark.value or hints.type_is_fixed)
 
 
-def _plan_open(doubtful: list[str], whole_numbers: list[Number], pattern: str | None, hints: ColumnHints) -> CastPlan:
+def _may_be_mistyped(with_commas: list[str], hints: ColumnHints) -> bool:
+    """In a comma-separated file, `2,05` among `3,100` and `12,000` may be a slip, and not show a decimal comma."""
+    if "," not in hints.separators or hints.comma_is_decimal or hints.decimal_mark.value == ".":
+        return False
+    thousands = [value for value in with_commas if re.fullmatch(AMBIGUOUS, value)]
+    odd = [value for value in with_commas if not re.fullmatch(AMBIGUOUS, value)]
+    if len(odd) >= len(thousands) or any(re.search(r"\.|,\d{3}\b", value) for value in odd):
+        return False
+    # Decimals whose places vary have no last zero.
+    return len(odd) == 1 or any(value.endswith("0") for value in thousands)
+
+
+def _plan_open(
+    doubtful: list[str],
+    whole_numbers: list[Number],
+    pattern: str | None,
+    hints: ColumnHints,
+    single_items: Sequence[str] = (),
+) -> CastPlan:
     """For values whose mark nothing settles. One that shows something new fails, so that the plan is chosen again."""
     patterns = dict(map(_stand_in, doubtful))
     pattern = pattern or "|".join(sorted(patterns.values()))
@@ -110,7 +135,8 @@ def _plan_open(doubtful: list[str], whole_numbers: list[Number], pattern: str | 
         why = "its commas could be decimal marks or separate the items of a list"
     others = sorted({_shape_pattern(number) for number in whole_numbers if not re.fullmatch(PLAIN, number.text)})
     notice = open_notice(why, "numbers", either_setting("decimal_mark"))
-    plan = provisional_text("|".join([pattern, PLAIN, *others]), why, doubtful[0], notice, patterns)
+    stand_ins = [*patterns, *single_items, *separator_notes(hints.separators)]
+    plan = provisional_text("|".join([pattern, PLAIN, *others]), why, doubtful[0], notice, stand_ins)
     return replace(plan, notation=hints.decimal_mark.notation("", "open"))
 
 
@@ -130,6 +156,8 @@ def _plan_as_written(values: list[str], hints: ColumnHints) -> CastPlan | None:
     if known and not _holds_plain_digits(hints):
         return None
     if hints.is_key and (known is None or hints.digits == "plain"):
+        if known and any(re.fullmatch(_WHOLE_AS_FLOAT, value) for value in values):
+            return None  # 2.0 may mean the stored key 2, and as text it would be another row
         pattern, why = _ANY_NUMBER, "it is a merge key, and keys such as 1.1 and 1.10 must stay apart"
         as_declared = replace(hints, declared=True)
         examples = [value for value in values if not re.fullmatch(PLAIN, value) and is_number(value, as_declared)]
@@ -156,6 +184,7 @@ def _plan(numbers: list[Number], mark: str, hints: ColumnHints, conditions: Sequ
         # Only one way of writing each number fits, so that two keys never become one.
         has_fractions = known and (known.scale or known.kind is Kind.FLOAT)
         pattern = rf"{PLAIN}|-?(?:0|[1-9]\d*)[{mark}]\d*[1-9]" if has_fractions else PLAIN
+        pattern += rf"|(?:{PLAIN})\.0" if hints.native_numbers else ""
         numbers = [number for number in numbers if re.fullmatch(pattern, number.text)]
         conditions = [*conditions, cell_matches(pattern)]
     elif codes and _holds_plain_digits(hints):

@@ -13,8 +13,23 @@ from snowdock.reading.options import option
 from snowdock.reading.types.cast_plan import PADDING, TEXT, CastPlan, ColumnHints
 from snowdock.reading.types.infer import propose_plan
 from snowdock.reading.types.numbers import may_take_point
-from snowdock.reading.types.text_state import FINAL, NULL_WORD, UNFIT, UNKNOWN, UNKNOWN_WRAPPED, TextReport, stand_ins
+from snowdock.reading.types.text_state import (
+    BLOCKED,
+    FINAL,
+    NULL_WORD,
+    UNFIT,
+    UNKNOWN,
+    UNKNOWN_WRAPPED,
+    TextReport,
+    has_other_separators,
+    stand_ins,
+)
 from snowdock.reading.types.wrapped import is_wrapped
+
+_WHY_IT_STAYS = {
+    UNFIT: "some of the values that the table holds are not like this file's. To convert it, correct those rows and",
+    BLOCKED: "a rebuild would lose something that the table has, such as a stream. For the SQL that converts it,",
+}
 
 
 @dataclass
@@ -94,11 +109,9 @@ class OutputColumn:
                 "turns out to be text, but earlier files had only words such as NULL or n/a in it, which were loaded "
                 f"as null. To keep those words, declare it text with {option('columns')} and load those files again"
             )
-        if self.stored_text and self.stored_text.given == UNFIT and not self.hints.declared:
-            notices.append(
-                "stays text, because some of the values that the table holds are not like this file's. To convert it, "
-                f"correct those rows and declare its type with {option('columns')}"
-            )
+        if self.stored_text and self.stored_text.given in _WHY_IT_STAYS and not self.hints.declared:
+            why = _WHY_IT_STAYS[self.stored_text.given]
+            notices.append(f"stays text, because {why} declare its type with {option('columns')}")
         return [f'The column "{self.name}" {notice}.' for notice in notices]
 
     @property
@@ -122,6 +135,8 @@ class OutputColumn:
         stored_types = {item.stored_type for item in fields}
         stored_type = stored_types.pop() if len(stored_types) == 1 else None
         hints = replace(self.hints, native_numbers=value_kind is ValueKind.TYPED)
+        if stored_type and hints.native_numbers:
+            hints = replace(hints, is_key=False)  # the text of a stored number, such as 2.0, is not the sender's
         self.plan = propose_plan([*self.samples, *hints.stand_ins], value_kind, stored_type, hints)
         if self.stored_text and hints.type is None and not self._suits_stored_text():
             self.plan = propose_plan(list(self.samples), value_kind, stored_type, replace(hints, type=TEXT))
@@ -136,12 +151,15 @@ class OutputColumn:
     def _suits_stored_text(self) -> bool:
         """Whether the inferred plan may stand. A type does only if the file or an option says how to read that text."""
         plan, doubts = self.plan, set(self.hints.stand_ins)
+        is_set = plan.notation is not None and plan.notation.basis == "option"
         if not doubts:
-            return plan.notation is not None and plan.notation.basis == "option" and plan.type.kind is not Kind.TEXT
+            return is_set and plan.type.kind is not Kind.TEXT
         if plan.type.kind in (Kind.TEXT, Kind.UNTYPED):
             return True
         if plan.type.kind in (Kind.VARIANT, Kind.BINARY):
             return False
+        if self.stored_text and has_other_separators(self.stored_text.given, self.hints.separators):
+            return is_set
         return doubts == {NULL_WORD} or (plan.notation is not None and plan.notation.is_settled)
 
     def _may_hold_serial_dates(self) -> bool:

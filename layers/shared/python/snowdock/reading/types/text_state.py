@@ -7,6 +7,7 @@ stored ones are. The reader adds them to a later file's samples, and so infers w
 from __future__ import annotations
 
 import json
+from collections.abc import Iterable
 from dataclasses import astuple, dataclass
 
 from snowdock.columns import LearnedHints
@@ -15,10 +16,14 @@ FINAL = "final"
 """STORED FORMAT. The user chose text, or some value is text."""
 UNFIT = "unfit"
 """Given only to a file that is read again, because the stored values did not fit the type that it brought."""
+BLOCKED = "blocked"
+"""The same, because the warehouse cannot change the column's type without a loss."""
 UNKNOWN, UNKNOWN_WRAPPED = "unknown", "unknown-wrapped"
 """A file reports one of these if it was given no state. The second has values such as `="007"`, kept as written."""
 NULL_WORD = "NA"
 """The stand-in for words that mean null."""
+_SEPARATOR = "separator-"
+"""STORED FORMAT. Among the stand-ins, followed by the field separator, in hex, of a file that had doubtful numbers."""
 TEXT_READ_AS = "text-read-as:"
 """STORED FORMAT. Followed by a column's name, this key carries a TextReport among a staged file's learned hints."""
 
@@ -42,6 +47,11 @@ class TextReport:
     def is_unknown(self) -> bool:
         return self.state in (UNKNOWN, UNKNOWN_WRAPPED)
 
+    @property
+    def is_open(self) -> bool:
+        """Whether the file's text is text only for want of evidence."""
+        return not self.is_unknown and bool(stand_ins(self.state))
+
     def as_hints(self, column: str) -> dict[str, str]:
         return {TEXT_READ_AS + column: json.dumps(astuple(self))}
 
@@ -53,7 +63,18 @@ def text_reports(hints: LearnedHints) -> dict[str, TextReport]:
 
 
 def stand_ins(state: str) -> tuple[str, ...]:
-    return () if state in (FINAL, UNFIT) else tuple(state.split())
+    if state in (FINAL, UNFIT, BLOCKED):
+        return ()
+    return tuple(value for value in state.split() if not value.startswith(_SEPARATOR))
+
+
+def separator_notes(separators: Iterable[str]) -> set[str]:
+    return {_SEPARATOR + separator.encode().hex() for separator in separators}
+
+
+def has_other_separators(state: str, separators: Iterable[str]) -> bool:
+    """Whether some of the doubtful numbers came with another field separator, and so maybe from another program."""
+    return bool({value for value in state.split() if value.startswith(_SEPARATOR)} - separator_notes(separators))
 
 
 def combined(*states: str) -> str:
