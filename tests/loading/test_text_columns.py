@@ -339,3 +339,14 @@ def test_a_key_that_may_be_a_stored_number_written_another_way_is_refused(harnes
     assert "--column" in refusal.value.fix
     harness.send(part("2.0", start=2), columns={"v": "integer"})
     assert harness.rows("id, v") == [(2, 2)]
+
+
+@pytest.mark.parametrize("far", ["9999-12-31 00:00:00", "9999-12-31", "31 Dec 9999"])
+def test_a_year_that_a_column_of_nanoseconds_cannot_hold_is_a_bad_row(harness, far):
+    harness.fill(part("2030-05-01 10:00:00.123456789"))
+    if harness.on_snowflake:
+        assert harness.send(part(far, start=2)).status is LOADED
+        return
+    with pytest.raises(Refused, match="1678 to 2261") as refusal:
+        harness.stage(part("2030-05-02 10:00:00", far, start=2))
+    assert refusal.value.line == 3

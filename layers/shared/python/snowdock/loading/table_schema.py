@@ -8,6 +8,7 @@ from snowdock.columns import LearnedHints, TableSchema
 from snowdock.loading.model import TableName
 from snowdock.loading.table import Table
 from snowdock.loading.warehouse import Warehouse
+from snowdock.reading.types.cast_plan import HELD_AS_NANOSECONDS
 
 
 def describe_schema(warehouse: Warehouse, table: TableName, learned_hints: LearnedHints) -> TableSchema:
@@ -17,6 +18,7 @@ def describe_schema(warehouse: Warehouse, table: TableName, learned_hints: Learn
 
 def schema_of(table: Table, learned_hints: LearnedHints) -> TableSchema:
     hints = {**table.converted_notations, **learned_hints} if table.columns else {}
+    hints |= {HELD_AS_NANOSECONDS + name: "yes" for name, c in table.columns.items() if c.sql_type == "TIMESTAMP_NS"}
     return TableSchema(table.data_columns, table.user_made, hints, load_follows=True)
 
 

@@ -18,6 +18,8 @@ PADDING = " \t\xa0"
 DIGITS_TO_SHAPE = str.maketrans("23456789", "11111111")
 """Turns every digit except 0 into 1, so that values with the same shape need to be examined only once."""
 TEXT = ColumnType(Kind.TEXT)
+HELD_AS_NANOSECONDS = "held-as-nanoseconds:"
+"""Followed by a column's name, among a reader's hints: the warehouse counts its nanoseconds in 64 bits."""
 
 _NULL_WORD = re.compile(NULL_WORDS)
 _SQL_TYPES = {
@@ -85,6 +87,8 @@ class ColumnHints:
     """Some column of the file has decimal commas."""
     native_numbers: bool = False
     """The format stores these values as numbers, so `12E3` is a number and not a code."""
+    held_as_nanoseconds: bool = False
+    """The table's column holds only the years from 1678 to 2261, even for a value with no nanoseconds."""
     unwraps: bool = True
     """A column of values such as `="00417"` is the text inside."""
 

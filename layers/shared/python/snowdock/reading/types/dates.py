@@ -232,7 +232,7 @@ def _column_type(format_by_value: dict[str, _DateFormat], hints: ColumnHints) ->
         kind = Kind.TIMESTAMP
     if hints.type is None and not all(fits_column(other, kind) for other in kinds):
         return None
-    nanoseconds = any(re.search(_FRACTION + "0*[1-9]", value) for value in format_by_value)
+    nanoseconds = hints.held_as_nanoseconds or any(re.search(_FRACTION + "0*[1-9]", value) for value in format_by_value)
     return ColumnType(kind, scale=0 if kind is Kind.DATE else 9 if nanoseconds else 6)
 
 

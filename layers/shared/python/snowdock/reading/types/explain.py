@@ -43,6 +43,8 @@ def explain_failure(value: str, plan: CastPlan, hints: ColumnHints) -> tuple[str
         month, other_month, other = (day[2], day[1], "mdy") if order == "dmy" else (day[1], day[2], "dmy")
         if order and int(other_month) <= 12 < int(month):
             return _contradiction("date", other, order, hints.date_order)
+    if plan.type.scale > 6 and (year := re.search(r"\d{4}", value)) and not 1678 <= int(year[0]) <= 2261:
+        return "a timestamp with nanoseconds holds only the years from 1678 to 2261", _REDECLARE
     fix = f"Correct the file, or declare its format or another type with {option('columns')}."
     return f"the value is not a valid {column}", fix
 

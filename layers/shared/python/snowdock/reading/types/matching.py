@@ -12,7 +12,7 @@ from snowdock.reading.context import ReadContext
 from snowdock.reading.grid import Grid, check_width
 from snowdock.reading.names import find_column, loose_name, name_columns
 from snowdock.reading.options import option
-from snowdock.reading.types.cast_plan import TEXT, ColumnHints
+from snowdock.reading.types.cast_plan import HELD_AS_NANOSECONDS, TEXT, ColumnHints
 from snowdock.reading.types.notation import KnownNotation, Option
 from snowdock.reading.types.output_columns import OutputColumn
 from snowdock.reading.types.text_state import TextReport, stand_ins
@@ -80,6 +80,7 @@ def _set_hints(column: OutputColumn, known: Column | None, context: ReadContext)
         type=known_type,
         type_is_fixed=table_schema.user_made and known_type is not None,
         digits=learned.get(hint_keys.digits(name), ""),
+        held_as_nanoseconds=HELD_AS_NANOSECONDS + name in learned,
         date_order=known_notation("date_order", options.date_order),
         decimal_mark=known_notation("decimal_mark", options.decimal_mark),
         separators=frozenset(str(grid.decisions.get("separator")) for grid in column.indexes),
