@@ -350,3 +350,18 @@ def test_a_year_that_a_column_of_nanoseconds_cannot_hold_is_a_bad_row(harness, f
     with pytest.raises(Refused, match="1678 to 2261") as refusal:
         harness.stage(part("2030-05-02 10:00:00", far, start=2))
     assert refusal.value.line == 3
+
+
+@pytest.mark.parametrize("bad", ["x,28/02/2030", "3,28/02/2030,extra"])
+@pytest.mark.parametrize(
+    ("good", "expected"), [("02/03/2030", ["01/03/2030", "02/03/2030"]), ("27/02/2030", [MARCH_1, date(2030, 2, 27)])]
+)
+def test_a_row_that_is_set_aside_is_no_evidence(harness, bad, good, expected):
+    harness.fill(part("01/03/2030"))
+    harness.send(f"id,v\n2,{good}\n{bad}\n", max_bad_rows=1)
+    assert values(harness) == expected
+
+
+def test_a_typed_column_does_not_take_doubtful_values_on_the_word_of_a_bad_row(harness):
+    harness.fill(part("2030-03-01"))
+    assert harness.send("id,v\n2,02/03/2030\nx,28/02/2030\n", max_bad_rows=1).status is FileStatus.REFUSED

@@ -33,7 +33,7 @@ class ParquetWriter:
 
     def write_rows(self) -> list[Part]:
         folder = self.context.new_file()
-        while (parts := self._try_all_grids(folder)) is None:
+        while (parts := self._try_all_grids(folder)) is None or self._discount_bad_rows():
             shutil.rmtree(folder)
         return parts
 
@@ -48,6 +48,12 @@ class ParquetWriter:
             for grid in self._all_grids
             for row in sorted(grid.bad_rows + self._failed_rows.get(grid, []), key=lambda row: row.line)
         ]
+
+    def _discount_bad_rows(self) -> bool:
+        """A row that is set aside is no evidence of a date order or a decimal mark. Returns True if a plan changed."""
+        texts = [row.text for _, row in self.bad_rows()]
+        changes = [column.discount_rows(texts) for column in self.columns]
+        return any(changes)
 
     def _try_all_grids(self, folder: Path) -> list[Part] | None:
         """Returns every grid's parts, or None if a cast plan or a grid changed and the conversion must start again."""

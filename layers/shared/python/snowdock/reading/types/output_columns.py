@@ -166,6 +166,28 @@ class OutputColumn:
         named_as_date = self.plan.type.kind is Kind.NUMBER and {"date", "day"} & set(self.name.split("_"))
         return bool(named_as_date) and all(re.fullmatch(r"([3-5]\d{4}(\.\d+)?)?", value) for value in self.samples)
 
+    def discount_rows(self, bad_rows: Sequence[str]) -> bool:
+        """Takes back a notation that only the text of these rows shows. Returns True if the values must change."""
+        shown = self.plan.notation
+        if not bad_rows or not shown or shown.basis != "shown" or shown.given:
+            return False
+        text = "\n".join(bad_rows)
+        rest = replace(self, samples={value: None for value in self.samples if value not in text})
+        rest.choose_plan()
+        basis = rest.plan.notation.basis if rest.plan.notation else ""
+        if basis == "shown":
+            return False
+        is_text = rest.plan.type.kind is Kind.TEXT
+        is_other = rest.plan.notation is not None and rest.plan.notation.value != shown.value
+        if not (is_text or is_other):
+            self.plan = replace(self.plan, notation=replace(shown, basis="taken"))
+            return False
+        why = "only a bad row shows how to read its other values"
+        notice = f"is text because {why}. To convert it, declare its type with {option('columns')}"
+        self.plan = rest.plan if self.hints.type else CastPlan(TEXT, why=why, notice=notice)
+        self.plan_is_final = True
+        return True
+
     def revise_plan(self, failed_values: Sequence[str]) -> bool:
         """Adds values that failed to cast to the samples, and chooses the plan again. Returns True if it changed."""
         before = self.plan
