@@ -92,7 +92,7 @@ def stand_in(request, tmp_path):
 def pytest_collection_modifyitems(items):
     """These modules have many cases, and each takes several times as long on the stand-in as on DuckDB."""
     many_cases = ("test_against_a_model.py", "test_dates_ahead.py", "test_duplicates.py", "test_merge_order.py")
-    many_cases += ("test_text_columns.py",)
+    many_cases += ("test_changing_columns.py", "test_notations.py", "test_text_columns.py")
     for item in items:
         parameters = item.callspec.params if hasattr(item, "callspec") else {}
         if item.path.name in many_cases and parameters.get("harness") == "stand-in":

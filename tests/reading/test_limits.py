@@ -52,6 +52,7 @@ def refusal_under_caps(path, *flags):
     return done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("make", "word"), PAST_A_LIMIT.values(), ids=PAST_A_LIMIT)
 def test_a_file_past_a_limit_is_refused(make, word, tmp_path):
     (tmp_path / "file").write_bytes(make())
@@ -70,6 +71,7 @@ def test_too_large_a_file_is_refused_unread(tmp_path):
     assert "larger" in refusal_under_caps(tmp_path / "file")
 
 
+@pytest.mark.slow
 def test_a_file_at_the_limits_is_read():
     wide = table("\n".join(",".join(f"{mark}{n}" for n in range(limits.MAX_COLUMNS)) for mark in ("name", "")))
     assert wide.rows == [tuple(map(str, range(limits.MAX_COLUMNS)))]

@@ -96,6 +96,7 @@ def _second_row_evidence(top: TopRows, first: int) -> Evidence:
     if len(records) * len(guess_column_types(records)) < 2 or top.follows_blank(first + 2):
         more, records = 0, top.rows_below(first + 1)
     facts, has_values = list[Fact](), top.match_types_below(first + 1, guess_column_types(records))[0] > 0
+    has_values |= any(guess_type(cell) in ("number", "date") and not YEAR.fullmatch(cell) for cell in lower.filled)
     if not has_values and len(upper.cells) == len(lower.cells) and upper.cells != lower.cells:
         facts = _subheading_facts(upper, lower, records, more)
         # The table's own names settle a doubt.
