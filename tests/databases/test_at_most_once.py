@@ -51,6 +51,7 @@ def with_a_fault_at_each_change(folder, secrets, config, error):
             yield from run(number)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("error", [Killed(), Transient("The service is unreachable.")], ids=["killed", "lost"])
 def test_rows_arrive_once_wherever_the_launcher_fails(tmp_path, world, error):
     tried = 0

@@ -15,6 +15,7 @@ def test_random_schedule(seed):
     simulate(random_scenario(seed), Chaos(seed))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scenario", SMALL_SCENARIOS, ids=lambda scenario: "-".join(scenario.steps))
 def test_crash_points_around_each_launch_and_a_sample_of_the_rest(scenario, snowflake_login):
     for number, point in crash_points(scenario, snowflake_login):

@@ -105,6 +105,7 @@ def interleaved(rng, files, group):
     return [next(queues[group(file)]) for file in rng.sample(files, len(files))]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rules", EACH_FILE_LOADS, ids=by_rules)
 def test_any_schedule_gives_the_models_table(harness, rules):
     harness.use(**rules)

@@ -187,6 +187,10 @@ def test_a_first_record_with_missing_values_is_not_taken_into_the_header(text):
     assert len(table(text).rows) == 3
 
 
+def test_a_lone_record_above_a_trailer_is_no_subheading():
+    assert len(table("n,paid,due\n0,False,2030-05-01\nTRAILER,1\n").rows) == 1
+
+
 def test_names_stay_the_same_from_file_to_file():
     first = table("OrderID,Tax $,Tax %,a b,a_b\n1,2,3,4,5\n")
     second = table("A B,Tax %,ORDERID\n4,3,1\n", first.table_schema)

@@ -22,7 +22,7 @@ def _quiet():
     logging.disable(logging.NOTSET)
 
 
-@pytest.mark.parametrize("seed", range(100))
+@pytest.mark.parametrize("seed", [*range(30), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(30, 100))])
 def test_random_schedule(seed):
     simulate(random_scenario(seed), Chaos(seed))
 
@@ -32,6 +32,7 @@ def test_careless_sender(seed):
     play(seed)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scenario", SMALL_SCENARIOS, ids=lambda scenario: f"{scenario.mode}-{scenario.handshake}")
 def test_crash_points_around_each_commit_and_a_sample_of_the_rest(scenario):
     for number, point in crash_points(scenario):

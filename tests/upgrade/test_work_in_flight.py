@@ -107,6 +107,7 @@ def test_each_job_runs_once_for_each_load_and_nothing_is_launched_twice(finished
     check_jobs(finished)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_the_same_holds_when_things_go_wrong_after_the_upgrade(tmp_path, seed):
     with as_the_release_left_it(tmp_path) as world:
