@@ -9,6 +9,7 @@ Alternatives = dict[str, Options]
 """For each condition, such as "If it is data", the options to set. Empty options are never advised."""
 
 ONE_COLUMN: Alternatives = {"If each line is one value": {"separator": "none"}}
+NO_QUOTES: Alternatives = {"If quotes are ordinary characters": {"quote": "none"}}
 HEADER_OR_DATA: Alternatives = {"If it is the header": {"header_rows": 1}, "If it is data": {"header_rows": 0}}
 SKIP_TOTALS: Alternatives = {"To skip it, and any others like it": {"totals": "skip"}}
 PROSE: Alternatives = {"To load the file as one row": {"format": "text"}} | HEADER_OR_DATA

@@ -19,7 +19,7 @@ def count_skipped(body: CsvBody, skipped: Sequence[Evidence], start: int, end: i
     kinds = {evidence.row.start: evidence.kind for evidence in skipped}
     counts: Counter[str] = Counter()
     for span in ((start, body.start), (body.end, end)):
-        for row in body.dialect.parse_rows(body.data, *span):
+        for row in body.rows(*span):
             if all(row.start != heading.start for heading in body.header.rows):
                 kind = kinds.get(row.start) or ("blank" if row.cells else "comment")
                 counts[kind] += lines_between(body.data, row.start, row.end)

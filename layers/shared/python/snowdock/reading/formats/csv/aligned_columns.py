@@ -6,7 +6,7 @@ import re
 from itertools import pairwise
 
 from snowdock.reading.advice import DoubtfulLayout
-from snowdock.reading.alternatives import Alternatives
+from snowdock.reading.alternatives import ONE_COLUMN, Alternatives
 from snowdock.reading.layout.cell_types import WORD, guess_type
 from snowdock.reading.options import option
 
@@ -23,7 +23,7 @@ def refuse_fixed_width(head: str) -> None:
     widths = _widths(lines)
     alternatives: Alternatives = {
         "To read those columns": {"widths": widths} if len(widths) > 1 else {},
-        "If each line is one value": {"separator": "none"},
+        **ONE_COLUMN,
     }
     cause = "the text has no separator, and its columns seem to have fixed widths"
     raise DoubtfulLayout(cause, alternatives, fix="" if len(widths) > 1 else f"Give them with {option('widths')}.")

@@ -9,7 +9,7 @@ from __future__ import annotations
 import bisect
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -200,7 +200,9 @@ class _Copier:
             self.copy.skipped["repeated_header"] += 1
             return False
         reordered = bool(self.headings) and sorted(cells_as_heading) == sorted(self.headings[0])
-        if reordered or (after_blank and starts_table_after_blank(row, self._rows_after(row), self.body)):
+        if reordered or (
+            after_blank and starts_table_after_blank(row, self.body.rows(row.end, self.body.end), self.body)
+        ):
             Policy(self.context, lambda _: self.line).apply(second_table_evidence(row, self.line, self.body))
         if fault := find_fault(row, self.body):
             cause, fix, index = fault
@@ -212,9 +214,6 @@ class _Copier:
         cells = [row.cell(n) if n < self.column_count else "" for n in range(self.body.width)]
         self.file.write(self.body.dialect.format_row(cells) + self.body.line_end)
         return True
-
-    def _rows_after(self, row: TextRow) -> Iterator[TextRow]:
-        return self.body.dialect.parse_rows(self.body.data, row.end, self.body.end)
 
 
 def _has_only(line_end: bytes, text: bytes, line_count: int) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from itertools import islice
 
-from snowdock.reading.alternatives import Alternatives
+from snowdock.reading.alternatives import NO_QUOTES, ONE_COLUMN, Alternatives
 from snowdock.reading.formats.csv.body import CsvBody
 from snowdock.reading.formats.lines import as_text, line_at
 from snowdock.reading.layout.cell_types import WORD, guess_type, match_types
@@ -23,7 +23,7 @@ def for_malformed_row(row: TextRow, body: CsvBody) -> Alternatives:
     if "\\" in text:
         found[_IF_ESCAPED] = {"escape": "\\"}
     if row.badly_quoted and not any(re.search(r'\A[^"]*\n[^"]*\Z', cell) for other in sample for cell in other.cells):
-        found["If quotes are ordinary characters"] = {"quote": "none"}
+        found |= NO_QUOTES
     if any(cell.startswith("'") for cell in row.cells):
         found["If values stand in single quotes"] = {"quote": "'"}
     if comment := _COMMENT.match(text):
@@ -40,7 +40,7 @@ def for_malformed_row(row: TextRow, body: CsvBody) -> Alternatives:
         elif len(body.header.cells) == 1:
             found["If the table has no header"] = {"skip_rows": lines_above, "header_rows": 0}
         if len(body.header.cells) == 1:
-            found["If each line is one value"] = {"separator": "none"}
+            found |= ONE_COLUMN
     return found
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
+from snowdock.reading.alternatives import NO_QUOTES
 from snowdock.reading.formats.csv.body import CsvBody
 from snowdock.reading.formats.lines import LINE, lines_containing
 from snowdock.reading.layout.cell_types import match_types
@@ -23,10 +24,7 @@ def stray_quote_evidence(body: CsvBody) -> Iterator[Evidence]:
             row = body.dialect.parse_row(data, start, body.end)
             parsed_to = row.end
             if row.end > line.end() and _holds_whole_rows(row, body):
-                alternatives = {
-                    "If quotes are ordinary characters": {"quote": "none"},
-                    "If it is one value": {"quote": body.dialect.quote},
-                }
+                alternatives = NO_QUOTES | {"If it is one value": {"quote": body.dialect.quote}}
                 cause = "a quoted value runs over several lines, each of which could be a row"
                 yield Evidence(row, "quoted", [Fact.STRONG], cause, alternatives)
 
